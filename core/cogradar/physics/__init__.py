@@ -1,0 +1,1 @@
+"""The signal model and what follows from it, as pure functions with leading batch axes."""
