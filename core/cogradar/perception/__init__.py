@@ -1,0 +1,1 @@
+"""From a covariance to sources: how many, where, how strong, and how sure."""

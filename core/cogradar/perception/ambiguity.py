@@ -1,0 +1,71 @@
+"""Other directions that would explain a source as well: grating lobes, mirror images, endfire."""
+
+import numpy as np
+
+from cogradar.perception.fitting import NO_DIRECTIONS, Fit, Observation
+from cogradar.physics.steering import separation
+from cogradar.types import FloatArray
+
+_MARGIN = 8.0
+"""In log likelihood. A wrong lobe wins by this much in at most 1 of 30,000 scans."""
+_MOST_LOBES = 24
+_RIVAL_OVERLAP = 0.5
+_RIVAL_OVERLAP_IN_CLUTTER = 0.8
+"""The likelihood means little in clutter, so there every lobe this high is a rival."""
+
+
+def weigh_rivals(
+    scan: Observation, fit: Fit, source: int, expected: bool
+) -> tuple[Fit, FloatArray]:
+    """The fit with `source` on its likeliest lobe, and the directions [R, 2] that come close.
+
+    A source that is where it was `expected` keeps its lobe, unless another is clearly better.
+    """
+    options = [fit]
+    for lobe in _lobes(scan, fit, source, _RIVAL_OVERLAP):
+        start = fit.directions.copy()
+        start[source] = lobe
+        option = scan.refine(start)
+        # The source has not really moved if it comes back, or only trades places with another.
+        taken = np.vstack([each.directions for each in options])
+        nearest = min(separation(each, option.directions[source]) for each in taken)
+        blur = max(np.hypot(*fit.deviations[source]), 0.01 * scan.view.beamwidth)
+        if nearest > min(blur, scan.view.beamwidth):
+            options.append(option)
+
+    best = min(options, key=lambda option: option.left)
+    signal_share = best.powers[source] / best.outputs[source, source].real
+    scatter = best.noise * max(1 / scan.snapshots, best.rough * best.roughness) / signal_share
+    scatter += max(best.misfit, scan.known_misfit) * np.trace(best.outputs).real
+    options = [each for each in options if each.left - best.left < _MARGIN * scatter]
+    if expected and options[0] is fit:
+        return fit, NO_DIRECTIONS
+    options = [each for each in options if _in_view(scan, each, source)] or options
+    options.sort(key=lambda option: option.left)
+    return options[0], np.reshape([each.directions[source] for each in options[1:]], (-1, 2))
+
+
+def rivals_in_clutter(scan: Observation, fit: Fit, source: int) -> FloatArray:
+    """The lobes [R, 2] in view that the array's geometry alone cannot tell from `source`."""
+    lobes = _lobes(scan, fit, source, _RIVAL_OVERLAP_IN_CLUTTER)
+    blur = 3 * np.hypot(*fit.deviations[source])
+    apart = [lobe for lobe in lobes if separation(lobe, fit.directions[source]) > blur]
+    return np.reshape([lobe for lobe in apart if scan.view.field.holds(*lobe)], (-1, 2))
+
+
+def _in_view(scan: Observation, fit: Fit, source: int) -> bool:
+    """Whether `source` is in the field of view, as far as its error bars can tell."""
+    azimuth, elevation = fit.directions[source].tolist()
+    return scan.view.field.holds(azimuth, elevation, 3 * float(fit.deviations[source].max()))
+
+
+def _lobes(scan: Observation, fit: Fit, source: int, overlap: float) -> list[FloatArray]:
+    """Where else the array's response resembles its response to `source`."""
+    view, vector, direction = scan.view, fit.steering[:, source], fit.directions[source]
+    pattern = np.abs(vector.conj() @ scan.grid_steering / np.vdot(vector, vector)) ** 2
+    peaks = view.grid.directions[view.grid.peaks(pattern, overlap)]
+    lobes = [peak for peak in peaks if separation(peak, direction) > view.beamwidth / 2]
+    image = view.mirror(direction)
+    if image is not None and view.field.holds(*image.tolist()):
+        lobes.insert(0, image)
+    return sorted(lobes, key=lambda lobe: not view.field.holds(*lobe))[:_MOST_LOBES]

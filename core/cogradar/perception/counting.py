@@ -1,0 +1,121 @@
+"""How many sources a scan holds: add them one at a time, then drop those that do not stand.
+
+Every test compares a beam's power with the power that is left, so none depends on the receiver's
+gain or on equal channels. In white noise that share has a beta distribution, which sets the
+thresholds.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import betainccinv
+
+from cogradar.perception.fitting import Fit, Observation
+from cogradar.perception.likelihood import SPARE_SNAPSHOTS
+from cogradar.types import ComplexArray, FloatArray
+
+FALSE_ALARM_RATE = 1e-3
+"""Per scan, over the whole search grid."""
+MAX_SOURCES = 16
+_PATIENCE = 3
+"""How many doubtful sources in a row are tried. Equal sources mask each other until all are in."""
+_ARRAY_ERROR_LEVEL = 10 ** (-15 / 10)
+"""A real array's errors can mimic an echo this far below its source."""
+_DOMINANT = 4.0
+"""Array errors never put this many times more power in one beam than in all others."""
+_COLLAPSE = 10.0
+
+
+@lru_cache(maxsize=4096)
+def threshold(snapshots: float, room: float, chance: float) -> float:
+    """The power, over that of `room` other dimensions, which a beam on noise passes by `chance`."""
+    share = float(betainccinv(snapshots, snapshots * room, chance))
+    return share / max(1 - share, 1e-12)
+
+
+def count_sources(scan: Observation, known: FloatArray) -> Fit:
+    """Fit every source that the scan supports, starting from the `known` directions [N, 2]."""
+    fit, doubts = scan.assess(known), 0
+    most = min(len(scan) - 1, MAX_SOURCES)
+    if len(known):
+        # Refining first would let a strong newcomer drag the known sources off their lobes.
+        newcomer = _next_source(scan, fit, doubts) if len(fit) < most else None
+        fit = scan.refine(known if newcomer is None else np.vstack([known, newcomer]))
+    while len(fit) < most and (newcomer := _next_source(scan, fit, doubts)) is not None:
+        fit = scan.refine(np.vstack([fit.directions, newcomer]))
+        doubts = doubts + 1 if _standing(scan, fit)[-1] < 1 else 0
+    while len(fit) and (standing := _standing(scan, fit)).min() < 1:
+        weakest = np.argmin(np.where(standing < 1, strengths(fit), np.inf))
+        fit = scan.refine(np.delete(fit.directions, weakest, axis=0))
+    return fit
+
+
+def matches_array(scan: Observation, fit: Fit) -> bool:
+    """Whether the sources look more like plane waves than random phases across the array would."""
+    room = len(scan) - len(fit)
+    if not fit.misfit:
+        return True
+    by_chance = threshold(1.0, room, 0.03 / len(scan.view.grid.directions))
+    return len(scan) / (fit.misfit * room) > min(by_chance, 3.0)
+
+
+def strengths(fit: Fit) -> FloatArray:
+    """[N]: the power in each source's own beam, on a scale where noise alone gives `fit.noise`."""
+    powers: FloatArray = fit.outputs.diagonal().real / np.vecdot(fit.beams, fit.beams, axis=0).real
+    return powers
+
+
+def _next_source(scan: Observation, fit: Fit, doubts: int) -> FloatArray | None:
+    """The most promising direction to add, if there is one."""
+    grid = scan.grid_steering
+    outside = grid - fit.steering @ (fit.beams.conj().T @ grid)
+    norms = np.vecdot(outside, outside, axis=0).real
+    norms[norms < 0.01 * len(scan)] = np.inf
+    room, chance = len(scan) - len(fit) - 1, FALSE_ALARM_RATE / grid.shape[1]
+
+    def peak(covariance: ComplexArray, total: float) -> tuple[FloatArray, float]:
+        powers = np.vecdot(outside, covariance @ outside, axis=0).real / norms
+        best = powers.argmax()
+        rest = max(total - powers[best], 1e-14 * len(scan))
+        return scan.view.grid.directions[best], powers[best] / rest
+
+    # Array errors around a strong source can outshine a weak one. They share the strong one's
+    # waveform, so look first in the residual, which is free of them.
+    loudest, loudness = peak(scan.covariance, fit.left)
+    spare = scan.snapshots - len(fit)
+    if spare >= SPARE_SNAPSHOTS:
+        independent, ratio = peak(fit.residual, np.trace(fit.residual).real)
+        if ratio > threshold(spare, room, chance):
+            return loudest if loudness > _DOMINANT else independent
+    masked = scan.snapshots < 2 * SPARE_SNAPSHOTS and 3 * len(fit) < len(scan)
+    loud = loudness > threshold(scan.snapshots, room, chance) and 2 * len(fit) < len(scan)
+    return loudest if (masked or loud) and doubts < _PATIENCE and loudness > 0 else None
+
+
+def _standing(scan: Observation, fit: Fit) -> FloatArray:
+    """Each source's evidence over what it needs: it stands if this is at least 1.
+
+    A source stands on a waveform of its own. Failing that it is an echo of the others, or there
+    are too few snapshots to tell, and then it must also rise above what array errors could make.
+    A rough residual counts as fewer snapshots, which raises the thresholds to match.
+    """
+    room, fitted = len(scan) - len(fit), len(fit) * scan.view.angles / 2
+    chance = FALSE_ALARM_RATE / len(scan.view.grid.directions)
+    snapshots = max(min(scan.snapshots, round(1 / max(fit.roughness, 1e-12))), 1.0)
+    strength = strengths(fit)
+
+    if scan.snapshots - len(fit) < SPARE_SNAPSHOTS:
+        own, errors = np.zeros(len(fit)), fit.left
+        floor = errors * threshold(snapshots, max(room - fitted / snapshots, 0.25), chance)
+    else:
+        floor = fit.noise * room * threshold(snapshots, room, chance)
+        precision = np.abs(np.linalg.pinv(fit.outputs, 0, hermitian=True).diagonal())
+        own = strength / (fit.outputs.diagonal().real * precision) / floor
+        errors = room * (fit.misfit * np.trace(fit.outputs).real + fit.noise / scan.snapshots)
+        floor = max(floor, errors * threshold(1.0, max(room - fitted, 0.25), chance))
+
+    faint = fit.powers < _ARRAY_ERROR_LEVEL * fit.powers.max()
+    standing = np.maximum(own, strength / np.maximum(floor, faint * errors))
+    # Two sources that have run together cancel each other, with more power than the scan holds.
+    collapsed = fit.powers > _COLLAPSE * np.trace(scan.covariance).real / len(scan)
+    return np.where(collapsed, 0.0, standing)

@@ -1,0 +1,255 @@
+"""The compiled numerics of a fit: climb the likelihood, then weigh what the sources leave.
+
+Throughout, R is the covariance, A the steering vectors, W = A (AᴴA)⁻¹ the beams that separate the
+sources, S = WᴴRW the covariance of those beams' outputs, Π = I − A Wᴴ the projector away from the
+sources, and D the derivatives of A along the sphere. Steps and errors are arcs on the sphere, so
+the zenith is a direction like any other.
+"""
+
+import math
+
+import numpy as np
+
+from cogradar.perception.algebra import (
+    adjoint,
+    compiled,
+    inner,
+    inverse,
+    plus,
+    product,
+    trace,
+    zeros,
+)
+from cogradar.types import ComplexArray, FloatArray
+
+_MOST_STEPS = 60
+_SIGNIFICANT_SIGMAS = 4.3
+"""One clean scan in 100,000 is called rough, or a poor fit, by chance."""
+SPARE_SNAPSHOTS = 4
+"""With fewer snapshots than this to spare, array errors cannot be told from noise."""
+
+
+@compiled
+def _manifold(
+    positions: FloatArray, gains: FloatArray, directions: FloatArray, angles: int
+) -> tuple[ComplexArray, ComplexArray]:
+    """A [M, N] and D [M, N · angles]."""
+    elements, sources = len(positions), len(directions)
+    vectors, derivatives = zeros(elements, sources), zeros(elements, sources * angles)
+    for n in range(sources):
+        cos_az, sin_az = math.cos(directions[n, 0]), math.sin(directions[n, 0])
+        cos_el, sin_el = math.cos(directions[n, 1]), math.sin(directions[n, 1])
+        for m in range(elements):
+            along = 2 * math.pi * (positions[m, 0] * cos_az + positions[m, 1] * sin_az)
+            across = 2 * math.pi * (positions[m, 1] * cos_az - positions[m, 0] * sin_az)
+            height = 2 * math.pi * positions[m, 2]
+            phase = along * cos_el + height * sin_el
+            vectors[m, n] = gains[m] * complex(math.cos(phase), math.sin(phase))
+            derivatives[m, n * angles] = 1j * across * vectors[m, n]
+            if angles == 2:
+                derivatives[m, 2 * n + 1] = 1j * (height * cos_el - along * sin_el) * vectors[m, n]
+    return vectors, derivatives
+
+
+@compiled
+def _moved(directions: FloatArray, step: ComplexArray, scale: float, angles: int) -> FloatArray:
+    """`directions` after the arcs `scale` · `step` [N · angles, 1], across and then upward."""
+    result = directions.copy()
+    for n in range(len(directions)):
+        across = scale * step[n * angles, 0].real
+        cos_el, sin_el = math.cos(directions[n, 1]), math.sin(directions[n, 1])
+        if angles == 1:
+            result[n, 0] += across / cos_el
+        else:
+            upward = scale * step[2 * n + 1, 0].real
+            along, height = cos_el - upward * sin_el, sin_el + upward * cos_el
+            result[n, 0] += math.atan2(across, along)
+            result[n, 1] = math.atan2(height, math.hypot(across, along))
+    return result
+
+
+@compiled
+def _information(
+    vectors: ComplexArray, derivatives: ComplexArray, beams: ComplexArray, weighting: ComplexArray
+) -> ComplexArray:
+    """Re[(DᴴΠD) ⊙ weightingᵀ], the curvature of the fit in the angles."""
+    projected = plus(derivatives, -1.0, product(vectors, inner(beams, derivatives)))
+    result = inner(projected, projected)
+    angles = len(result) // max(len(weighting), 1)
+    for i in range(len(result)):
+        for j in range(len(result)):
+            result[i, j] = (result[i, j] * weighting[j // angles, i // angles]).real
+    return result
+
+
+@compiled
+def _separate(
+    covariance: ComplexArray, vectors: ComplexArray
+) -> tuple[ComplexArray, ComplexArray, ComplexArray, float]:
+    """W, RW, S, and tr(ΠR): the power that the sources leave."""
+    beams = product(vectors, inverse(inner(vectors, vectors), 1e-13 * len(vectors)))
+    heard = inner(covariance, beams)
+    left = trace(covariance) - trace(inner(vectors, heard))
+    return beams, heard, inner(beams, heard), max(left, 1e-14 * trace(covariance))
+
+
+@compiled
+def climb(
+    covariance: ComplexArray,
+    snapshots: float,
+    positions: FloatArray,
+    gains: FloatArray,
+    start: FloatArray,
+    angles: int,
+    longest_step: float,
+) -> FloatArray:
+    """The directions near `start` [N, 2] that minimise tr(ΠR), by Levenberg-Marquardt.
+
+    This is the deterministic maximum-likelihood estimate. Short steps keep it on the lobes where
+    it starts, and it ends when a step is a small part of the estimate's own scatter.
+    """
+    best = trial = start
+    least, damping = math.inf, 1e-5
+    unknowns = len(start) * angles
+    gradient, curvature = zeros(unknowns, 1), zeros(unknowns, unknowns)
+    for _ in range(_MOST_STEPS):
+        vectors, derivatives = _manifold(positions, gains, trial, angles)
+        beams, heard, outputs, left = _separate(covariance, vectors)
+        if left < least:
+            best, least, damping = trial, left, damping / 3
+            pull = inner(derivatives, plus(heard, -1.0, product(vectors, outputs)))
+            for i in range(unknowns):
+                gradient[i, 0] = pull[i, i // angles].real
+            curvature = _information(vectors, derivatives, beams, outputs)
+        else:
+            damping = max(10 * damping, 1e-3)
+
+        # Each source is damped by its own power, or a strong one would freeze the weak.
+        damped = plus(curvature, 0.0, curvature)
+        for i in range(unknowns):
+            power = abs(outputs[i // angles, i // angles].real)
+            damped[i, i] += damping * power * 0.1 * len(positions) / longest_step**2
+        step = product(inverse(damped, 1e-30), gradient)
+        longest = longest_step
+        for i in range(unknowns):
+            longest = max(longest, abs(step[i, 0].real))
+        trial = _moved(best, step, longest_step / longest, angles)
+        if trace(inner(step, gradient)) < 0.002 * least / (snapshots * len(positions)):
+            return trial if longest == longest_step else best
+    return best
+
+
+@compiled
+def _chance_ceiling(freedom: float) -> float:
+    """How high chance carries χ²/freedom, by the Wilson-Hilferty cube."""
+    spread = 2 / (9 * freedom)
+    root = 1 - spread + _SIGNIFICANT_SIGMAS * math.sqrt(spread)
+    return root * root * root
+
+
+@compiled
+def _roughness(residual: ComplexArray, span: ComplexArray, room: int) -> float:
+    """Mean squared correlation between elements in `residual`: 1/L for white noise.
+
+    `span` is I − Π. The diagonal is left out, since unequal channels are no sign of a source.
+    """
+    level, found, expected = trace(residual) / room, 0.0, 0.0
+    for i in range(len(span)):
+        for j in range(i):
+            excess = residual[i, j] + level * span[i, j]
+            found += excess.real**2 + excess.imag**2
+            expected += (1 - span[i, i].real) * (1 - span[j, j].real)
+    return found / (expected * level**2) if room > 1 and expected * level > 0 else 0.0
+
+
+@compiled
+def weigh(
+    covariance: ComplexArray,
+    snapshots: float,
+    positions: FloatArray,
+    gains: FloatArray,
+    directions: FloatArray,
+    angles: int,
+    least_misfit: float,
+) -> tuple[
+    ComplexArray, ComplexArray, ComplexArray, ComplexArray, FloatArray, FloatArray,
+    float, float, float, float, bool,
+]:  # fmt: skip
+    """All that `fitting.Fit` says of sources at `directions`, in the order of its fields."""
+    sources = len(directions)
+    room = len(positions) - sources
+    vectors, derivatives = _manifold(positions, gains, directions, angles)
+    beams, heard, outputs, left = _separate(covariance, vectors)
+    span = product(vectors, adjoint(beams))
+
+    # Array errors and echoes carry a source's own waveform. Regressing the waveforms out (the
+    # Schur complement R − RW S⁻¹ WᴴR) takes those away too, and leaves what is independent.
+    spare = snapshots - sources
+    if spare >= SPARE_SNAPSHOTS:
+        regression = product(heard, inverse(outputs, 1e-30))
+        residual = plus(covariance, -1.0, product(regression, adjoint(heard)))
+        independent = min(max(trace(residual), 1e-14 * trace(covariance)), left)
+        noise = independent / room * snapshots / spare
+        coherent = (left - independent) / room
+    else:
+        outside = plus(covariance, -1.0, product(heard, adjoint(vectors)))
+        residual = plus(outside, -1.0, product(span, outside))
+        noise = left / max(room - sources * angles / (2 * snapshots), 0.5)
+        spare, coherent = snapshots, 0.0
+
+    roughness = _roughness(residual, span, room)
+    rough = roughness * spare > _chance_ceiling(max(room * (room - 1.0), 1.0))
+    scatter = noise * (max(roughness, 1 / snapshots) if rough else 1 / snapshots)
+    misfit, by_chance = 0.0, sources * noise / snapshots
+    if sources > 0:
+        ceiling = _chance_ceiling(2.0 * room * sources) * (1 + 4 / spare)
+        if coherent > by_chance * ceiling:
+            misfit = (coherent - by_chance) / trace(outputs)
+
+    # The error of a measured steering vector has covariance (σ²/L) U⁻¹ + ε² I. U is S shrunk by
+    # each beam's share of signal, which makes this the stochastic bound when ε is 0.
+    leakage = inner(beams, beams)
+    powers, shrunk = np.zeros(sources), zeros(sources, sources)
+    for i in range(sources):
+        powers[i] = max(outputs[i, i].real - noise * leakage[i, i].real, 1e-6 * outputs[i, i].real)
+    for i in range(sources):
+        for j in range(sources):
+            shares = powers[i] * powers[j] / (outputs[i, i].real * outputs[j, j].real)
+            shrunk[i, j] = outputs[i, j] * shares
+    errors = plus(zeros(sources, sources), max(misfit, least_misfit), shrunk)
+    weighting = product(shrunk, inverse(errors, scatter))
+    information = _information(vectors, derivatives, beams, weighting)
+    _add_second_order(information, weighting, positions, directions)
+    variances = inverse(information, 0.15)
+    deviations = np.zeros((sources, 2))
+    for i in range(sources * angles):
+        deviations[i // angles, i % angles] = math.sqrt(abs(variances[i, i].real) / 2)
+    return (
+        vectors, beams, outputs, residual, powers, deviations,
+        left, noise, misfit, roughness, rough,
+    )  # fmt: skip
+
+
+@compiled
+def _add_second_order(
+    information: ComplexArray,
+    weighting: ComplexArray,
+    positions: FloatArray,
+    directions: FloatArray,
+) -> None:
+    """Keep the error bars finite at a line's endfire and on a flat array's horizon.
+
+    The phases stand still there to first order, but a turn by θ still shortens every path along
+    the bearing by θ²/2.
+    """
+    angles = len(information) // max(len(directions), 1)
+    for n in range(len(directions)):
+        total = squares = 0.0
+        azimuth, elevation = directions[n, 0], directions[n, 1]
+        for m in range(len(positions)):
+            along = positions[m, 0] * math.cos(azimuth) + positions[m, 1] * math.sin(azimuth)
+            depth = along * math.cos(elevation) + positions[m, 2] * math.sin(elevation)
+            total, squares = total + depth, squares + depth * depth
+        spread = 4 * math.pi**2 * (squares - total * total / len(positions))
+        for i in range(n * angles, (n + 1) * angles):
+            information[i, i] += math.sqrt(abs(2 * weighting[n, n].real * spread)) / 4
