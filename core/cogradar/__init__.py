@@ -1,0 +1,23 @@
+"""Choose K of a radar's M antennas, scan after scan, and return directions and weights."""
+
+from cogradar.errors import CogradarError, ConfigError, ModelError, ScanError
+from cogradar.loop.radar import Radar, analyze
+from cogradar.messages.config import RadarConfig
+from cogradar.messages.decision import Command, Decision, Source
+from cogradar.messages.scan import Scan
+from cogradar.selection.store import ModelStore
+
+__all__ = [
+    "CogradarError",
+    "Command",
+    "ConfigError",
+    "Decision",
+    "ModelError",
+    "ModelStore",
+    "Radar",
+    "RadarConfig",
+    "Scan",
+    "ScanError",
+    "Source",
+    "analyze",
+]

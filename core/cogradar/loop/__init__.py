@@ -1,0 +1,1 @@
+"""The perception-action loop: scan, covariance, perceive, decide, act."""

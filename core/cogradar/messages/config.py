@@ -1,0 +1,217 @@
+"""A radar's config."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from cogradar.messages.arrays import Array
+from cogradar.messages.document import Document, Name, Range
+from cogradar.perception.view import Sector, View
+from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
+from cogradar.types import FloatArray
+
+SELECTORS = ("auto", "exhaustive", "greedy", "random", "fixed")
+
+Azimuth = Annotated[float, Field(ge=-720, le=720)]
+Elevation = Annotated[float, Field(ge=-90, le=90)]
+
+
+def _anticlockwise(pair: tuple[float, float]) -> tuple[float, float]:
+    if not 0 < pair[1] - pair[0] <= 360:
+        raise ValueError(
+            f"must rise by up to 360°, not {list(pair)}; write a range across 0 as [-60, 60]"
+        )
+    return pair
+
+
+def _on_the_sphere(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] < -90 or pair[1] > 90 or min(map(abs, pair)) == 90 == abs(sum(pair)) / 2:
+        raise ValueError(f"must lie from -90 to 90, and not at a pole alone, not {list(pair)}")
+    return pair
+
+
+AzimuthRange = Annotated[tuple[Azimuth, Azimuth], AfterValidator(_anticlockwise)]
+ElevationRange = Annotated[Range, AfterValidator(_on_the_sphere)]
+
+
+class SectorOfInterest(Document):
+    azimuth_deg: AzimuthRange
+    elevation_deg: ElevationRange = (-90.0, 90.0)
+
+    @property
+    def sector(self) -> Sector:
+        (left, right), (low, high) = np.radians([self.azimuth_deg, self.elevation_deg]).tolist()
+        return Sector((left, right), (low, high))
+
+
+class FieldOfView(SectorOfInterest):
+    """Where targets can be. A range of elevation turns on 2-D estimation."""
+
+    azimuth_deg: AzimuthRange = Field(
+        (0.0, 360.0), description="By default, all that the array can tell apart: 0–180 on a ULA."
+    )
+    elevation_deg: ElevationRange = (0.0, 0.0)
+
+    def __str__(self) -> str:
+        return "azimuth {:g} to {:g}°, elevation {:g} to {:g}°".format(
+            *self.azimuth_deg, *self.elevation_deg
+        )
+
+    @property
+    def angles(self) -> int:
+        """How many angles are estimated for each source."""
+        return 1 if self.elevation_deg[0] == self.elevation_deg[1] else 2
+
+    def covers(self, other: "FieldOfView") -> bool:
+        (left, right), (low, high) = self.azimuth_deg, self.elevation_deg
+        end = (other.azimuth_deg[0] - left) % 360 + other.azimuth_deg[1] - other.azimuth_deg[0]
+        return (
+            (right - left == 360 or end <= right - left + 1e-9)
+            and low <= other.elevation_deg[0] <= other.elevation_deg[1] <= high
+            and self.angles == other.angles
+        )
+
+
+class Look(Document):
+    azimuth_deg: Azimuth
+    elevation_deg: Elevation = 0.0
+    tolerance_deg: float = Field(2.0, gt=0, le=90, description="A source this near is the target.")
+
+    def __str__(self) -> str:
+        return f"azimuth {self.azimuth_deg:g}°, elevation {self.elevation_deg:g}°"
+
+    @property
+    def direction(self) -> FloatArray:
+        return np.radians([self.azimuth_deg, self.elevation_deg])
+
+
+class DoaTask(Document):
+    """Estimate directions, on the subarray with the least Cramér-Rao bound."""
+
+    kind: Literal["doa"]
+    sectors: list[SectorOfInterest] = Field(
+        [], max_length=64, description="If any are given, sources outside them are interferers."
+    )
+
+
+class BeamformTask(Document):
+    """Receive from one direction, on the subarray with the highest SINR."""
+
+    kind: Literal["beamform"]
+    look: Look
+
+
+Task = Annotated[DoaTask | BeamformTask, Field(discriminator="kind")]
+
+
+class PeriodicRefresh(Document):
+    kind: Literal["periodic"] = "periodic"
+    every: int = Field(10, ge=1, le=10**9, description="One scan in this many is a full scan.")
+
+
+class RadarConfig(Document):
+    """The first three keys are required."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "array": {"kind": "uca", "elements": 20},
+                    "subarray_size": 6,
+                    "task": {"kind": "doa"},
+                }
+            ]
+        }
+    )
+
+    array: Array
+    subarray_size: int = Field(ge=2, description="K, the elements that run between full scans.")
+    task: Task
+    field_of_view: FieldOfView = Field(default_factory=FieldOfView, validate_default=True)
+    selector: Name = Field("auto", description=f"A model's name, or one of {', '.join(SELECTORS)}.")
+    verify: bool = Field(True, description="False takes a network's first choice unchecked.")
+    refresh: PeriodicRefresh = PeriodicRefresh()
+    hold_within_db: float = Field(
+        0.2, ge=0, description="The subarray in use stays while it is this close to the best."
+    )
+    search_margin_db: float = Field(
+        0.1, ge=0, description="Search takes over if one swap beats a network by more than this."
+    )
+    fixed_elements: list[int] | None = Field(
+        None, description="For the `fixed` selector; by default they are spread over the array."
+    )
+    seed: int = Field(0, ge=0, description="For the `random` selector.")
+    scan_period_s: float = Field(0.01, gt=0, le=1e6)
+    noise_power: list[Annotated[float, Field(ge=1e-60, le=1e60)]] | None = Field(
+        None, description="For each element, in the samples as sent. Only the ratios matter."
+    )
+    oversampling: float = Field(1.0, ge=1, description="Snapshots for each independent one.")
+    remove_dc: bool = Field(False, description="Subtract each row's mean. Erases still reflectors.")
+    version: Literal[1] = Field(1, description="Of this format.")
+
+    @field_validator("selector")
+    @classmethod
+    def _fold_selector(cls, name: str) -> str:
+        return name.lower() if name.lower() in SELECTORS else name
+
+    @field_validator("field_of_view")
+    @classmethod
+    def _fit_to_array(cls, view: FieldOfView, info: ValidationInfo) -> FieldOfView:
+        if "array" not in info.data:
+            return view
+        axes, extents = principal_axes(info.data["array"].positions()[:, : view.angles + 1])
+        if extents[0] < 1e-3:
+            raise ValueError("a vertical line of elements cannot measure azimuth; lay it along x")
+        if extents[1] >= min(FLAT_WAVELENGTHS, 0.1 * extents[0]):
+            return view
+        if view.angles == 2:
+            raise ValueError(
+                "a line of elements cannot measure both azimuth and elevation; "
+                "give one elevation, such as elevation_deg [0, 0]"
+            )
+        if "azimuth_deg" in view.model_fields_set:
+            return view
+        start = (round(math.degrees(math.atan2(axes[0, 1], axes[0, 0])), 6) + 90) % 180 - 90
+        return FieldOfView(azimuth_deg=(start, start + 180), elevation_deg=view.elevation_deg)
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        elements, size = len(self.array.positions()), self.subarray_size
+        if size > elements:
+            raise ValueError(f"subarray_size: {size} is more than the array's {elements} elements")
+        if size <= self.field_of_view.angles:
+            raise ValueError("subarray_size: azimuth and elevation need at least 3 elements")
+        if self.noise_power is not None and len(self.noise_power) != elements:
+            raise ValueError(f"noise_power: {len(self.noise_power)} values for {elements} elements")
+        if (fixed := self.fixed_elements) is not None:
+            if self.selector != "fixed":
+                raise ValueError('fixed_elements: needs "selector": "fixed"')
+            if not len(fixed) == len(set(fixed) & set(range(elements))) == size:
+                raise ValueError(f"fixed_elements: give {size} different ones, 0 to {elements - 1}")
+        if isinstance(self.task, BeamformTask) and (fault := self.look_fault(self.task.look)):
+            raise ValueError(f"task.{fault}")
+        return self
+
+    def look_fault(self, look: Look) -> str | None:
+        """Why this radar cannot look there, or None if it can."""
+        if self.field_of_view.sector.holds(*look.direction.tolist()):
+            return None
+        return f"look: {look} is outside the field of view ({self.field_of_view})"
+
+    def changed(self, **keys: Any) -> Self:
+        """This config with other values for some keys."""
+        return self.parse(self.model_dump() | keys)
+
+    def view(self, gains: FloatArray | None = None) -> View:
+        positions = self.array.positions()
+        gains = np.ones(len(positions)) if gains is None else gains
+        return View(positions, gains, self.field_of_view.sector)

@@ -1,0 +1,86 @@
+"""What a radar answers."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from cogradar.messages.config import RadarConfig
+from cogradar.types import ComplexArray
+
+Status = Literal["ok", "no_target", "ambiguous"]
+Reason = Literal[
+    "start",
+    "select",
+    "hold",
+    "reselect",
+    "refresh",
+    "scene changed",
+    "no target",
+    "ambiguous",
+    "too many sources",
+    "time jumped",
+]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Source(Reply):
+    azimuth_deg: float
+    elevation_deg: float
+    azimuth_std_deg: float
+    elevation_std_deg: float | None = Field(description="Null unless elevation is estimated.")
+    snr_db: float = Field(description="Per element.")
+    source: int = Field(
+        description="Entries that share this number are candidates for one source, likeliest first."
+    )
+
+
+class _Weighted(Reply):
+    elements: list[int]
+    weights: list[tuple[float, float]] | None = Field(
+        description="[re, im] for each of `elements`: y = wᴴx, on the samples as sent. "
+        "Null if there is nothing to point at."
+    )
+
+    @property
+    def complex_weights(self) -> ComplexArray | None:
+        return None if self.weights is None else np.array(self.weights).view(np.complex128)[:, 0]
+
+
+class Command(_Weighted):
+    """What the front end should run next."""
+
+    reason: Reason
+    selector: str = Field(description="What really chose the elements; `full` for a full scan.")
+
+
+class Timing(Reply):
+    total: float
+    read: float = Field(description="Checks and the covariance.")
+    perceive: float
+    decide: float = Field(description="Selection and weights.")
+
+
+class Decision(_Weighted):
+    seq: int
+    status: Status
+    targets: list[Source] = Field(description="Strongest first.")
+    interferers: list[Source]
+    sinr_db: float | None = Field(description="Estimated for `weights`; null with no target.")
+    next: Command
+    warnings: list[str]
+    timing_us: Timing
+
+
+class RadarState(Reply):
+    """A radar in the service."""
+
+    name: str
+    config: RadarConfig = Field(description="With every default filled in.")
+    selector: str = Field(description="What the config's `selector` stands for.")
+    next: Command
+    scans: int
+    last: Decision | None

@@ -1,0 +1,147 @@
+"""Things that people type: configs, scenarios, recipes and cards. Errors name the field."""
+
+import difflib
+import json
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from cogradar.errors import CogradarError, ConfigError
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+_MOST_FAULTS = 4
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError(f"give the lower end first, not {list(pair)}")
+    return pair
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+
+
+class Message(BaseModel):
+    """Frozen, with no unknown keys and no NaN."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    error: ClassVar[type[CogradarError]] = ConfigError
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        """Validate `data`, and say in one line what is wrong with it."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as invalid:
+            faults = list(dict.fromkeys(_describe(fault, data, cls) for fault in invalid.errors()))
+            more = f"; and {len(faults) - _MOST_FAULTS} more" if len(faults) > _MOST_FAULTS else ""
+            raise cls.error("; ".join(faults[:_MOST_FAULTS]) + more) from None
+
+    @classmethod
+    def from_json(cls, text: bytes | str) -> Self:
+        try:
+            data = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise cls.error(f"not valid JSON: {error}") from None
+        return cls.parse(data)
+
+
+class Document(Message):
+    """A message that is typed by hand, so that the letter case of keys and kinds is free."""
+
+    @classmethod
+    def from_toml(cls, path: Path) -> Self:
+        try:
+            return cls.parse(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except OSError as error:
+            raise ConfigError(f"{path}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        except tomllib.TOMLDecodeError as error:
+            raise ConfigError(f"{path}: not valid TOML: {error}") from None
+        except ConfigError as error:
+            raise ConfigError(f"{path}: {error}") from None
+
+    @classmethod
+    def find(cls, name: str | Path, built_in: Path) -> Path:
+        """The TOML file that `name` means: one in the folder `built_in`, or else a path."""
+        known = {path.stem: path for path in sorted(built_in.glob("*.toml"))}
+        path = known.get(str(name).lower(), Path(name))
+        if not path.exists():
+            raise ConfigError(
+                f"there is no {cls.__name__.lower()} {str(name)!r}: give a TOML file or one of "
+                + ", ".join(known)
+            )
+        return path
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_case(cls, data: Any) -> Any:
+        # Two levels deep, because a nested `kind` picks its model before that model sees it.
+        if not isinstance(data, Mapping):
+            return data
+        folded = _lower_case(data)
+        return {k: _lower_case(v) if isinstance(v, Mapping) else v for k, v in folded.items()}
+
+
+def _lower_case(data: Mapping[Any, Any]) -> dict[Any, Any]:
+    folded: dict[Any, Any] = {}
+    for key, value in data.items():
+        name = key.lower() if isinstance(key, str) else key
+        if name in folded:
+            raise ValueError(f"{name} is given twice")
+        folded[name] = value.lower() if name == "kind" and isinstance(value, str) else value
+    return folded
+
+
+def _describe(fault: ErrorDetails, data: object, model: type[BaseModel]) -> str:
+    where, context = "".join(_path(fault["loc"], data)).lstrip("."), fault.get("ctx", {})
+    match fault["type"]:
+        case "extra_forbidden":
+            close = difflib.get_close_matches(str(fault["loc"][-1]), _keys(model), 1)
+            what = "unknown key" + (f" (did you mean {close[0]}?)" if close else "")
+        case "missing":
+            what = "is required"
+        case "union_tag_not_found":
+            what = "needs a kind"
+        case "union_tag_invalid":
+            what = f"kind must be one of {context['expected_tags']}, not {context['tag']!r:.40}"
+        case "model_type" | "model_attributes_type":
+            what = f"expected keys and values, not {fault['input']!r:.40}"
+        case "value_error":
+            what = str(context["error"])
+        case "too_short" | "too_long":
+            what = fault["msg"].replace(" after validation", "").lower()
+        case _:
+            what = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.40}"
+    return f"{where:.200}: {what}" if where else what
+
+
+def _path(location: tuple[int | str, ...], data: Any) -> Iterator[str]:
+    """The steps to a field as the user wrote them, without pydantic's names for union members."""
+    for step in location:
+        keys = {str(k).lower(): v for k, v in data.items()} if isinstance(data, Mapping) else {}
+        if isinstance(step, int):
+            data = data[step] if isinstance(data, list) and step < len(data) else None
+            yield f"[{step}]"
+        elif step in keys or step != str(keys.get("kind")).lower():
+            data = keys.get(step)
+            yield f".{step}"
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    schema = model.model_json_schema()
+    parts = [schema, *schema.get("$defs", {}).values()]
+    return [key for part in parts for key in part.get("properties", {})]

@@ -1,0 +1,133 @@
+"""One scan, as a front end sends it."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, StrictInt, WithJsonSchema, model_validator
+
+from cogradar.errors import ScanError
+from cogradar.messages.arrays import MAX_ELEMENTS
+from cogradar.messages.config import Look
+from cogradar.messages.document import Message
+from cogradar.types import ComplexArray
+
+WIRE_SAMPLE = np.dtype("<c8")
+_REAL_ONLY = "the samples are real only; send complex (I and Q) samples, as [re, im] pairs in JSON"
+
+
+def as_bytes(samples: ComplexArray | bytes) -> bytes:
+    return samples if isinstance(samples, bytes) else samples.astype(WIRE_SAMPLE).tobytes()
+
+
+def _complex_matrix(value: Any) -> ComplexArray | bytes:
+    """A private complex copy of `value`. Bytes wait until their number of rows is known."""
+    if isinstance(value, bytes):
+        return value
+    try:
+        matrix = np.asarray(value)
+    except ValueError:
+        raise ValueError("rows must be of equal length, and each sample [re, im]") from None
+    if matrix.dtype.kind not in "iufc":
+        raise ValueError("expected numbers: [[[re, im], …], …] in JSON, or bytes in MessagePack")
+    if not matrix.size:
+        raise ValueError("there are no samples")
+    if matrix.dtype.kind != "c":
+        if matrix.ndim == 3 and matrix.shape[2] == 2:
+            return np.array(matrix, np.float64, order="C").view(np.complex128)[..., 0]
+        if matrix.ndim in (1, 2):
+            raise ValueError(_REAL_ONLY)
+    elif matrix.ndim in (1, 2):
+        return np.array(matrix.reshape(len(matrix), -1), np.complex128, order="C")
+    raise ValueError(f"expected (elements, snapshots) complex values, not the shape {matrix.shape}")
+
+
+_PAIR = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
+Matrix = Annotated[
+    Any,
+    PlainValidator(_complex_matrix),
+    WithJsonSchema({"type": "array", "items": {"type": "array", "items": _PAIR}}),
+]
+
+
+class Scan(Message):
+    """Only the samples are required: `iq`, or `covariance` with `snapshots`.
+
+    Either is [[[re, im], …], …] in JSON, little-endian complex64 bytes, row after row, in
+    MessagePack, and a complex array in Python.
+    """
+
+    error = ScanError
+
+    seq: StrictInt | None = Field(None, ge=0, lt=2**63, description="By default, the last plus 1.")
+    time_s: float | None = Field(None, ge=-1e18, le=1e18)
+    elements: list[StrictInt] | None = Field(
+        None,
+        min_length=2,
+        max_length=MAX_ELEMENTS,
+        description="The element of each row, in order. By default, those last commanded.",
+    )
+    iq: Matrix | None = Field(None, description="(elements, snapshots).")
+    covariance: Matrix | None = Field(None, description="X Xᴴ / snapshots.")
+    snapshots: int | None = Field(
+        None, ge=1, le=10**12, description="Behind `covariance`. With `iq`, a check on its size."
+    )
+    look: Look | None = Field(None, description="A new look direction, from this scan on.")
+
+    @model_validator(mode="after")
+    def _check_samples(self) -> Self:
+        if (self.iq is None) == (self.covariance is None):
+            raise ValueError("give either iq, or covariance with snapshots")
+        if self.iq is None and self.snapshots is None:
+            raise ValueError("snapshots: is required with covariance")
+        return self
+
+    @property
+    def field(self) -> str:
+        """Which field holds the samples."""
+        return "covariance" if self.iq is None else "iq"
+
+    @property
+    def samples(self) -> ComplexArray | bytes:
+        samples: ComplexArray | bytes = self.covariance if self.iq is None else self.iq
+        return samples
+
+    def repeats(self, other: "Scan") -> bool:
+        """Whether this holds the same samples as `other`, from the same elements."""
+        own, theirs = self.samples, other.samples
+        if isinstance(own, bytes) != isinstance(theirs, bytes):  # Resent over another transport.
+            own, theirs = as_bytes(own), as_bytes(theirs)
+        same = own == theirs if isinstance(own, bytes) else np.array_equal(own, theirs)
+        return same and (self.elements, self.look) == (other.elements, other.look)
+
+    def matrix(self, rows: int) -> ComplexArray:
+        """The samples as a finite complex matrix of `rows` rows, scaled to a peak near 1."""
+        columns = rows if self.iq is None else self.snapshots
+        if isinstance(matrix := self.samples, bytes):
+            size, row = len(matrix), rows * WIRE_SAMPLE.itemsize
+            if size % row or not size or size != row * (columns or size // row):
+                raise ScanError(
+                    f"{self.field}: {size} bytes are not {rows} rows of "
+                    f"{columns or 'equally many'} complex64 samples (8 bytes each); "
+                    "the bytes are cut, or `elements` does not match them"
+                )
+            wire = np.frombuffer(matrix, WIRE_SAMPLE).reshape(rows, -1)
+            peak = self._peak(wire, "<f4")
+            return np.multiply(wire, 1 / (peak or 1.0), dtype=np.complex128)
+        if matrix.shape != (rows, columns or matrix.shape[1]):
+            hint = "transpose it" if matrix.shape[1] == rows else "name its rows in `elements`"
+            raise ScanError(
+                f"{self.field}: the shape is {matrix.shape}, not ({rows}, "
+                f"{columns or 'snapshots'}) for {rows} elements"
+                + (f"; {hint}" if len(matrix) != rows else "")
+            )
+        return (matrix.view(np.float64) / (self._peak(matrix, "f8") or 1.0)).view(np.complex128)
+
+    def _peak(self, matrix: np.ndarray, part: str) -> float:
+        parts = matrix.view(part)
+        peak = float(np.abs(parts).max())
+        if not peak < np.inf:
+            row, column = np.argwhere(~np.isfinite(matrix))[0]
+            raise ScanError(f"{self.field}: row {row}, column {column} is NaN or infinite")
+        if peak and self.iq is not None and not parts[0, 1] and not parts[:, 1::2].any():
+            raise ScanError(f"iq: {_REAL_ONLY}")
+        return peak

@@ -1,0 +1,86 @@
+"""A model's card: what it was trained for, how, and how well it did."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cogradar.messages.arrays import Array
+from cogradar.messages.config import BeamformTask, FieldOfView, Look, RadarConfig
+from cogradar.messages.document import Document, Name, Range
+from cogradar.physics.steering import separation
+
+LOOK_REACH_DEG = 2.0
+"""A beamforming model serves look directions this close to its own."""
+
+
+class SceneRange(Document):
+    """The scenes that a model is trained on, each drawn uniformly from these ranges."""
+
+    snr_db: Range = (-10.0, 30.0)
+    inr_db: Range = Field((10.0, 30.0), description="Of the one interferer, for `beamform`.")
+    snapshots: int = Field(100, ge=1, le=100_000)
+
+
+class Score(Document):
+    """The network's first choice on fresh test scenes, against the best subarray."""
+
+    snr_db: float | None = Field(description="Null for the whole range of training.")
+    scenes: int
+    optimal_share: float = Field(description="Ties count as optimal.")
+    class_share: float = Field(description="The share of choices as good as the scene's label.")
+    mean_loss_db: float
+    mean_ratio: float = Field(description="SINR over the best SINR, or best bound over bound.")
+
+
+class Card(Document):
+    version: Literal[1] = 1
+    name: Name
+    task: Literal["doa", "beamform"]
+    criterion: Literal["crb", "sinr"]
+    array: Array
+    subarray_size: int
+    look: Look | None
+    field_of_view: FieldOfView
+    scenes: SceneRange
+    feature_version: int
+    classes: list[list[int]] = Field(min_length=1, description="The subarray for each output.")
+    recipe: dict[str, Any]
+    seed: int
+    reference: Literal["exhaustive", "greedy"] = Field(description="What found the best subarray.")
+    scores: list[Score] = Field(min_length=1)
+    export_error: float = Field(description="The largest gap between ONNX's and torch's outputs.")
+    sha256: str = Field(description="Of the .onnx file.")
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        allowed = set(range(len(self.array.positions())))
+        for subarray in self.classes:
+            if not len(subarray) == len(allowed & set(subarray)) == self.subarray_size:
+                raise ValueError(f"classes: {subarray} is not {self.subarray_size} of the elements")
+        if (self.task == "beamform") != (self.look is not None):
+            raise ValueError("look: a beamform model has one, and a doa model has none")
+        return self
+
+    def mismatch(self, config: RadarConfig) -> str | None:
+        """Why this model does not fit a radar, or None if it does."""
+        own, other = self.array.positions(), config.array.positions()
+        if self.task != config.task.kind:
+            return f"its task is {self.task}, not {config.task.kind}"
+        if len(own) != len(other):
+            return f"it is for {len(own)} elements, not {len(other)}"
+        if not np.allclose(own - own[0], other - other[0], rtol=0, atol=1e-3):
+            return f"it is for a {self.array.kind} array with other element positions"
+        if self.subarray_size != config.subarray_size:
+            return f"it chooses {self.subarray_size} elements, not {config.subarray_size}"
+        if not self.field_of_view.covers(config.field_of_view):
+            return f"its field of view is {self.field_of_view}, not {config.field_of_view}"
+        return (
+            self.look_mismatch(config.task.look) if isinstance(config.task, BeamformTask) else None
+        )
+
+    def look_mismatch(self, look: Look) -> str | None:
+        assert self.look is not None
+        if np.degrees(separation(self.look.direction, look.direction)) > LOOK_REACH_DEG + 1e-9:
+            return f"it looks at {self.look}, more than {LOOK_REACH_DEG:g}° from {look}"
+        return None

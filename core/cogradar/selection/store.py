@@ -1,0 +1,121 @@
+"""The models at hand: pairs of NAME.onnx and NAME.json, shipped or in the user's folders."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import cogradar_models
+from cogradar.errors import ConfigError, ModelError
+from cogradar.selection.cards import Card
+from cogradar.selection.features import FEATURE_VERSION, covariance_planes
+from cogradar.types import ComplexArray, FloatArray
+
+
+class Network:
+    """An ONNX classifier, ready to run."""
+
+    def __init__(self, onnx: bytes) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read once, at import.
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        # More threads only spin: one scan's work is too small to share.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+
+    def __call__(self, covariances: ComplexArray) -> FloatArray:
+        """Class scores [B, classes] for covariances [B, M, M]."""
+        scores: FloatArray = self._session.run(None, {"planes": covariance_planes(covariances)})[0]
+        return scores
+
+
+class ModelStore:
+    """The shipped models and those in `folders`. A user's model hides a shipped one of its name."""
+
+    def __init__(self, folders: Iterable[Path | str] = ()) -> None:
+        self.cards: dict[str, Card] = {}
+        """In the order that `auto` prefers: the user's folders as given, then the shipped."""
+        self.faults: dict[str, str] = {}
+        """Why a model cannot be used, by name."""
+        self._paths: dict[str, Path] = {}
+        self._networks: dict[str, Network] = {}
+        for folder in map(Path, (*folders, cogradar_models.FOLDER)):
+            if not folder.is_dir():
+                raise ModelError(f"there is no model folder at {folder}")
+            paths = [p for p in sorted(folder.glob("*.onnx")) if p.stem not in self._paths]
+            self._paths |= {path.stem: path for path in paths}
+            cards = [card for path in paths if (card := self._read_card(path))]
+            cards.sort(key=lambda card: card.scores[0].mean_loss_db)
+            self.cards |= {card.name: card for card in cards}
+
+    def card(self, name: str) -> Card:
+        if name in self.faults:
+            raise ModelError(self.faults[name])
+        if name not in self.cards:
+            raise ModelError(
+                f"selector: there is no model or selector named {name!r}; choose from "
+                + ", ".join(["auto", "exhaustive", "greedy", "random", "fixed", *self.cards])
+            )
+        return self.cards[name]
+
+    def network(self, name: str) -> Network:
+        """The model, checked against its card and run once."""
+        if name not in self._networks:
+            self._networks[name] = self._load(self.card(name))
+        return self._networks[name]
+
+    def warm(self) -> None:
+        """Load every model now, and note those that fail in `faults`."""
+        for name in self.cards:
+            try:
+                self.network(name)
+            except ModelError as error:
+                self.faults[name] = str(error)
+
+    def _read_card(self, model: Path) -> Card | None:
+        path = model.with_suffix(".json")
+        try:
+            card = Card.from_json(path.read_bytes())
+        except (OSError, ConfigError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            self.faults[model.stem] = f"model {model.stem}: cannot read {path.name}: {cause}"
+            return None
+        return card.model_copy(update={"name": model.stem})
+
+    def _load(self, card: Card) -> Network:
+        path, size = self._paths[card.name], len(card.array.positions())
+        if card.feature_version != FEATURE_VERSION:
+            raise ModelError(
+                f"model {card.name} needs features of version {card.feature_version}, and this "
+                f"cogradar computes version {FEATURE_VERSION}"
+            )
+        try:
+            onnx = path.read_bytes()
+        except OSError as error:
+            raise ModelError(f"model {card.name}: {path.name}: {error.strerror}") from error
+        if hashlib.sha256(onnx).hexdigest() != card.sha256:
+            raise ModelError(
+                f"model {card.name} fails its checksum: {path.name} is not the file that its card "
+                "describes; copy or train it again"
+            )
+        try:
+            network = Network(onnx)
+            outputs = network(np.eye(size, dtype=np.complex128)[None]).shape[-1]
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            raise ModelError(f"model {card.name} does not run: {error}") from error
+        if outputs != len(card.classes):
+            raise ModelError(
+                f"model {card.name} has {outputs} outputs, but its card lists "
+                f"{len(card.classes)} classes"
+            )
+        return network
+
+
+@cache
+def shipped_models() -> ModelStore:
+    return ModelStore()
