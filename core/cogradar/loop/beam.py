@@ -24,7 +24,7 @@ class Beam:
 
     def form(self, elements: IndexArray) -> tuple[ComplexArray, float | None]:
         """The weights for `elements`, and the SINR in dB that they give the first kept source."""
-        scene, vectors, snr = self._scene, self._vectors.take(elements, 0), self._scene.snr
+        scene, vectors, snr = self._scene, self._vectors.take(elements, 0), self._scene.fit.snr
         interference = self._measured(elements) if scene.fit.rough else None
         if interference is None:
             interference = model_covariance(vectors.take(self._nulled, 1), snr.take(self._nulled))
@@ -51,7 +51,7 @@ class Beam:
         blocked = vectors[:, self._kept or [-1]]
         beams = np.linalg.pinv(np.hstack([blocked, vectors[:, self._nulled]]))[: blocked.shape[1]]
         blocking = (np.eye(len(scan)) - blocked @ beams)[matches.argmax(axis=1)]
-        floor = max(np.median(np.linalg.eigvalsh(scan.covariance)), 1e-3 * fit.noise)
+        floor = max(float(np.median(np.linalg.eigvalsh(scan.covariance))), 1e-3 * fit.noise)
         eigenvalues, axes = np.linalg.eigh(blocking @ scan.covariance @ blocking.conj().T)
         measured: ComplexArray = (axes * np.maximum(eigenvalues, floor)) @ axes.conj().T / fit.noise
         return measured

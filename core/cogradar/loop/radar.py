@@ -14,14 +14,12 @@ from cogradar.loop.receiver import Receiver
 from cogradar.loop.tasks import Roles, task_for
 from cogradar.messages.config import BeamformTask, DoaTask, Look, RadarConfig
 from cogradar.messages.decision import Command, Decision, Reason, Timing
-from cogradar.messages.scan import Scan
+from cogradar.messages.scan import Scan, ScanLike
 from cogradar.perception.fitting import Observation
 from cogradar.perception.scene import Scene, follow, survey
 from cogradar.selection.check import Choice, check
 from cogradar.selection.selectors import NetworkSelector, Selector, selectors_for
 from cogradar.selection.store import ModelStore, shipped_models
-
-ScanLike = Scan | Mapping[str, Any] | np.ndarray
 
 _OVERDUE_SCANS = 10
 """How late a refresh may be before the last full scan stops settling a subarray's lobes."""
@@ -67,7 +65,7 @@ class Radar:
 
     def _step(self, given: ScanLike, looping: bool) -> Decision:
         started = time.perf_counter_ns()
-        scan = Scan.parse({"iq": given} if isinstance(given, np.ndarray) else given)
+        scan = Scan.of(given)
         if self.last is not None and self._is_retry(scan):
             return self.last
         rows = self._receiver.rows(scan, self.next.elements)
@@ -152,7 +150,7 @@ class Radar:
     def _select(self, scene: Scene, roles: Roles, looping: bool) -> Reason:
         """After a full scan: choose the subarray, or say why the next scan must be full too."""
         config, in_use = self.config, self._choice
-        criterion = self._task.criterion(scene.fit.directions, scene.snr, roles)
+        criterion = self._task.criterion(scene.fit.directions, scene.fit.snr, roles)
         if criterion is None:
             return "no target"
         if config.subarray_size == len(self._all):

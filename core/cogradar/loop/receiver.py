@@ -29,7 +29,9 @@ class Receiver:
             gains = 1 / (np.abs(calibration) * np.sqrt(config.noise_power))
             gains /= np.sqrt(np.mean(gains**2))
         self.view = config.view(gains)
-        self._factors = None if (calibration * gains == 1).all() else calibration * gains
+        self.factors: ComplexArray = calibration * gains
+        """[M]: what each element's samples are multiplied by."""
+        self._ideal = bool((self.factors == 1).all())
 
     def rows(self, scan: Scan, commanded: list[int]) -> list[int]:
         """The element of each row of `scan`."""
@@ -59,8 +61,8 @@ class Receiver:
             covariance, snapshots = sample_covariance(matrix), matrix.shape[1]
         if covariance.trace().real < 1e-28:
             return None
-        if self._factors is not None:
-            covariance *= np.outer(self._factors[elements], self._factors[elements].conj())
+        if not self._ideal:
+            covariance *= np.outer(self.factors[elements], self.factors[elements].conj())
         covariance *= len(rows) / covariance.trace().real
         covariance.ravel()[:: len(rows) + 1] += _NOISE_FLOOR
         independent = max(snapshots / self._config.oversampling, 1.0)
@@ -74,8 +76,8 @@ class Receiver:
 
     def as_sent(self, weights: ComplexArray, elements: IndexArray) -> list[tuple[float, float]]:
         """`weights`, changed to apply to the samples as the front end sends them."""
-        if self._factors is not None:
-            weights = weights * self._factors[elements].conj()
+        if not self._ideal:
+            weights = weights * self.factors[elements].conj()
         return [(weight.real, weight.imag) for weight in weights.tolist()]
 
 

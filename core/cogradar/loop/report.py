@@ -27,7 +27,7 @@ def sources(scene: Scene, indices: list[int], first_number: int) -> list[Source]
                     elevation_deg=math.degrees(elevation),
                     azimuth_std_deg=min(math.degrees(across) / math.cos(elevation), 180.0),
                     elevation_std_deg=math.degrees(upward) if view.angles == 2 else None,
-                    snr_db=10 * math.log10(scene.snr[source]),
+                    snr_db=10 * math.log10(scene.fit.snr[source]),
                     source=number,
                 )
             )

@@ -31,7 +31,7 @@ class Task(ABC):
 
     def roles(self, scene: Scene) -> Roles:
         """A source is a target if any direction that it might be in is wanted."""
-        roles, powers = Roles([], []), scene.fit.powers.tolist()
+        roles, powers = Roles([], []), scene.fit.snr.tolist()
         for source in sorted(range(len(powers)), key=powers.__getitem__, reverse=True):
             slack = _DOUBT_SIGMAS * max(scene.fit.deviations[source].tolist())
             wanted = any(self.wants(*each, slack) for each in scene.candidates(source))

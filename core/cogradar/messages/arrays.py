@@ -120,7 +120,7 @@ class CustomArray(_Array):
             points, scale = self.positions_m, self.carrier_hz / SPEED_OF_LIGHT_M_S
         else:
             raise ValueError("give either positions_wavelengths, or positions_m and carrier_hz")
-        return scale * np.array([[*point, 0.0][:3] for point in points])
+        return np.array([[scale * each for each in [*point, 0.0][:3]] for point in points])
 
 
 Array = Annotated[

@@ -1,7 +1,7 @@
 """A radar's config."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -206,10 +206,6 @@ class RadarConfig(Document):
         if self.field_of_view.sector.holds(*look.direction.tolist()):
             return None
         return f"look: {look} is outside the field of view ({self.field_of_view})"
-
-    def changed(self, **keys: Any) -> Self:
-        """This config with other values for some keys."""
-        return self.parse(self.model_dump() | keys)
 
     def view(self, gains: FloatArray | None = None) -> View:
         positions = self.array.positions()

@@ -86,6 +86,10 @@ class Document(Message):
             )
         return path
 
+    def changed(self, **keys: Any) -> Self:
+        """This document with other values for some keys, validated again."""
+        return self.parse(self.model_dump() | keys)
+
     @model_validator(mode="before")
     @classmethod
     def _fold_case(cls, data: Any) -> Any:

@@ -1,5 +1,6 @@
 """One scan, as a front end sends it."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -73,6 +74,10 @@ class Scan(Message):
     )
     look: Look | None = Field(None, description="A new look direction, from this scan on.")
 
+    @classmethod
+    def of(cls, given: "ScanLike") -> Self:
+        return cls.parse({"iq": given} if isinstance(given, np.ndarray) else given)
+
     @model_validator(mode="after")
     def _check_samples(self) -> Self:
         if (self.iq is None) == (self.covariance is None):
@@ -88,7 +93,7 @@ class Scan(Message):
 
     @property
     def samples(self) -> ComplexArray | bytes:
-        samples: ComplexArray | bytes = self.covariance if self.iq is None else self.iq
+        samples: ComplexArray | bytes = getattr(self, self.field)
         return samples
 
     def repeats(self, other: "Scan") -> bool:
@@ -131,3 +136,7 @@ class Scan(Message):
         if peak and self.iq is not None and not parts[0, 1] and not parts[:, 1::2].any():
             raise ScanError(f"iq: {_REAL_ONLY}")
         return peak
+
+
+ScanLike = Scan | Mapping[str, Any] | np.ndarray
+"""A `Scan`, a mapping of its fields, or the complex samples alone."""

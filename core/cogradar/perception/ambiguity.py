@@ -34,7 +34,7 @@ def weigh_rivals(
             options.append(option)
 
     best = min(options, key=lambda option: option.left)
-    signal_share = best.powers[source] / best.outputs[source, source].real
+    signal_share = max(1 - 1 / best.strengths[source], 0.01)
     scatter = best.noise * max(1 / scan.snapshots, best.rough * best.roughness) / signal_share
     scatter += max(best.misfit, scan.known_misfit) * np.trace(best.outputs).real
     options = [each for each in options if each.left - best.left < _MARGIN * scatter]

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from cogradar.perception.counting import FALSE_ALARM_RATE, MAX_SOURCES, strengths
+from cogradar.perception.counting import FALSE_ALARM_RATE, MAX_SOURCES
 from cogradar.perception.fitting import Fit, Observation
 from cogradar.types import ComplexArray, FloatArray
 
@@ -26,7 +26,7 @@ def is_cluttered(scan: Observation, fit: Fit) -> bool:
     if not len(fit):
         return True
     no_flat_floor = fit.roughness * (len(scan) - len(fit)) > 1
-    no_clear_gap = strengths(fit).max() < 2 * fit.noise
+    no_clear_gap = fit.strengths.max() < 2
     crowded = np.triu(_overlap(fit.steering, fit.steering), 1).max() > _SAME_LOBE
     return bool(no_flat_floor or no_clear_gap or (fit.misfit and crowded))
 
@@ -48,7 +48,7 @@ def beam_peaks(scan: Observation, known: FloatArray) -> Fit:
     vectors = np.zeros((size, 0), np.complex128)
     for turn in range(min(size - 1, MAX_SOURCES)):
         if searching := turn >= len(known):
-            beam = np.vecdot(grid, left @ grid, axis=0).real
+            beam = np.vecdot(grid.T, (left @ grid).T).real
             start = scan.view.grid.directions[beam.argmax()]
         else:
             start = known[turn]
@@ -67,7 +67,8 @@ def beam_peaks(scan: Observation, known: FloatArray) -> Fit:
             vectors, left = np.hstack([vectors, vector]), rest
         elif searching:
             break
-    return replace(scan.assess(np.reshape(directions, (-1, 2))), powers=np.array(powers))
+    fit = scan.assess(np.reshape(directions, (-1, 2)))
+    return replace(fit, snr=np.array(powers) / fit.noise)
 
 
 def _overlap(first: ComplexArray, second: ComplexArray) -> FloatArray:

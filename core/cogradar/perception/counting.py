@@ -45,7 +45,7 @@ def count_sources(scan: Observation, known: FloatArray) -> Fit:
         fit = scan.refine(np.vstack([fit.directions, newcomer]))
         doubts = doubts + 1 if _standing(scan, fit)[-1] < 1 else 0
     while len(fit) and (standing := _standing(scan, fit)).min() < 1:
-        weakest = np.argmin(np.where(standing < 1, strengths(fit), np.inf))
+        weakest = np.argmin(np.where(standing < 1, fit.strengths, np.inf))
         fit = scan.refine(np.delete(fit.directions, weakest, axis=0))
     return fit
 
@@ -59,22 +59,16 @@ def matches_array(scan: Observation, fit: Fit) -> bool:
     return len(scan) / (fit.misfit * room) > min(by_chance, 3.0)
 
 
-def strengths(fit: Fit) -> FloatArray:
-    """[N]: the power in each source's own beam, on a scale where noise alone gives `fit.noise`."""
-    powers: FloatArray = fit.outputs.diagonal().real / np.vecdot(fit.beams, fit.beams, axis=0).real
-    return powers
-
-
 def _next_source(scan: Observation, fit: Fit, doubts: int) -> FloatArray | None:
     """The most promising direction to add, if there is one."""
     grid = scan.grid_steering
     outside = grid - fit.steering @ (fit.beams.conj().T @ grid)
-    norms = np.vecdot(outside, outside, axis=0).real
+    norms = np.vecdot(outside.T, outside.T).real
     norms[norms < 0.01 * len(scan)] = np.inf
     room, chance = len(scan) - len(fit) - 1, FALSE_ALARM_RATE / grid.shape[1]
 
     def peak(covariance: ComplexArray, total: float) -> tuple[FloatArray, float]:
-        powers = np.vecdot(outside, covariance @ outside, axis=0).real / norms
+        powers = np.vecdot(outside.T, (covariance @ outside).T).real / norms
         best = powers.argmax()
         rest = max(total - powers[best], 1e-14 * len(scan))
         return scan.view.grid.directions[best], powers[best] / rest
@@ -102,7 +96,7 @@ def _standing(scan: Observation, fit: Fit) -> FloatArray:
     room, fitted = len(scan) - len(fit), len(fit) * scan.view.angles / 2
     chance = FALSE_ALARM_RATE / len(scan.view.grid.directions)
     snapshots = max(min(scan.snapshots, round(1 / max(fit.roughness, 1e-12))), 1.0)
-    strength = strengths(fit)
+    strength, powers = fit.strengths * fit.noise, fit.snr * fit.noise
 
     if scan.snapshots - len(fit) < SPARE_SNAPSHOTS:
         own, errors = np.zeros(len(fit)), fit.left
@@ -114,8 +108,8 @@ def _standing(scan: Observation, fit: Fit) -> FloatArray:
         errors = room * (fit.misfit * np.trace(fit.outputs).real + fit.noise / scan.snapshots)
         floor = max(floor, errors * threshold(1.0, max(room - fitted, 0.25), chance))
 
-    faint = fit.powers < _ARRAY_ERROR_LEVEL * fit.powers.max()
+    faint = powers < _ARRAY_ERROR_LEVEL * powers.max()
     standing = np.maximum(own, strength / np.maximum(floor, faint * errors))
     # Two sources that have run together cancel each other, with more power than the scan holds.
-    collapsed = fit.powers > _COLLAPSE * np.trace(scan.covariance).real / len(scan)
+    collapsed = powers > _COLLAPSE * np.trace(scan.covariance).real / len(scan)
     return np.where(collapsed, 0.0, standing)

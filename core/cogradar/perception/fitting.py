@@ -26,8 +26,10 @@ class Fit:
     """WᴴRW, [N, N]."""
     residual: ComplexArray
     """[K, K]: the covariance of what is independent of the sources."""
-    powers: FloatArray
+    snr: FloatArray
     """[N], per element."""
+    strengths: FloatArray
+    """[N]: the power in each source's own beam, over what noise alone would put there."""
     deviations: FloatArray
     """[N, 2]: standard deviations as arcs, across and upward."""
     left: float

@@ -172,7 +172,7 @@ def weigh(
     angles: int,
     least_misfit: float,
 ) -> tuple[
-    ComplexArray, ComplexArray, ComplexArray, ComplexArray, FloatArray, FloatArray,
+    ComplexArray, ComplexArray, ComplexArray, ComplexArray, FloatArray, FloatArray, FloatArray,
     float, float, float, float, bool,
 ]:  # fmt: skip
     """All that `fitting.Fit` says of sources at `directions`, in the order of its fields."""
@@ -209,12 +209,13 @@ def weigh(
     # The error of a measured steering vector has covariance (σ²/L) U⁻¹ + ε² I. U is S shrunk by
     # each beam's share of signal, which makes this the stochastic bound when ε is 0.
     leakage = inner(beams, beams)
-    powers, shrunk = np.zeros(sources), zeros(sources, sources)
+    strengths, snr, shrunk = np.zeros(sources), np.zeros(sources), zeros(sources, sources)
     for i in range(sources):
-        powers[i] = max(outputs[i, i].real - noise * leakage[i, i].real, 1e-6 * outputs[i, i].real)
+        strengths[i] = max(outputs[i, i].real / (noise * leakage[i, i].real), 1e-6)
+        snr[i] = max(strengths[i] - 1, 1e-6) * leakage[i, i].real
     for i in range(sources):
         for j in range(sources):
-            shares = powers[i] * powers[j] / (outputs[i, i].real * outputs[j, j].real)
+            shares = max(1 - 1 / strengths[i], 1e-6) * max(1 - 1 / strengths[j], 1e-6)
             shrunk[i, j] = outputs[i, j] * shares
     errors = plus(zeros(sources, sources), max(misfit, least_misfit), shrunk)
     weighting = product(shrunk, inverse(errors, scatter))
@@ -225,7 +226,7 @@ def weigh(
     for i in range(sources * angles):
         deviations[i // angles, i % angles] = math.sqrt(abs(variances[i, i].real) / 2)
     return (
-        vectors, beams, outputs, residual, powers, deviations,
+        vectors, beams, outputs, residual, snr, strengths, deviations,
         left, noise, misfit, roughness, rough,
     )  # fmt: skip
 

@@ -11,7 +11,6 @@ from cogradar.perception.counting import (
     FALSE_ALARM_RATE,
     count_sources,
     matches_array,
-    strengths,
     threshold,
 )
 from cogradar.perception.fitting import NO_DIRECTIONS, Fit, Observation
@@ -37,13 +36,10 @@ class Scene:
     stride: float = 0.0
     """The furthest that a source moved since the scan before, as an arc."""
 
-    def candidates(self, source: int) -> list[list[float]]:
+    def candidates(self, source: int) -> list[tuple[float, float]]:
         """Each direction that `source` might be in, likeliest first."""
-        return [self.fit.directions[source].tolist(), *self.rivals[source].tolist()]
-
-    @property
-    def snr(self) -> FloatArray:
-        return self.fit.powers / self.fit.noise
+        pairs = [self.fit.directions[source].tolist(), *self.rivals[source].tolist()]
+        return [(azimuth, elevation) for azimuth, elevation in pairs]
 
     @property
     def misfit(self) -> float:
@@ -99,14 +95,12 @@ def _same_sources(scan: Observation, fit: Fit, last: Scene) -> bool:
     if len(fit) != len(last.fit) or not _fits_as_before(scan, fit):
         return False
     room = len(scan) - len(fit)
-    present = fit.noise * room * threshold(scan.snapshots, room, FALSE_ALARM_RATE)
+    present = 0 if last.cluttered else room * threshold(scan.snapshots, room, FALSE_ALARM_RATE)
     return all(
-        (last.cluttered or strength > present)
-        and power * last.fit.noise < _SURGE * before * fit.noise
+        fit.strengths[source] > present
+        and fit.snr[source] < _SURGE * last.fit.snr[source]
         and _within_reach(fit, source, last, source)
-        for source, (strength, power, before) in enumerate(
-            zip(strengths(fit).tolist(), fit.powers.tolist(), last.fit.powers.tolist(), strict=True)
-        )
+        for source in range(len(fit))
     )
 
 
@@ -130,12 +124,15 @@ def _within_reach(fit: Fit, now: int, last: Scene, before: int) -> bool:
     beamwidth = last.scan.view.beamwidth
     noise = math.hypot(*fit.deviations[now].tolist(), *last.fit.deviations[before].tolist())
     motion = min(0.02 * beamwidth + 2 * last.stride, 0.3 * beamwidth)
-    return separation(fit.directions[now], last.fit.directions[before]) < 4.5 * noise + motion
+    return (
+        separation(fit.directions[now].tolist(), last.fit.directions[before].tolist())
+        < 4.5 * noise + motion
+    )
 
 
 def _stride(fit: Fit, last: Scene) -> float:
     steps = (
-        min((separation(now, before) for before in last.fit.directions), default=math.inf)
-        for now in fit.directions
+        min((separation(now, before) for before in last.fit.directions.tolist()), default=math.inf)
+        for now in fit.directions.tolist()
     )
     return max((step for step in steps if step < last.scan.view.beamwidth / 2), default=0.0)

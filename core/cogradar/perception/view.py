@@ -52,7 +52,7 @@ class Grid:
         """The local maxima of `values` [G] above `floor`, highest first."""
         high = np.flatnonzero(values > floor)
         found = high[values[high] >= values[self.neighbours[:, high]].max(axis=0)]
-        return found[np.argsort(-values[found])]
+        return found.take(np.argsort(-values[found]))
 
 
 class View:

@@ -17,19 +17,19 @@ def circular(elements: int, spacing: float = 0.5) -> FloatArray:
     """A ring that runs anticlockwise from +x, with neighbours `spacing` apart along the chord."""
     radius = spacing / (2 * np.sin(np.pi / elements))
     angle = 2 * np.pi * np.arange(elements) / elements
-    return radius * np.column_stack([np.cos(angle), np.sin(angle), np.zeros(elements)])
+    return np.column_stack([radius * np.cos(angle), radius * np.sin(angle), np.zeros(elements)])
 
 
 def rectangular(rows: int, columns: int, spacing: float = 0.5) -> FloatArray:
     """A grid in the xy-plane, numbered along +x first, with element 0 at the origin."""
     row, column = np.divmod(np.arange(rows * columns), columns)
-    return spacing * np.column_stack([column, row, np.zeros(rows * columns)])
+    return np.column_stack([spacing * column, spacing * row, np.zeros(rows * columns)])
 
 
 def jittered(positions: FloatArray, jitter: float, rng: np.random.Generator) -> FloatArray:
     """`positions`, each moved uniformly by up to ±`jitter` in x and in y."""
     offsets = rng.uniform(-jitter, jitter, (len(positions), 2))
-    return positions + np.column_stack([offsets, np.zeros(len(positions))])
+    return np.column_stack([positions[:, :2] + offsets, positions[:, 2]])
 
 
 def principal_axes(points: FloatArray) -> tuple[FloatArray, FloatArray]:

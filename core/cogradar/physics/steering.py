@@ -49,4 +49,7 @@ def phase_slopes(positions: FloatArray, directions: FloatArray, angles: int) -> 
     across = np.stack([-np.sin(azimuth), np.cos(azimuth), np.zeros_like(azimuth)], axis=-1)
     upward = unit_vectors(directions + np.array([0, np.pi / 2]))
     tangents = [np.cos(elevation)[..., None] * across, upward][:angles]
-    return 2 * np.pi * np.stack([positions @ tangent.mT for tangent in tangents], axis=-1)
+    slopes: FloatArray = (
+        2 * np.pi * np.stack([positions @ tangent.mT for tangent in tangents], axis=-1)
+    )
+    return slopes
