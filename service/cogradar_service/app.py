@@ -1,0 +1,65 @@
+"""The application factory."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from cogradar import CogradarError, ModelStore
+from cogradar_service.errors import Refusal, status_of
+from cogradar_service.radars import Radars
+from cogradar_service.routes import error_response, router_for
+from cogradar_service.schema import request_models
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        schema = super().openapi()
+        schema["components"]["schemas"] = request_models() | schema["components"]["schemas"]
+        return schema
+
+
+def create_app(models: ModelStore | None = None) -> FastAPI:
+    """The service. Radars live in its memory, so run it in one process."""
+    radars = Radars(models or ModelStore())
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        warming = asyncio.create_task(radars.warm())
+        yield
+        await warming
+
+    app = _App(
+        title="cogradar",
+        summary="Scans in; directions, weights and the next subarray out.",
+        version=version("cogradar"),
+        lifespan=lifespan,
+        redoc_url=None,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.include_router(router_for(radars))
+
+    @app.exception_handler(CogradarError)
+    async def refuse(request: Request, error: CogradarError) -> Response:
+        return error_response(error, status_of(error))
+
+    @app.exception_handler(HTTPException)
+    async def misrouted(request: Request, error: HTTPException) -> Response:
+        status = HTTPStatus(error.status_code)
+        message = f"{request.method} {request.url.path:.80}: {status.phrase}; see /docs"
+        response = error_response(Refusal(status, status.name.lower(), message), status)
+        response.headers.update(error.headers or {})
+        return response
+
+    @app.exception_handler(ClientDisconnect)
+    async def vanished(request: Request, error: ClientDisconnect) -> Response:
+        return Response(status_code=400)
+
+    return app

@@ -1,0 +1,49 @@
+"""A service in a process of its own, which cannot outlive its parent."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from cogradar import CogradarError, ModelStore
+
+
+@contextmanager
+def running_service(model_folders: Sequence[Path] = ()) -> Iterator[str]:
+    """Start a service on a free loopback port, and yield its URL."""
+    ModelStore(model_folders)  # Refuse a missing folder here, not in the child.
+    command = [sys.executable, "-P", "-m", __name__, *map(str, model_folders)]
+    # In a session of its own, the child does not hear Ctrl-C; it ends when its stdin closes.
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as child:
+        try:
+            assert child.stdout is not None
+            if not (url := child.stdout.readline().strip()):
+                raise CogradarError("the service did not start; its message is above")
+            yield url
+        finally:
+            child.kill()
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.read()
+    os._exit(0)
+
+
+def _main() -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    from cogradar_service.app import create_app
+    from cogradar_service.server import listen, serve
+
+    app = create_app(ModelStore(sys.argv[1:]))
+    listener, url = listen("127.0.0.1", 0)
+    print(url, flush=True)
+    serve(app, listener)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,52 @@
+"""The parts of the OpenAPI schema that FastAPI cannot infer, since the routes read raw bodies."""
+
+from http import HTTPStatus
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import Path
+from pydantic.json_schema import models_json_schema
+
+from cogradar.messages import wire
+from cogradar.physics.geometry import linear
+from cogradar.physics.signals import complex_normal, receive
+from cogradar.physics.steering import steering
+from cogradar_service.errors import ErrorReply
+from cogradar_service.radars import Analysis
+
+RadarName = Annotated[str, Path(description="Chosen by the client.", examples=["demo"])]
+
+_REFERENCE = "#/components/schemas/{model}"
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+
+
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {s: {"model": ErrorReply, "description": HTTPStatus(s).phrase} for s in statuses}
+
+
+def request_models() -> dict[str, Any]:
+    """The schemas that the request bodies refer to."""
+    _, schema = models_json_schema([(Analysis, "validation")], ref_template=_REFERENCE)
+    definitions: dict[str, Any] = schema["$defs"]
+    return definitions
+
+
+def _body(model: str, example: dict[str, Any], *binary_types: str) -> dict[str, Any]:
+    json = {"schema": {"$ref": _REFERENCE.format(model=model)}, "example": example}
+    content = {wire.JSON: json} | dict.fromkeys(binary_types, _BYTES)
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _example_scan() -> dict[str, Any]:
+    """Four snapshots of a 20 dB source at azimuth 60°, on the example's array."""
+    rng = np.random.default_rng(0)
+    vector = steering(linear(6), np.radians([[60.0, 0.0]]))
+    samples = receive(vector, 10 * complex_normal(rng, (1, 4)), rng).round(1)
+    pairs = np.stack([samples.real, samples.imag], axis=-1)
+    return {"elements": list(range(6)), "iq": pairs.tolist()}
+
+
+_CONFIG = {"array": {"kind": "ula", "elements": 6}, "subarray_size": 4, "task": {"kind": "doa"}}
+CONFIG_BODY = _body("RadarConfig", _CONFIG)
+SCAN_BODY = _body("Scan", _example_scan(), wire.MSGPACK, wire.NPY)
+ANALYSIS_BODY = _body("Analysis", {"config": _CONFIG, "scan": _example_scan()}, wire.MSGPACK)
