@@ -1,0 +1,65 @@
+"""A scenario: a radar, and the truth that it is to find."""
+
+import math
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from cogradar import RadarConfig
+from cogradar.messages.document import Document
+from cogradar_simulator.schedule import ROUNDING_S, Schedule
+
+BUILT_IN = Path(__file__).parent / "scenarios"
+_MAX_SAMPLES = 4_000_000
+"""In one full scan. It keeps a scan within what the service accepts."""
+
+
+class Emitter(Document):
+    azimuth_deg: Schedule
+    elevation_deg: Schedule = Schedule(start=0)
+    snr_db: Schedule = Field(description="Mean power over noise, per element.")
+    swerling: Literal[0, 1, 2] = Field(
+        2, description="The amplitude is steady (0), or drawn for each scan (1) or snapshot (2)."
+    )
+    on_s: float = 0.0
+    off_s: float | None = None
+
+    def is_on(self, time_s: float) -> bool:
+        return self.on_s <= time_s + ROUNDING_S < (math.inf if self.off_s is None else self.off_s)
+
+    @model_validator(mode="after")
+    def _check_times(self) -> Self:
+        if self.off_s is not None and self.off_s <= self.on_s:
+            raise ValueError("off_s must come after on_s")
+        return self
+
+
+class Scenario(Document):
+    version: Literal[1] = 1
+    description: str = ""
+    scans: int = Field(500, ge=1, le=200_000, description="They are radar.scan_period_s apart.")
+    snapshots: int = Field(100, ge=1)
+    receiver_gain: float = Field(1.0, ge=1e-15, le=1e15, description="Multiplies every sample.")
+    seed: int = Field(0, ge=0)
+    radar: RadarConfig
+    targets: list[Emitter] = Field([], max_length=64)
+    interferers: list[Emitter] = Field([], max_length=64)
+
+    @classmethod
+    def load(cls, name: str | Path) -> Self:
+        """A built-in scenario by name, or a TOML file."""
+        return cls.from_toml(cls.find(name, BUILT_IN))
+
+    @model_validator(mode="after")
+    def _check_limits(self) -> Self:
+        most = _MAX_SAMPLES // len(self.radar.array.positions())
+        if self.snapshots > most:
+            raise ValueError(f"snapshots: at most {most:,} for this array")
+        duration_s = (self.scans - 1) * self.radar.scan_period_s
+        for group in ("targets", "interferers"):
+            for index, emitter in enumerate(getattr(self, group)):
+                for key, limit in (("elevation_deg", 90), ("snr_db", 120)):
+                    if max(map(abs, getattr(emitter, key).extremes(duration_s))) > limit:
+                        raise ValueError(f"{group}[{index}].{key}: must stay within ±{limit}")
+        return self

@@ -1,0 +1,51 @@
+"""A value over time: an angle, or a level in dB."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import AliasChoices, Field, model_validator
+
+from cogradar.messages.document import Document
+
+Value = Annotated[float, Field(ge=-1e6, le=1e6)]
+Points = Annotated[list[tuple[float, Value]], Field(min_length=1)]
+ROUNDING_S = 1e-9
+"""Scan times are products of floats, so an event falls on the scan that is this close to it."""
+
+
+class Schedule(Document):
+    """A plain number, or one of three forms. Points are [time in seconds, value]."""
+
+    start: Value | None = None
+    per_s: Value = 0.0
+    steps: Points | None = Field(None, validation_alias=AliasChoices("steps", "jumps"))
+    ramps: Points | None = Field(None, validation_alias=AliasChoices("ramps", "waypoints"))
+
+    def at(self, time_s: float) -> float:
+        if self.start is not None:
+            return self.start + self.per_s * time_s
+        times, values = np.transpose(self.steps or self.ramps or [])
+        if self.ramps:
+            return float(np.interp(time_s, times, values))
+        return float(values[np.searchsorted(times[1:], time_s + ROUNDING_S)])
+
+    def extremes(self, duration_s: float) -> tuple[float, float]:
+        values = [self.at(0), self.at(duration_s), *(v for _, v in self.steps or self.ramps or [])]
+        return min(values), max(values)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_number(cls, data: Any) -> Any:
+        return data if isinstance(data, Mapping | Schedule) else {"start": data}
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        forms = [form for form in (self.start, self.steps, self.ramps) if form is not None]
+        if len(forms) != 1 or (self.per_s and self.start is None):
+            raise ValueError("give a number, or start with per_s, or steps, or waypoints")
+        for (before, _), (after, _) in itertools.pairwise(self.steps or self.ramps or []):
+            if after <= before:
+                raise ValueError(f"times must rise, but {after:g} s follows {before:g} s")
+        return self
