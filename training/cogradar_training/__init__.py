@@ -1,0 +1,1 @@
+"""Labels, networks and export. The only package that uses torch."""
