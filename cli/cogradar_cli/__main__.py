@@ -1,0 +1,3 @@
+from cogradar_cli.main import main
+
+main()

@@ -1,0 +1,36 @@
+"""Results go to standard output and progress to standard error. Users' text is never markup."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def progress_bar() -> Progress:
+    """Each task may have a `note` beside its bar."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(20),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
+        console=err,
+        transient=True,
+        disable=not err.is_terminal,
+        refresh_per_second=5,
+    )
+
+
+def track(steps: range, description: str) -> Iterator[int]:
+    """A bar on a terminal; in a log, a line for each tenth of long work."""
+    with progress_bar() as bar:
+        task, logged = bar.add_task(description, total=len(steps), note=""), bar.get_time() - 5
+        for done, step in enumerate(steps):
+            if bar.disable and not done % max(len(steps) // 10, 1) and bar.get_time() >= logged + 5:
+                err.print(f"{description}: {done}/{len(steps)}")
+                logged = bar.get_time()
+            yield step
+            bar.advance(task)
