@@ -94,7 +94,7 @@ def simulate(
 
 @app.command()
 def train(
-    recipe: Annotated[str, Argument(help="A TOML file, uca20-k6-cnn or ula12-k6-cnn.")],
+    recipe: Annotated[str, Argument(help="A TOML file, or a built-in name such as uca20-k6-cnn.")],
     out: Annotated[Path, Option(metavar="DIR", help="For NAME.onnx and its card, NAME.json.")],
     force: Annotated[bool, Option("--force", help="Replace a model of the same name.")] = False,
     seed: Seed = None,
@@ -104,6 +104,27 @@ def train(
     from cogradar_cli.training import train_model
 
     train_model(recipe, out, force, seed, as_json)
+
+
+@app.command()
+def reproduce(
+    name: Annotated[str | None, Argument(help="An experiment, or all.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For results.json, figures and models.")
+    ] = None,
+    show_list: Annotated[bool, Option("--list", help="Name the experiments.")] = False,
+    quick: Annotated[bool, Option("--quick", help="The same code on tiny data.")] = False,
+    full: Annotated[bool, Option("--full", help="The papers' whole grid: many hours.")] = False,
+    seed: Annotated[int, Option(min=0, max=2**63 - 1)] = 0,
+    as_json: Json = False,
+) -> None:
+    """Run the papers' experiments. The same command resumes an interrupted run."""
+    from cogradar_cli import reproduction
+
+    if show_list:
+        reproduction.list_experiments(as_json)
+    else:
+        reproduction.reproduce(name, out, quick, full, seed, as_json)
 
 
 @app.command("models")

@@ -1,12 +1,28 @@
 """Results go to standard output and progress to standard error. Users' text is never markup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def print_rows(title: str, rows: Sequence[Mapping[str, object]]) -> None:
+    """Tidy rows as a table, without the ends of confidence intervals."""
+    keys = dict.fromkeys(key for row in rows for key in row)
+    columns = [key for key in keys if not key.endswith(("_low", "_high"))]
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    for column in columns:
+        table.add_column(column.replace("_", "\n"), overflow="fold")
+    for row in rows:
+        values = ("-" if row.get(column) is None else row[column] for column in columns)
+        table.add_row(*(f"{v:.4g}" if isinstance(v, float) else str(v) for v in values))
+    out.print(title, style="bold")
+    out.print(table)
 
 
 def progress_bar() -> Progress:

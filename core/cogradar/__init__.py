@@ -3,7 +3,7 @@
 from cogradar.errors import CogradarError, ConfigError, ModelError, ScanError
 from cogradar.loop.radar import Radar, analyze
 from cogradar.messages.config import RadarConfig
-from cogradar.messages.decision import Command, Decision, Source
+from cogradar.messages.decision import Command, Decision, Source, Track
 from cogradar.messages.scan import Scan
 from cogradar.selection.store import ModelStore
 
@@ -19,5 +19,6 @@ __all__ = [
     "Scan",
     "ScanError",
     "Source",
+    "Track",
     "analyze",
 ]

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -103,7 +102,7 @@ class Radars:
     def _build(self, body: bytes) -> _Entry:
         radar = Radar(RadarConfig.from_json(body), self.models)
         elements, directions = radar.view.grid.steering.shape
-        enumerated = math.comb(elements, radar.config.subarray_size)
+        enumerated = radar.config.wiring().count
         heavy = elements**2 * directions > _INLINE_PRODUCTS or (
             radar.selector.name == "exhaustive" and enumerated > _INLINE_SUBARRAYS
         )
@@ -112,15 +111,7 @@ class Radars:
 
 async def _state(name: str, entry: _Entry) -> RadarState:
     async with entry.lock:
-        radar = entry.radar
-        return RadarState(
-            name=name,
-            config=radar.config,
-            selector=radar.selector.name,
-            next=radar.next,
-            scans=radar.scans,
-            last=radar.last,
-        )
+        return entry.radar.state(name)
 
 
 def _warm(models: ModelStore) -> None:

@@ -7,21 +7,22 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cogradar import Decision
-from cogradar.loop.receiver import Receiver
 from cogradar.messages.config import BeamformTask
 from cogradar.physics.beamforming import sinr_gain
-from cogradar.physics.bounds import crb_from_gram
+from cogradar.physics.bounds import arc_variances
 from cogradar.physics.signals import model_covariance
 from cogradar.physics.steering import phase_slopes, separation
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
 from cogradar.selection.search import MAX_SUBARRAYS, search
 from cogradar.types import FloatArray, IndexArray
-from cogradar_simulator.front_end import Truth
+from cogradar_simulator.front_end import FrontEnd, Truth
 from cogradar_simulator.scenario import Scenario
 
 GROSS_ERROR_DEG = 5.0
 _ENUMERATED_PER_RUN = 20_000_000
 """A run whose scans would need more subarrays scored in all is judged against greedy search."""
+
+Matches = dict[int, tuple[float, bool]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Estimate:
     """Of one true target. All are great-circle angles."""
 
     error_deg: float
+    covered: bool
+    """Whether the true azimuth is within two of the stated standard deviations."""
     bound_deg: float
     """The root of the bound for the elements that the scan used."""
     best_bound_deg: float | None
@@ -47,21 +50,21 @@ class Verdict:
 
 class Judge:
     def __init__(self, scenario: Scenario) -> None:
-        self._scenario, self._receiver = scenario, Receiver(scenario.radar)
-        self._view, self._beamform = (
-            self._receiver.view,
-            isinstance(scenario.radar.task, BeamformTask),
-        )
+        self._scenario, self._front_end = scenario, FrontEnd(scenario)
+        self._receiver = self._front_end.receiver
+        self._view = self._receiver.manifold.view
+        self._beamform = isinstance(scenario.radar.task, BeamformTask)
+        self._switch = scenario.radar.wiring()
         self.methods: set[str] = set()
         """What found the best subarrays."""
 
     def __call__(self, truth: Truth, decision: Decision) -> Verdict:
-        subarray = len(decision.elements) < self._receiver.size
+        subarray = decision.scan != "full"
         errors, false_targets = _match(truth, decision)
         estimates = self._estimates(truth, decision, errors, subarray) if errors else []
         sinr_db = best_sinr_db = None
         if self._beamform and truth.targets and (weights := decision.complex_weights) is not None:
-            vectors, rows = self._view.steering(truth.directions), decision.elements
+            vectors, rows = self._front_end.steering(truth), decision.elements
             weights = weights / self._receiver.factors[rows].conj()
             interference = model_covariance(vectors[rows, 1:], truth.snr[1:])
             gain = sinr_gain(weights, interference, vectors[rows, 0])
@@ -73,43 +76,45 @@ class Judge:
         return Verdict(estimates, false_targets, sinr_db, best_sinr_db)
 
     def _estimates(
-        self, truth: Truth, decision: Decision, errors: dict[int, float], subarray: bool
+        self, truth: Truth, decision: Decision, errors: Matches, subarray: bool
     ) -> list[Estimate]:
         view = self._view
         slopes = phase_slopes(view.positions, truth.directions, view.angles)
         targets = list(range(truth.targets))
-        criterion = DirectionCriterion(view.steering(truth.directions), slopes, truth.snr, targets)
+        criterion = DirectionCriterion(self._front_end.steering(truth), slopes, truth.snr, targets)
 
         def bounds_deg(elements: IndexArray | list[int]) -> FloatArray:
-            variances = crb_from_gram(criterion.shares[elements].sum(axis=0), truth.snr)
-            variances[:, 0] *= np.cos(truth.directions[:, 1]) ** 2
+            variances = arc_variances(criterion.columns[elements], truth.snr)
             bounds: FloatArray = np.sqrt(variances.sum(axis=1) / self._scenario.snapshots)
             return np.degrees(bounds)
 
         used = bounds_deg(decision.elements)
         best = bounds_deg(self._best(criterion)) if subarray and not self._beamform else None
         return [
-            Estimate(error, float(used[target]), None if best is None else float(best[target]))
+            Estimate(*error, float(used[target]), None if best is None else float(best[target]))
             for target, error in errors.items()
         ]
 
     def _best(self, criterion: Criterion) -> IndexArray:
         most = min(_ENUMERATED_PER_RUN // self._scenario.scans, MAX_SUBARRAYS)
-        subarray, method = search(criterion, self._scenario.radar.subarray_size, most)
+        subarray, method = search(criterion, self._switch, most)
         self.methods.add(method)
         return subarray
 
 
-def _match(truth: Truth, decision: Decision) -> tuple[dict[int, float], int]:
+def _match(truth: Truth, decision: Decision) -> tuple[Matches, int]:
     """The error of each true target that was answered, and how many answers match nothing."""
     if decision.status != "ok":
         return {}, 0
     found = np.radians([(each.azimuth_deg, each.elevation_deg) for each in decision.targets])
     distances = np.degrees([[separation(f, true) for true in truth.directions] for f in found])
-    errors, false_targets = {}, len(found)
+    errors, false_targets, true_azimuths = {}, len(found), np.degrees(truth.directions[:, 0])
     for row, source in zip(*linear_sum_assignment(distances), strict=True):
         if source < truth.targets:
-            errors[int(source)] = float(distances[row, source])
+            found_as = decision.targets[row]
+            miss = math.remainder(found_as.azimuth_deg - true_azimuths[source], 360)
+            covered = abs(miss) <= 2 * found_as.azimuth_std_deg
+            errors[int(source)] = float(distances[row, source]), covered
         if source < truth.targets or distances[row, source] <= GROSS_ERROR_DEG:
             false_targets -= 1
     return errors, false_targets

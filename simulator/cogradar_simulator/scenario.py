@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from cogradar import RadarConfig
 from cogradar.messages.document import Document
+from cogradar_simulator.hardware import Hardware
 from cogradar_simulator.schedule import ROUNDING_S, Schedule
 
 BUILT_IN = Path(__file__).parent / "scenarios"
@@ -22,6 +23,7 @@ class Emitter(Document):
     swerling: Literal[0, 1, 2] = Field(
         2, description="The amplitude is steady (0), or drawn for each scan (1) or snapshot (2)."
     )
+    waveform: str | None = Field(None, description="Emitters with the same name are coherent.")
     on_s: float = 0.0
     off_s: float | None = None
 
@@ -43,6 +45,7 @@ class Scenario(Document):
     receiver_gain: float = Field(1.0, ge=1e-15, le=1e15, description="Multiplies every sample.")
     seed: int = Field(0, ge=0)
     radar: RadarConfig
+    hardware: Hardware = Hardware()
     targets: list[Emitter] = Field([], max_length=64)
     interferers: list[Emitter] = Field([], max_length=64)
 
@@ -53,7 +56,10 @@ class Scenario(Document):
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:
-        most = _MAX_SAMPLES // len(self.radar.array.positions())
+        elements = len(self.radar.array.positions())
+        if any(failure.element >= elements for failure in self.hardware.dead):
+            raise ValueError(f"hardware.dead: elements run from 0 to {elements - 1}")
+        most = _MAX_SAMPLES // elements
         if self.snapshots > most:
             raise ValueError(f"snapshots: at most {most:,} for this array")
         duration_s = (self.scans - 1) * self.radar.scan_period_s

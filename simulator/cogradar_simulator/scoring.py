@@ -41,13 +41,16 @@ class Latency(Reply):
 class Score(Reply):
     scans: int
     full_scan_share: float
+    sweep_scan_share: float
     saved_share: float = Field(description="Of element-scans, against running all M every time.")
     switches: int = Field(description="Changes from one subarray to another.")
-    chosen_by: dict[str, int] = Field(description="Subarray commands that follow a full scan.")
+    chosen_by: dict[str, int] = Field(description="What stood behind each choice of a subarray.")
     unanswered: int = Field(description="Scans with a target on, but a status other than ok.")
     missed_targets: int = Field(description="True targets left out of scans that were ok.")
     gross_errors: int = Field(description=f"Estimates more than {GROSS_ERROR_DEG:g}° off.")
     false_targets: int = Field(description="Reported targets beyond those that are there.")
+    coverage: float | None = Field(description="Of estimates whose ±2σ holds the true azimuth.")
+    tracks: int = Field(description="How many track ids were given out.")
     subarray_scans: Accuracy | None
     full_scans: Accuracy | None
     sinr: Sinr | None
@@ -59,9 +62,10 @@ def score(scenario: Scenario, records: Sequence[Record]) -> Score:
     judge, size = Judge(scenario), len(scenario.radar.array.positions())
     verdicts = [judge(record.truth, record.decision) for record in records]
     decisions = [record.decision for record in records]
-    full = [len(decision.elements) == size for decision in decisions]
-    subarrays = [d.elements for d in decisions if len(d.elements) < size]
-    selectors = [d.next.selector for d in itertools.compress(decisions, full)]
+    full = [decision.scan == "full" for decision in decisions]
+    subarrays = [d.elements for d in decisions if d.scan == "subarray"]
+    choices = (d.next for d in decisions if d.scan != "subarray" or d.next.reason == "reselect")
+    selectors = [command.selector for command in choices]
     expected = [(r.truth.targets, r.decision.status == "ok") for r in records]
     estimates = [estimate for verdict in verdicts for estimate in verdict.estimates]
     latencies_ms = [1e3 * record.latency_s for record in records]
@@ -69,13 +73,16 @@ def score(scenario: Scenario, records: Sequence[Record]) -> Score:
     return Score(
         scans=len(records),
         full_scan_share=sum(full) / len(records),
+        sweep_scan_share=sum(d.scan == "sweep" for d in decisions) / len(records),
         saved_share=1 - sum(len(d.elements) for d in decisions) / (size * len(records)),
         switches=sum(before != after for before, after in itertools.pairwise(subarrays)),
-        chosen_by=Counter(name for name in selectors if name != "full"),
+        chosen_by=Counter(name for name in selectors if name not in ("full", "sweep")),
         unanswered=sum(targets > 0 and not ok for targets, ok in expected),
         missed_targets=sum(targets for targets, ok in expected if ok) - len(estimates),
         gross_errors=sum(estimate.error_deg > GROSS_ERROR_DEG for estimate in estimates),
         false_targets=sum(verdict.false_targets for verdict in verdicts),
+        coverage=float(np.mean([each.covered for each in estimates])) if estimates else None,
+        tracks=len({track.id for decision in decisions for track in decision.tracks}),
         subarray_scans=_accuracy(on_subarrays),
         full_scans=_accuracy(itertools.compress(verdicts, full)),
         sinr=_sinr(on_subarrays or verdicts),

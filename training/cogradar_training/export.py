@@ -2,31 +2,33 @@
 
 import logging
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import nn
 
 from cogradar import ModelError
-from cogradar.selection.features import covariance_planes
+from cogradar.selection.features import Features
 from cogradar.selection.store import Network
-from cogradar.types import ComplexArray
 
 OPSET = 20
 _TOLERANCE = 1e-4
 """Of the largest score."""
 
 
-def to_onnx(network: nn.Module, elements: int) -> bytes:
-    """One self-contained file, which takes batches of any size."""
+def to_onnx(
+    network: nn.Module, inputs: Mapping[str, Features], free_axes: Mapping[str, Mapping[int, str]]
+) -> bytes:
+    """One self-contained file, which takes any size on the `free_axes` of its inputs."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network,
-            (torch.zeros(2, 3, elements, elements),),
-            input_names=["planes"],
+            tuple(map(torch.from_numpy, inputs.values())),
+            input_names=list(inputs),
             output_names=["scores"],
-            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            dynamic_shapes=tuple(dict(free_axes[name]) for name in inputs),
             opset_version=OPSET,
             verbose=False,
         )
@@ -39,13 +41,13 @@ def to_onnx(network: nn.Module, elements: int) -> bytes:
     return onnx
 
 
-def export_error(network: nn.Module, served: Network, covariances: ComplexArray) -> float:
+def export_error(network: nn.Module, served: Network, inputs: Mapping[str, Features]) -> float:
     """The largest gap between the two networks' scores. Raises if it is more than rounding."""
     with torch.no_grad():
-        expected = network(torch.from_numpy(covariance_planes(covariances))).numpy()
+        expected = network(*map(torch.from_numpy, inputs.values())).numpy()
     if not np.isfinite(expected).all():
         raise ModelError("training diverged; lower training.learning_rate")
-    error = float(np.abs(served(covariances) - expected).max())
+    error = float(np.abs(served(**inputs) - expected).max())
     if not error <= _TOLERANCE * max(np.abs(expected).max(), 1.0):
         raise ModelError(f"the exported model's scores differ from torch's by {error:.3g}")
     return error

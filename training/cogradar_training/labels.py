@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogradar.selection.criteria import TIE_DB, first_best
-from cogradar.selection.search import QUICK_SUBARRAYS, all_subarrays, costs_of, search
+from cogradar.selection.search import QUICK_SUBARRAYS, costs_of, search
+from cogradar.selection.switch import all_subarrays
 from cogradar.types import FloatArray, IndexArray
 from cogradar_training.progress import Track
 from cogradar_training.recipe import Classes
@@ -26,28 +27,30 @@ class ClassTable:
 
     def label(self, world: World, scenes: Scenes) -> IndexArray:
         """[B]: the class of each scene's sector, or else the first of its best classes."""
-        if self.sector_starts is None or self.sector_classes is None:
+        if self.sector_classes is None:
             return first_best(costs_of(world.criterion(scenes), self.subarrays))
-        sectors = np.searchsorted(self.sector_starts[1:], scenes.directions[:, -1, 0], "right")
-        return self.sector_classes[sectors]
+        return self.sector_classes[self.sectors(scenes)]
+
+    def sectors(self, scenes: Scenes) -> IndexArray:
+        assert self.sector_starts is not None
+        return np.searchsorted(self.sector_starts[1:], scenes.directions[:, -1, 0], "right")
 
 
 def best_subarrays(world: World, scenes: Scenes, track: Track) -> IndexArray:
     """[B, K]."""
-    size = world.radar.subarray_size
     return np.array(
         [
-            search(world.criterion(scenes[scene]), size, ENUMERATED_SUBARRAYS)[0]
+            search(world.criterion(scenes[scene]), world.switch, ENUMERATED_SUBARRAYS)[0]
             for scene in track(range(len(scenes)), "Finding best subarrays")
         ]
     )
 
 
-def reduce_classes(world: World, settings: Classes, track: Track) -> ClassTable:
-    scenes = world.lattice(settings.directions)
-    elements, size = len(world.view.positions), world.radar.subarray_size
-    if math.comb(elements, size) <= QUICK_SUBARRAYS:
-        pool = all_subarrays(elements, size).astype(np.intp)
+def reduce_classes(world: World, scenes: Scenes, settings: Classes, track: Track) -> ClassTable:
+    """A few subarrays that between them serve all of `scenes`."""
+    scenes = scenes[np.argsort(scenes.directions[:, -1, 0], kind="stable")]
+    if world.switch.count <= QUICK_SUBARRAYS:
+        pool = all_subarrays(world.switch).astype(np.intp)
     else:
         pool = np.unique(best_subarrays(world, scenes, track), axis=0)
     costs = costs_of(world.criterion(scenes), pool)
@@ -56,8 +59,8 @@ def reduce_classes(world: World, settings: Classes, track: Track) -> ClassTable:
         return ClassTable(pool[cover(losses, tolerance)])
 
     left, width = world.view.field.azimuth[0], math.radians(settings.bin_deg)
-    bins = np.floor((scenes.directions[:, -1, 0] - left) / width).astype(np.intp)
-    first_bins, chosen = merge_bins(losses, bins, tolerance)
+    merge = merge_bins if settings.kind == "sectors" else majority_bins
+    first_bins, chosen = merge(losses, world.bins(scenes, width), tolerance)
     used, sector_classes = np.unique(chosen, return_inverse=True)
     return ClassTable(pool[used], left + width * first_bins, sector_classes)
 
@@ -95,3 +98,19 @@ def merge_bins(
             chosen.append(best)
         start = end
     return np.array(first_bins), np.array(chosen)
+
+
+def majority_bins(
+    losses: FloatArray, bins: IndexArray, tolerance: float
+) -> tuple[IndexArray, IndexArray]:
+    """The sector paper's rule, with the arguments and results of `merge_bins`.
+
+    Each bin takes the subarray that is most often within `tolerance`, and neighbours with the same
+    one join. Among equals the least mean loss wins, and then the first, so mirror images agree.
+    """
+    numbers, starts = np.unique(bins, return_index=True)
+    votes = np.add.reduceat(losses <= tolerance, starts, dtype=int)
+    leading = votes == votes.max(axis=1, keepdims=True)
+    chosen = first_best(np.where(leading, np.add.reduceat(losses, starts), np.inf))
+    new = np.diff(chosen, prepend=-1) != 0
+    return numbers[new], chosen[new]

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 from torch import nn
 
+from cogradar_training.resnet import resnet_50
+
 
 def deep_cnn(elements: int, classes: int) -> nn.Module:
     """The antenna-selection paper's nine layers: three 2×2 convolutions and two dense layers."""
@@ -39,4 +41,5 @@ def light_cnn(elements: int, classes: int) -> nn.Module:
 NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {
     "deep-cnn": deep_cnn,
     "light-cnn": light_cnn,
+    "resnet-50": resnet_50,
 }

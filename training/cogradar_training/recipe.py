@@ -1,63 +1,154 @@
 """A recipe: all that it takes to train one model again."""
 
+import math
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from cogradar import RadarConfig
 from cogradar.messages.config import SELECTORS
 from cogradar.messages.document import Document, Name
-from cogradar.selection.cards import SceneRange
+from cogradar.selection.cards import Decibels, SceneRange
+from cogradar.selection.search import QUICK_SUBARRAYS
 
 BUILT_IN = Path(__file__).parent / "recipes"
 MAX_ELEMENTS = 128
 """A classifier's first dense layer grows with the square of this."""
+MAX_DATA_BYTES = 4 * 2**30
+
+Level = Annotated[
+    Decibels | Literal["inf"], BeforeValidator(lambda level: "inf" if level == math.inf else level)
+]
 
 
 class Classes(Document):
     """How all subarrays are reduced to a few classes."""
 
-    kind: Literal["optimal", "sectors"] = "optimal"
+    kind: Literal["optimal", "sectors", "majority"] = "optimal"
     directions: int = Field(1440, ge=2, le=20_000, description="Where best subarrays are sought.")
     tolerance_db: float = Field(0.0, ge=0, description="The loss at which a class still serves.")
     bin_deg: float = Field(1.0, ge=0.1, le=90, description="Sectors are made of bins this wide.")
 
 
+class GridData(Document):
+    """The antenna-selection paper's data set: each direction of a grid, heard many times."""
+
+    kind: Literal["grid"]
+    azimuths: int = Field(100, ge=2, le=20_000)
+    elevations: int = Field(1, ge=1, le=180)
+    realisations: int = Field(100, ge=1, description="For each direction and SNR.")
+    snr_db: list[Level] = Field([20.0], min_length=1, max_length=64)
+
+    @property
+    def scans(self) -> int:
+        return self.azimuths * self.elevations * self.realisations * len(self.snr_db)
+
+
+class RandomData(Document):
+    """The sector paper's data set: random directions, with a fifth of each bin kept for a test."""
+
+    kind: Literal["random"]
+    scans: int = Field(10_000, ge=20)
+    balanced: bool = Field(False, description="Resample the training part to equal sectors.")
+
+
 class Schedule(Document):
-    epochs: int = Field(20, ge=1)
-    scenes_per_epoch: int = Field(20_000, ge=2, le=10**6, description="Drawn afresh each epoch.")
-    batch_size: int = Field(128, ge=2)
-    learning_rate: float = Field(1e-3, gt=0, le=10, description="Adam's, annealed on a cosine.")
+    epochs: int = Field(20, ge=1, description="For each fold.")
+    scenes_per_epoch: int = Field(
+        20_000, ge=2, le=10**6, description="Drawn afresh without `data`."
+    )
+    batch_size: int = Field(128, ge=2, le=10**5)
+    optimiser: Literal["adam", "sgd"] = Field("adam", description="SGD has momentum 0.9.")
+    learning_rate: float = Field(1e-3, gt=0, le=10, description="Adam's is annealed on a cosine.")
+    decay_steps: int | None = Field(None, ge=1, description="Of the cosine; by default, a fold.")
+    folds: int = Field(1, ge=1, le=10, description="Each starts from the best weights of the last.")
+    patience: int | None = Field(None, ge=1, description="Epochs without gain that end a fold.")
     test_scenes: int = Field(2_000, ge=1, le=10**6, description="For each score on the card.")
 
 
-class Recipe(Document):
+class _Recipe(Document):
     version: Literal[1] = 1
     name: Name | None = Field(None, description="By default, the file's name.")
     seed: int = Field(0, ge=0, lt=2**63)
-    radar: RadarConfig
-    network: Literal["deep-cnn", "light-cnn"] = "light-cnn"
-    scenes: SceneRange = SceneRange()
-    classes: Classes = Classes()
-    training: Schedule = Schedule()
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
         """A built-in recipe by name, or a TOML file."""
-        path = cls.find(name, BUILT_IN)
+        path = Recipe.find(name, BUILT_IN)
         recipe = cls.from_toml(path)
         return recipe.changed(name=recipe.name or path.stem.replace(" ", "-"))
 
     @model_validator(mode="after")
-    def _check_trainable(self) -> Self:
-        elements = len(self.radar.array.positions())
-        if elements > MAX_ELEMENTS:
-            raise ValueError(f"radar.array: a classifier takes at most {MAX_ELEMENTS} elements")
-        if self.radar.subarray_size == elements:
-            raise ValueError("radar.subarray_size: with every element on there is nothing to learn")
-        if self.classes.kind == "sectors" and self.radar.field_of_view.angles == 2:
-            raise ValueError('classes.kind: sectors are ranges of azimuth; use "optimal" in 2-D')
-        if self.name and self.name.lower() in (*SELECTORS, "full", "search"):
+    def _check_name(self) -> Self:
+        if self.name and self.name.lower() in (*SELECTORS, "full", "search", "sweep"):
             raise ValueError(f"name: {self.name} is a built-in selector; choose another")
         return self
+
+
+class AnyArrayRecipe(_Recipe):
+    """For the network that serves every array. It makes up its own arrays and scenes."""
+
+    network: Literal["any-array"]
+    width: int = Field(96, ge=2, le=1024)
+    blocks: int = Field(5, ge=1, le=32)
+    heads: int = Field(64, ge=1, le=1024)
+    steps: int = Field(14_000, ge=1)
+    learning_rate: float = Field(2e-3, gt=0, le=10)
+    test_scenes: int = Field(200, ge=1, le=10**4, description="For each score on the card.")
+
+
+class Recipe(_Recipe):
+    """For a classifier."""
+
+    radar: RadarConfig
+    network: Literal["deep-cnn", "light-cnn", "resnet-50"] = "light-cnn"
+    bound: Literal["crb", "bzb", "wwb"] = Field("crb", description="What labels `doa` scenes.")
+    scenes: SceneRange = SceneRange()
+    classes: Classes = Classes()
+    data: Annotated[GridData | RandomData, Field(discriminator="kind")] | None = None
+    training: Schedule = Schedule()
+
+    @model_validator(mode="after")
+    def _check_trainable(self) -> Self:
+        radar, elements = self.radar, len(self.radar.array.positions())
+        if elements > MAX_ELEMENTS:
+            raise ValueError(f"radar.array: a classifier takes at most {MAX_ELEMENTS} elements")
+        if radar.wiring().count == 1:
+            raise ValueError("radar.subarray_size: there is one subarray, so nothing to learn")
+        if self.classes.kind != "optimal" and radar.field_of_view.angles == 2:
+            raise ValueError('classes.kind: sectors are ranges of azimuth; use "optimal" in 2-D')
+        if self.bound != "crb" and not (
+            (radar.array.kind, radar.task.kind) == ("ula", "doa")
+            and radar.wiring().count <= QUICK_SUBARRAYS
+            and isinstance(self.data, GridData)
+        ):
+            raise ValueError(
+                f"bound: {self.bound} needs the doa task, grid data, and a ULA with at most "
+                f"{QUICK_SUBARRAYS:,} subarrays"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_data(self) -> Self:
+        if self.data is None:
+            if self.training.folds > 1 or self.training.patience:
+                raise ValueError("training: folds and patience need a fixed data set in [data]")
+            return self
+        most = MAX_DATA_BYTES // (12 * len(self.radar.array.positions()) ** 2)
+        if not 20 <= self.data.scans <= most:
+            raise ValueError(
+                f"data: it makes {self.data.scans:,} scans; stay within 20 to {most:,}"
+            )
+        return self
+
+
+class _Network(Document):
+    model_config = ConfigDict(extra="ignore")
+    network: object = None
+
+
+def load_recipe(name: str | Path) -> Recipe | AnyArrayRecipe:
+    """A recipe of either kind."""
+    any_array = _Network.from_toml(Recipe.find(name, BUILT_IN)).network == "any-array"
+    return AnyArrayRecipe.load(name) if any_array else Recipe.load(name)

@@ -8,10 +8,11 @@ import numpy as np
 from cogradar import RadarConfig
 from cogradar.loop.tasks import Roles, task_for
 from cogradar.messages.config import BeamformTask
-from cogradar.physics.signals import complex_normal, receive, sample_covariance
+from cogradar.physics.signals import complex_normal, model_covariance, receive, sample_covariance
 from cogradar.selection.cards import SceneRange
 from cogradar.selection.criteria import Criterion
 from cogradar.types import ComplexArray, FloatArray, IndexArray
+from cogradar_training.bayesian import BOUNDS, BayesianCriterion
 
 _SAMPLES_AT_ONCE = 2_000_000
 
@@ -33,14 +34,24 @@ class Scenes:
 class World:
     """The scenes that a radar is trained for."""
 
-    def __init__(self, radar: RadarConfig, ranges: SceneRange) -> None:
+    def __init__(self, radar: RadarConfig, ranges: SceneRange, bound: str = "crb") -> None:
+        self.switch, self._bound = radar.wiring(), bound
         self.radar, self.ranges, self.view = radar, ranges, radar.view()
         self._low, self._high = np.transpose([self.view.field.azimuth, self.view.field.elevation])
         self._task = task_for(self.view, radar.task)
         self._look = radar.task.look if isinstance(radar.task, BeamformTask) else None
 
-    def place(self, directions: FloatArray, snr_db: FloatArray, inr_db: FloatArray) -> Scenes:
-        """Scenes with the varying source at `directions` [B, 2]."""
+    def place(
+        self,
+        directions: FloatArray,
+        snr_db: FloatArray | None = None,
+        inr_db: FloatArray | None = None,
+    ) -> Scenes:
+        """Scenes with the varying source at `directions` [B, 2]; by default, at middling power."""
+        if snr_db is None:
+            snr_db = np.full(len(directions), np.mean(self.ranges.snr_db))
+        if inr_db is None:
+            inr_db = np.full(len(directions), np.mean(self.ranges.inr_db))
         if self._look is None:
             return Scenes(directions[:, None], 10 ** (snr_db[:, None] / 10))
         target = np.broadcast_to(self._look.direction, directions.shape)
@@ -59,19 +70,32 @@ class World:
         """`count` scenes evenly over the field of view, in rising azimuth, at middling power."""
         index = np.arange(count) + 0.5
         shares = np.column_stack([index / count, index * (math.sqrt(5) - 1) / 2 % 1])
-        directions = self._low + shares * (self._high - self._low)
-        snr_db, inr_db = np.mean(self.ranges.snr_db), np.mean(self.ranges.inr_db)
-        return self.place(directions, np.full(count, snr_db), np.full(count, inr_db))
+        return self.place(self._low + shares * (self._high - self._low))
+
+    def grid(self, azimuths: int, elevations: int = 1) -> FloatArray:
+        """Directions [G, 2] from edge to edge of the field of view; a full circle has one edge."""
+        (left, low), (right, high) = self._low, self._high
+        across = np.linspace(left, right, azimuths, endpoint=right - left < 2 * np.pi - 1e-9)
+        return np.stack(np.meshgrid(across, np.linspace(low, high, elevations)), -1).reshape(-1, 2)
+
+    def bins(self, scenes: Scenes, width: float) -> IndexArray:
+        """[B]: the bin of azimuth that holds each scene's varying source."""
+        return np.floor((scenes.directions[:, -1, 0] - self._low[0]) / width).astype(np.intp)
 
     def criterion(self, scenes: Scenes) -> Criterion:
-        """The criterion that the radar itself checks proposals by."""
+        """The criterion that the radar itself checks proposals by, or the recipe's own bound."""
+        if self._bound in BOUNDS:
+            snapshots, x = self.ranges.snapshots, self.view.positions[:, 0]
+            return BayesianCriterion(BOUNDS[self._bound], x, scenes.snr[..., 0], snapshots)
         roles = Roles(targets=[0], interferers=[] if self._look is None else [1])
-        criterion = self._task.criterion(scenes.directions, scenes.snr, roles)
+        criterion = self._task.criterion(self.view.steering, scenes.directions, scenes.snr, roles)
         assert criterion is not None
         return criterion
 
     def covariances(self, scenes: Scenes, rng: np.random.Generator) -> ComplexArray:
         """The sample covariance [B, M, M] of one full scan of each scene."""
+        if self.ranges.exact:
+            return model_covariance(self.view.steering(scenes.directions), scenes.snr)
         snapshots, pieces = self.ranges.snapshots, []
         step = max(_SAMPLES_AT_ONCE // (snapshots * len(self.view.positions)), 1)
         for start in range(0, len(scenes), step):

@@ -3,26 +3,26 @@
 import numpy as np
 
 from cogradar.selection.cards import Score
-from cogradar.selection.criteria import TIE_DB, Criterion
+from cogradar.selection.criteria import TIE_DB
+from cogradar.selection.features import covariance_planes
 from cogradar.selection.store import Network
-from cogradar.types import FloatArray, IndexArray
+from cogradar.types import ComplexArray, FloatArray, IndexArray
 from cogradar_training.labels import ClassTable, best_subarrays
 from cogradar_training.progress import Track
 from cogradar_training.scenes import Scenes, World
 
-_BATCH = 250
+_BATCH = 100
 
 
-def own_costs(criterion: Criterion, subarrays: IndexArray) -> FloatArray:
-    """[B]: for a batch of scenes, the cost of each one's own row of `subarrays` [B, K]."""
-    shares = np.take_along_axis(criterion.shares, subarrays[:, :, None, None], axis=1)
-    return criterion.cost(shares.sum(axis=1, keepdims=True))[:, 0]
+def costs(world: World, scenes: Scenes, subarrays: IndexArray) -> FloatArray:
+    """[B]: the cost of each scene's own row of `subarrays` [B, K]."""
+    return world.criterion(scenes)(subarrays[:, None])[:, 0]
 
 
-def predict(network: Network, world: World, scenes: Scenes, rng: np.random.Generator) -> IndexArray:
-    """[B]: the network's class for one full scan of each scene."""
-    batches = (scenes[start : start + _BATCH] for start in range(0, len(scenes), _BATCH))
-    return np.concatenate([network(world.covariances(b, rng)).argmax(axis=1) for b in batches])
+def classify(network: Network, covariances: ComplexArray) -> IndexArray:
+    """[B]: the likeliest class."""
+    batches = (covariances[i : i + _BATCH] for i in range(0, len(covariances), _BATCH))
+    return np.concatenate([network(planes=covariance_planes(b)).argmax(axis=1) for b in batches])
 
 
 def score(
@@ -35,16 +35,22 @@ def score(
     track: Track,
 ) -> Score:
     scenes = world.draw(count, rng, snr_db)
-    criterion = world.criterion(scenes)
-    chosen = own_costs(criterion, table.subarrays[predict(network, world, scenes, rng)])
-    labelled = own_costs(criterion, table.subarrays[table.label(world, scenes)])
-    best = own_costs(criterion, best_subarrays(world, scenes, track))
-    losses = np.maximum(chosen - best, 0)
-    return Score(
-        snr_db=snr_db,
-        scenes=count,
-        optimal_share=float(np.mean(losses <= TIE_DB)),
-        class_share=float(np.mean(chosen <= labelled + TIE_DB)),
-        mean_loss_db=float(losses.mean()),
-        mean_ratio=float(np.mean(10 ** (-losses / 10))),
+    batches = (scenes[i : i + _BATCH] for i in range(0, count, _BATCH))
+    classes = np.concatenate([classify(network, world.covariances(b, rng)) for b in batches])
+    chosen = costs(world, scenes, table.subarrays[classes])
+    labelled = costs(world, scenes, table.subarrays[table.label(world, scenes)])
+    losses = chosen - costs(world, scenes, best_subarrays(world, scenes, track))
+    return summarise(losses, snr_db=snr_db, class_share=float(np.mean(chosen <= labelled + TIE_DB)))
+
+
+def summarise(losses_db: FloatArray, **facts: float | str | None) -> Score:
+    losses = np.maximum(losses_db, 0)
+    return Score.parse(
+        {
+            "scenes": len(losses),
+            "optimal_share": np.mean(losses <= TIE_DB),
+            "mean_loss_db": losses.mean(),
+            "mean_ratio": np.mean(10 ** (-losses / 10)),
+        }
+        | facts
     )

@@ -1,58 +1,60 @@
-"""From a recipe to a model and its card."""
+"""From a recipe to a classifier and its card."""
 
 import hashlib
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from cogradar import ConfigError
 from cogradar.messages.config import BeamformTask
-from cogradar.selection.cards import Card
-from cogradar.selection.features import FEATURE_VERSION
+from cogradar.selection.cards import ClassifierCard
+from cogradar.selection.features import FEATURE_VERSION, covariance_planes
 from cogradar.selection.search import is_enumerable
 from cogradar.selection.store import Network
+from cogradar_training.course import Course
 from cogradar_training.export import export_error, to_onnx
-from cogradar_training.fitting import fit
-from cogradar_training.labels import ENUMERATED_SUBARRAYS, reduce_classes
+from cogradar_training.files import reserve_model, write_model
+from cogradar_training.fitting import fit_folds, fit_fresh
+from cogradar_training.labels import ENUMERATED_SUBARRAYS
 from cogradar_training.networks import NETWORKS
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import Recipe
-from cogradar_training.scenes import World
 from cogradar_training.scoring import score
 
 _SCORED_SNR_DB = (-10.0, 0.0, 10.0, 20.0)
 
 
-def train(recipe: Recipe, out: Path, *, replace: bool = False, track: Track = silently) -> Card:
+def train(
+    recipe: Recipe, out: Path, *, replace: bool = False, track: Track = silently
+) -> ClassifierCard:
     """Label, train, export, check and score; then write NAME.onnx and NAME.json into `out`."""
     name, radar = recipe.name or "model", recipe.radar
-    model_path, card_path = out / f"{name}.onnx", out / f"{name}.json"
-    for path in (model_path, card_path):
-        if path.exists() and not replace:
-            raise ConfigError(f"{path} exists; choose another folder or name, or pass --force")
-    require_writable(out)
-
-    world, elements = World(radar, recipe.scenes), len(radar.array.positions())
+    reserve_model(out, name, replace)
+    course = Course(recipe, track)
+    world, table, schedule = course.world, course.table, recipe.training
     training_rng, test_rng = np.random.default_rng(recipe.seed).spawn(2)
-    table = reduce_classes(world, recipe.classes, track)
     with torch.random.fork_rng():
         torch.manual_seed(recipe.seed)
-        network = NETWORKS[recipe.network](elements, len(table.subarrays))
-        fit(network, world, table, recipe.training, training_rng, track)
+        network = NETWORKS[recipe.network](world.switch.elements, len(table.subarrays))
+        if (data := course.data_set()) is not None:
+            accuracy = fit_folds(network, data, schedule, training_rng, track)
+        else:
+            accuracy = None
+            fit_fresh(network, world, table, schedule, training_rng, track)
 
-    onnx = to_onnx(network, elements)
-    served, probes = Network(onnx), world.draw(64, test_rng)
-    error = export_error(network, served, world.covariances(probes, test_rng))
+    probes = world.draw(64, test_rng)
+    inputs = {"planes": covariance_planes(world.covariances(probes, test_rng))}
+    onnx = to_onnx(network, inputs, {"planes": {0: "batch"}})
+    served = Network(onnx)
+    error = export_error(network, served, inputs)
     low, high = recipe.scenes.snr_db
-    levels = [None, *(level for level in _SCORED_SNR_DB if low <= level <= high)]
-    count = recipe.training.test_scenes
-    exact = is_enumerable(world.criterion(probes[0]), radar.subarray_size, ENUMERATED_SUBARRAYS)
-    card = Card(
+    levels = [None, *(level for level in _SCORED_SNR_DB if low <= level <= high > low)]
+    count = schedule.test_scenes
+    exact = is_enumerable(world.criterion(probes[0]), world.switch, ENUMERATED_SUBARRAYS)
+    card = ClassifierCard(
         name=name,
         task=radar.task.kind,
-        criterion="sinr" if isinstance(radar.task, BeamformTask) else "crb",
+        criterion="sinr" if isinstance(radar.task, BeamformTask) else recipe.bound,
         array=radar.array.model_copy(update={"calibration": None}),
         subarray_size=radar.subarray_size,
         look=radar.task.look if isinstance(radar.task, BeamformTask) else None,
@@ -64,18 +66,9 @@ def train(recipe: Recipe, out: Path, *, replace: bool = False, track: Track = si
         seed=recipe.seed,
         reference="exhaustive" if exact else "greedy",
         scores=[score(served, world, table, level, count, test_rng, track) for level in levels],
+        accuracy=accuracy,
         export_error=error,
         sha256=hashlib.sha256(onnx).hexdigest(),
     )
-    model_path.write_bytes(onnx)
-    card_path.write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    write_model(out, card, onnx)
     return card
-
-
-def require_writable(folder: Path) -> None:
-    """Find out before the work, not after it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise ConfigError(f"cannot write to {folder}: {error.strerror}") from None

@@ -1,17 +1,17 @@
 """Whether a scan follows on from the one before."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 _LONG_PAUSE = 20
 """In usual gaps between scans."""
 
 
-@dataclass(frozen=True)
-class Clock:
+class Clock(NamedTuple):
     period_s: float
     usual_gap_s: float = 0.0
     seq: int = -1
     time_s: float | None = None
+    gap_s: float = 0.0
     jumped: bool = False
     """Whether the last scan ran backwards or came after a long pause."""
 
@@ -28,4 +28,5 @@ class Clock:
         # The usual gap is learnt, so a front end need not state its period to be followed.
         longest = _LONG_PAUSE * self.usual_gap_s
         usual = min(max(gap, self.period_s, self.usual_gap_s / 2), longest)
-        return Clock(self.period_s, usual, seq, time_s, seq < self.seq or not 0 <= gap <= longest)
+        jumped = seq < self.seq or not 0 <= gap <= longest
+        return Clock(self.period_s, usual, seq, time_s, gap or self.period_s, jumped)

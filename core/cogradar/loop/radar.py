@@ -1,28 +1,30 @@
 """The loop itself."""
 
+import math
 import time
 from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from cogradar.errors import ModelError, ScanError
 from cogradar.loop import report
 from cogradar.loop.beam import Beam
 from cogradar.loop.clock import Clock
+from cogradar.loop.planner import Planner
 from cogradar.loop.receiver import Receiver
+from cogradar.loop.senses import Senses
 from cogradar.loop.tasks import Roles, task_for
-from cogradar.messages.config import BeamformTask, DoaTask, Look, RadarConfig
-from cogradar.messages.decision import Command, Decision, Reason, Timing
+from cogradar.messages.config import BeamformTask, Look, RadarConfig
+from cogradar.messages.decision import Command, Decision, RadarState, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
-from cogradar.perception.fitting import Observation
-from cogradar.perception.scene import Scene, follow, survey
-from cogradar.selection.check import Choice, check
-from cogradar.selection.selectors import NetworkSelector, Selector, selectors_for
+from cogradar.perception.manifold import Aperture
+from cogradar.perception.scene import Scene
+from cogradar.perception.spectra import peaks_of
+from cogradar.selection.covering import covering
+from cogradar.selection.networks import Classifier
+from cogradar.selection.selectors import selector_for
 from cogradar.selection.store import ModelStore, shipped_models
 
-_OVERDUE_SCANS = 10
-"""How late a refresh may be before the last full scan stops settling a subarray's lobes."""
+Weights = list[tuple[float, float]]
 
 
 class Radar:
@@ -35,26 +37,28 @@ class Radar:
     def __init__(
         self, config: RadarConfig | Mapping[str, Any], models: ModelStore | None = None
     ) -> None:
-        self.config = RadarConfig.parse(config)
-        self._receiver = Receiver(self.config)
-        self.view = self._receiver.view
-        self._all = np.arange(self._receiver.size)
-        self._task = task_for(self.view, self.config.task)
-        self._selectors = selectors_for(self.config, models or shipped_models())
-        self.selector = self._selectors[0]
+        self.config = config = RadarConfig.parse(config)
+        self._receiver = Receiver(config)
+        self.view = self._receiver.manifold.view
+        self._task = task_for(self.view, config.task)
+        self.selector = selector_for(config, models or shipped_models())
+        sweeps = config.acquisition == "sweep" and config.wiring().count > 1
+        self._sweep = covering(self.view.positions, config.wiring()) if sweeps else None
+        self.reset()
 
-        self.next = Command(
-            elements=self._all.tolist(), weights=None, reason="start", selector="full"
-        )
+    def reset(self) -> None:
+        """Forget every scan."""
+        config, receiver, sweep = self.config, self._receiver, self._sweep
+        self._senses = Senses(config, receiver, len(sweep or []))
+        self._planner = Planner(config, self.selector, self._senses, receiver.everything, sweep)
+        self._clock = Clock(config.scan_period_s)
+        self._last_scan: Scan | None = None
+        self.next = Command(weights=None, **self._planner.plan._asdict())
         """What the front end should run next."""
         self.last: Decision | None = None
+        self.scene: Scene | None = None
+        """What perception made of the last scan."""
         self.scans = 0
-        self._last_scan: Scan | None = None
-        self._clock = Clock(self.config.scan_period_s)
-        self._scene: Scene | None = None  # What the next subarray scan may lean on.
-        self._choice: Choice | None = None
-        self._misfit = 0.0
-        self._age = 0  # Scans since the last full one.
 
     def step(self, scan: ScanLike) -> Decision:
         """Perceive one scan and decide what to run next.
@@ -63,59 +67,120 @@ class Radar:
         """
         return self._step(scan, looping=True)
 
+    def state(self, name: str) -> RadarState:
+        return RadarState(
+            name=name,
+            config=self.config,
+            selector=self.selector.name,
+            next=self.next,
+            scans=self.scans,
+            last=self.last,
+        )
+
     def _step(self, given: ScanLike, looping: bool) -> Decision:
         started = time.perf_counter_ns()
-        scan = Scan.of(given)
-        if self.last is not None and self._is_retry(scan):
+        scan, senses, planner = Scan.of(given), self._senses, self._planner
+        if self.last is not None and scan.seq == self._clock.seq and self._is_retry(scan):
             return self.last
-        rows = self._receiver.rows(scan, self.next.elements)
-        full = len(rows) == len(self._all)
-        observation = self._receiver.observe(scan, rows, 0.0 if full else self._misfit)
+        reading = self._receiver.read(scan, planner.plan.elements)
         turned = scan.look is not None and self._turn(scan.look)
         read = time.perf_counter_ns()
 
         # The scan is sound, so from here on the state may change.
-        self._clock = self._clock.tick(scan.seq, scan.time_s)
-        self._age = 0 if full else self._age + 1
-        scene = self._perceive(observation or self._silence(rows), full)
-        roles = self._task.roles(scene)
+        rows, task = reading.rows, self._task
+        self._clock = clock = self._clock.tick(scan.seq, scan.time_s)
+        kind = self._kind_of(rows)
+        scene = senses.perceive(reading, kind, clock)
+        roles = self._cast(scene)
         perceived = time.perf_counter_ns()
 
-        reason = self._select(scene, roles, looping) if full else self._watch(scene, turned)
-        warnings = report.warnings(scene, roles, self._task)
-        if observation is None:
-            warnings.append("the scan holds nothing but zeros")
-        if reason == "too many sources":
-            warnings.append(
-                f"{self.config.subarray_size} elements cannot follow {len(scene.fit)} sources, "
-                "so the radar stays on full scans"
-            )
-        weights, sinr_db, self.next = self._act(scene, roles, reason)
-        done = time.perf_counter_ns()
+        aim = task.aim(scene, roles)
+        beam = aim and Beam(scene, *aim, self.config.beamformer)
+        weights, sinr_db = self._weigh(beam, scene.scan.aperture, rows)
+        if senses.surveyed:
+            plan = planner.after_look(task, clock, looping)
+        elif turned:
+            plan = planner.after_turn()
+        else:
+            gain_db = sinr_db and sinr_db - 10 * math.log10(scene.fit.sources[roles.targets[0]].snr)
+            plan = planner.after_subarray(task, roles, clock, gain_db, kind == "sweep")
+        planner.plan, next_weights = plan, weights
+        if plan.elements != rows:
+            live = [each for each in plan.elements if each not in senses.dead.all] or plan.elements
+            next_weights, _ = self._weigh(beam, senses.gains.manifold.aperture(live), plan.elements)
+        decided = time.perf_counter_ns()
 
-        self.scans, self._last_scan = self.scans + 1, scan
-        self.last = Decision(
-            seq=self._clock.seq,
-            status=report.status(scene, roles),
-            elements=rows,
-            targets=report.sources(scene, roles.targets, 0),
-            interferers=report.sources(scene, roles.interferers, len(roles.targets)),
-            weights=weights,
-            sinr_db=sinr_db,
-            next=self.next,
-            warnings=warnings,
-            timing_us=Timing(
-                total=(time.perf_counter_ns() - started) / 1e3,
-                read=(read - started) / 1e3,
-                perceive=(perceived - read) / 1e3,
-                decide=(done - perceived) / 1e3,
+        warnings = report.warnings(scene, roles, task, senses)
+        if plan.reason == "too many sources":
+            warnings.append(
+                f"{self.config.subarray_size} elements cannot follow {scene.fit.size} sources, "
+                f"so the radar stays on {plan.selector} scans"
+            )
+        self.scans, self._last_scan, self.scene = self.scans + 1, scan, scene
+        if self.config.estimator != "ml":
+            scene = peaks_of(scene, self.config.estimator)
+            roles = task.roles(scene)
+        fields = {
+            "seq": clock.seq,
+            "status": report.status(scene, roles),
+            "scan": kind,
+            "elements": rows,
+            "targets": report.sources(scene, roles.targets, 0, senses.gains),
+            "interferers": report.sources(
+                scene, roles.interferers, len(roles.targets), senses.gains
             ),
-        )
+            "tracks": report.tracks(senses),
+            "dead_elements": sorted(senses.dead.all),
+            "weights": weights,
+            "sinr_db": sinr_db,
+            "next": {
+                "elements": plan.elements,
+                "weights": next_weights,
+                "reason": plan.reason,
+                "selector": plan.selector,
+            },
+            "warnings": warnings,
+            "timing_us": {
+                "total": (time.perf_counter_ns() - started) / 1e3,
+                "read": (read - started) / 1e3,
+                "perceive": (perceived - read) / 1e3,
+                "decide": (decided - perceived) / 1e3,
+            },
+        }
+        self.last = Decision.model_validate(fields)
+        self.next = self.last.next
         return self.last
 
     def _is_retry(self, scan: Scan) -> bool:
-        last = self._last_scan
-        return last is not None and scan.seq == self._clock.seq and scan.repeats(last)
+        return self._last_scan is not None and scan.repeats(self._last_scan)
+
+    def _kind_of(self, rows: list[int]) -> ScanKind:
+        if self._senses.is_full(rows):
+            return "full"
+        # A front end that lags sends the subarray again before the sweep begins.
+        sweeping = self._planner.plan.selector == "sweep"
+        return "sweep" if sweeping and sorted(rows) in (self._sweep or []) else "subarray"
+
+    def _cast(self, scene: Scene) -> Roles:
+        """The sources' roles, which their tracks take on too."""
+        roles, tracked = self._task.roles(scene), self._senses.known or scene
+        targets = (roles if tracked is scene else self._task.roles(tracked)).targets
+        for index in range(tracked.fit.size):
+            self._senses.tracker.tracks[index].is_target = index in targets
+        return roles
+
+    def _weigh(
+        self, beam: Beam | None, aperture: Aperture, rows: list[int]
+    ) -> tuple[Weights | None, float | None]:
+        """Weights for `rows`, with zeros outside `aperture`, and their SINR."""
+        if beam is None:
+            return None, None
+        formed, sinr_db = beam.form(aperture)
+        weights = self._receiver.as_sent(formed, aperture.elements)
+        if len(weights) < len(rows):
+            by_element = dict(zip(aperture.rows, weights, strict=True))
+            weights = [by_element.get(element, (0.0, 0.0)) for element in rows]
+        return weights, sinr_db
 
     def _turn(self, look: Look) -> bool:
         """Take a new look direction, or refuse it and change nothing. True if it is new."""
@@ -125,95 +190,19 @@ class Radar:
             return False
         if fault := self.config.look_fault(look):
             raise ScanError(fault)
-        self.selector = _selector_for(look, self._selectors)
+        model = self.selector
+        if isinstance(model, Classifier) and (reason := model.card.look_mismatch(look)):
+            advice = 'use "selector": "auto"'
+            raise ModelError(f"look: model {model.name} does not fit: {reason}; {advice}")
         task = BeamformTask(kind="beamform", look=look)
         self.config = self.config.model_copy(update={"task": task})
         self._task = task_for(self.view, task)
         return True
-
-    def _silence(self, rows: list[int]) -> Observation:
-        """Perfectly white noise, which is all that zeros can be taken for."""
-        return Observation(self.view, np.array(rows), np.eye(len(rows), dtype=np.complex128), 1e3)
-
-    def _perceive(self, observation: Observation, full: bool) -> Scene:
-        if self._clock.jumped or self._age >= self.config.refresh.every + _OVERDUE_SCANS:
-            self._scene = None
-        if full or self._scene is None:
-            scene = survey(observation, self._scene)
-        else:
-            scene = follow(observation, self._scene)
-        if full:
-            self._misfit = scene.fit.misfit
-        self._scene = scene if full or (self._scene and not scene.changed) else None
-        return scene
-
-    def _select(self, scene: Scene, roles: Roles, looping: bool) -> Reason:
-        """After a full scan: choose the subarray, or say why the next scan must be full too."""
-        config, in_use = self.config, self._choice
-        criterion = self._task.criterion(scene.fit.directions, scene.fit.snr, roles)
-        if criterion is None:
-            return "no target"
-        if config.subarray_size == len(self._all):
-            return "refresh"
-        if len(scene.fit) >= config.subarray_size:
-            return "too many sources"
-        if looping and isinstance(config.task, DoaTask) and report.status(scene, roles) != "ok":
-            return "ambiguous"
-        if looping and config.refresh.every == 1:
-            return "refresh"
-        covariance = self._receiver.calibrated_covariance(scene.scan)
-        self._choice = check(
-            self.selector.propose(criterion, covariance),
-            criterion,
-            in_use,
-            config.hold_within_db,
-            config.search_margin_db,
-        )
-        return "select" if in_use is None else "hold" if self._choice is in_use else "reselect"
-
-    def _watch(self, scene: Scene, turned: bool) -> Reason:
-        """After a subarray scan: hold, or say why the next scan must be full."""
-        if self._clock.jumped:
-            return "time jumped"
-        if scene.changed or turned:
-            return "scene changed"
-        if self.next.selector == "full":  # The front end lags: ask again.
-            return self.next.reason
-        return "refresh" if self._age + 1 >= self.config.refresh.every else "hold"
-
-    def _act(
-        self, scene: Scene, roles: Roles, reason: Reason
-    ) -> tuple[list[tuple[float, float]] | None, float | None, Command]:
-        """This scan's weights and SINR, and the next command."""
-        choice = self._choice if reason in ("select", "hold", "reselect") else None
-        rows, elements = scene.scan.elements, choice.subarray if choice else self._all
-        weights = next_weights = sinr_db = None
-        if aim := self._task.aim(scene, roles):
-            beam = Beam(scene, *aim)
-            formed, sinr_db = beam.form(rows)
-            weights = next_weights = self._receiver.as_sent(formed, rows)
-            if elements.tolist() != rows.tolist():
-                next_weights = self._receiver.as_sent(beam.form(elements)[0], elements)
-        command = Command(
-            elements=elements.tolist(),
-            weights=next_weights,
-            reason=reason,
-            selector=choice.selector if choice else "full",
-        )
-        return weights, sinr_db, command
-
-
-def _selector_for(look: Look, selectors: list[Selector]) -> Selector:
-    """The first of `selectors` that can serve `look`."""
-    for selector in selectors:
-        reason = isinstance(selector, NetworkSelector) and selector.card.look_mismatch(look)
-        if not reason:
-            return selector
-    raise ModelError(f'look: model {selector.name} does not fit: {reason}; use "selector": "auto"')
 
 
 def analyze(
     config: RadarConfig | Mapping[str, Any], scan: ScanLike, models: ModelStore | None = None
 ) -> Decision:
     """One decision from one scan, with the chosen K elements and their weights in `next`."""
-    return Radar(config, models)._step(scan, looping=False)
+    whole = RadarConfig.parse(config).model_copy(update={"acquisition": "full"})
+    return Radar(whole, models)._step(scan, looping=False)

@@ -1,12 +1,16 @@
 """From a scan as sent to the covariance that perception expects, and back again for weights."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
+from cogradar.algebra import compiled
 from cogradar.errors import ScanError
 from cogradar.messages.config import RadarConfig
-from cogradar.messages.scan import Scan
-from cogradar.perception.fitting import Observation
-from cogradar.physics.signals import sample_covariance
+from cogradar.messages.scan import REAL_ONLY, Scan
+from cogradar.perception.manifold import Manifold
+from cogradar.physics.signals import unit_covariance
 from cogradar.types import ComplexArray, IndexArray
 
 _NOISE_FLOOR = 1e-10
@@ -15,12 +19,24 @@ _ROUNDING = 1e-3
 """How far a covariance may be from Hermitian and positive, for the digits that it was saved to."""
 
 
+class Reading(NamedTuple):
+    rows: list[int]
+    covariance: ComplexArray
+    """With equal noise and a mean power of 1."""
+    snapshots: float
+    """Independent ones."""
+    faintest: float
+    """The least power of any row; 0 if the scan holds nothing but zeros."""
+
+
 class Receiver:
     """Applies the calibration and evens out the noise, which leaves each element a known gain."""
 
     def __init__(self, config: RadarConfig) -> None:
-        self._config = config
-        self.size = len(config.array.positions())
+        self._config, view = config, config.view()
+        self.size = len(view.positions)
+        self.everything = sorted(set(range(self.size)) - set(config.switch.never_on))
+        """The elements of a full scan."""
         calibration = np.ones(self.size, np.complex128)
         if config.array.calibration is not None:
             calibration = np.array(config.array.calibration).view(np.complex128)[:, 0]
@@ -28,51 +44,29 @@ class Receiver:
         if config.noise_power is not None:
             gains = 1 / (np.abs(calibration) * np.sqrt(config.noise_power))
             gains /= np.sqrt(np.mean(gains**2))
-        self.view = config.view(gains)
+        self.manifold = Manifold(view, gains.astype(np.complex128))
         self.factors: ComplexArray = calibration * gains
         """[M]: what each element's samples are multiplied by."""
         self._ideal = bool((self.factors == 1).all())
 
-    def rows(self, scan: Scan, commanded: list[int]) -> list[int]:
-        """The element of each row of `scan`."""
-        if (elements := scan.elements) is None:
-            whole = not isinstance(scan.samples, bytes) and len(scan.samples) == self.size
-            return list(range(self.size)) if whole else commanded
-        if min(elements) < 0 or max(elements) >= self.size:
-            unknown = next(each for each in elements if not 0 <= each < self.size)
-            raise ScanError(f"elements: {unknown} is unknown; they run from 0 to {self.size - 1}")
-        if len(set(elements)) < len(elements):
-            repeated = next(each for each in elements if elements.count(each) > 1)
-            raise ScanError(f"elements: {repeated} is repeated; name each row's element once")
-        if len(elements) <= self.view.angles:
-            raise ScanError("elements: azimuth and elevation need at least 3")
-        return elements
-
-    def observe(self, scan: Scan, rows: list[int], known_misfit: float) -> Observation | None:
-        """The scan's covariance, at a mean power of 1; None if it holds nothing but zeros."""
-        elements, matrix = np.array(rows), scan.matrix(len(rows))
+    def read(self, scan: Scan, commanded: list[int]) -> Reading:
+        rows = self._rows(scan, commanded)
+        matrix, remove_dc = scan.matrix(len(rows)), self._config.remove_dc
         if scan.iq is None:
             assert scan.snapshots is not None
             covariance, snapshots = _positive(matrix), scan.snapshots
-        elif self._config.remove_dc:
-            covariance = sample_covariance(matrix - matrix.mean(axis=1, keepdims=True))
-            snapshots = matrix.shape[1] - 1
         else:
-            covariance, snapshots = sample_covariance(matrix), matrix.shape[1]
-        if covariance.trace().real < 1e-28:
-            return None
+            covariance, real_sum, imag_sum = unit_covariance(matrix, remove_dc)
+            snapshots = matrix.shape[1] - remove_dc
+            if not real_sum + imag_sum < math.inf:
+                raise _not_finite("iq", matrix)
+            if real_sum and not imag_sum:
+                raise ScanError(f"iq: {REAL_ONLY}")
         if not self._ideal:
-            covariance *= np.outer(self.factors[elements], self.factors[elements].conj())
-        covariance *= len(rows) / covariance.trace().real
-        covariance.ravel()[:: len(rows) + 1] += _NOISE_FLOOR
-        independent = max(snapshots / self._config.oversampling, 1.0)
-        return Observation(self.view, elements, covariance, independent, known_misfit)
-
-    def calibrated_covariance(self, full_scan: Observation) -> ComplexArray:
-        """What a network is trained on: calibrated, with the elements in their own order."""
-        order, gains = np.argsort(full_scan.elements), self.view.gains
-        covariance: ComplexArray = full_scan.covariance[order][:, order] / np.outer(gains, gains)
-        return covariance
+            factors = self.factors[rows] / np.abs(self.factors[rows]).max()
+            covariance *= np.outer(factors, factors.conj())
+        faintest = _normalise(covariance)
+        return Reading(rows, covariance, max(snapshots / self._config.oversampling, 1.0), faintest)
 
     def as_sent(self, weights: ComplexArray, elements: IndexArray) -> list[tuple[float, float]]:
         """`weights`, changed to apply to the samples as the front end sends them."""
@@ -80,12 +74,57 @@ class Receiver:
             weights = weights * self.factors[elements].conj()
         return [(weight.real, weight.imag) for weight in weights.tolist()]
 
+    def _rows(self, scan: Scan, commanded: list[int]) -> list[int]:
+        """The element of each row of `scan`."""
+        if (elements := scan.elements) == commanded:
+            return commanded
+        if elements is None:
+            count = None if isinstance(scan.samples, bytes) else len(scan.samples)
+            if count == len(commanded):
+                return commanded
+            if count == len(self.everything):
+                return self.everything
+            return list(range(self.size)) if count == self.size else commanded
+        if min(elements) < 0 or max(elements) >= self.size:
+            unknown = next(each for each in elements if not 0 <= each < self.size)
+            raise ScanError(f"elements: {unknown} is unknown; they run from 0 to {self.size - 1}")
+        if len(set(elements)) < len(elements):
+            repeated = next(each for each in elements if elements.count(each) > 1)
+            raise ScanError(f"elements: {repeated} is repeated; name each row's element once")
+        if len(elements) <= self.manifold.view.angles:
+            raise ScanError("elements: azimuth and elevation need at least 3")
+        return elements
 
-def _positive(covariance: ComplexArray) -> ComplexArray:
-    """`covariance`, with its rounding errors buried under a floor of noise."""
+
+@compiled
+def _normalise(covariance: ComplexArray) -> float:
+    """Scale to a mean power of 1, in place, and return the least power. Zeros become white noise."""
+    size, total, least = len(covariance), 0.0, math.inf
+    for i in range(size):
+        total, least = total + covariance[i, i].real, min(least, covariance[i, i].real)
+    heard = total > 1e-34  # Less is the rounding that remove_dc leaves of a constant.
+    scale = size / total if heard else 0.0
+    for i in range(size):
+        for j in range(size):
+            covariance[i, j] *= scale
+        covariance[i, i] += _NOISE_FLOOR if heard else 1.0
+    return least * scale + _NOISE_FLOOR * heard
+
+
+def _not_finite(field: str, matrix: ComplexArray) -> ScanError:
+    row, column = np.argwhere(~(np.abs(matrix.view(np.float64)) < 1e290))[0]
+    return ScanError(f"{field}: row {row}, column {column // 2} is NaN or infinite")
+
+
+def _positive(matrix: ComplexArray) -> ComplexArray:
+    """A covariance as sent, with its rounding errors buried under a floor of noise."""
+    parts = matrix.view(np.float64)
+    if not (peak := np.abs(parts).max()) < 1e290:
+        raise _not_finite("covariance", matrix)
+    covariance = (parts / (peak or 1.0)).view(np.complex128)
     if np.abs(covariance - covariance.conj().T).max() > _ROUNDING:
         raise ScanError("covariance: it is not Hermitian; send X Xᴴ / snapshots")
-    hermitian: ComplexArray = (covariance + covariance.conj().T) / 2
+    hermitian: ComplexArray = np.ascontiguousarray(covariance + covariance.conj().T) / 2
     eigenvalues = np.linalg.eigvalsh(hermitian)
     if eigenvalues[0] < -_ROUNDING * max(eigenvalues[-1], 0):
         raise ScanError("covariance: it has a negative eigenvalue; send X Xᴴ / snapshots")

@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,18 @@ from cogradar.perception.scene import Scene
 from cogradar.perception.view import View
 from cogradar.physics.steering import phase_slopes, separation, unit_vectors
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
-from cogradar.types import FloatArray
+from cogradar.types import ComplexArray, FloatArray
 
-_DOUBT_SIGMAS = 3.0
+DOUBT_SIGMAS = 3.0
 """A source counts as inside a range if it is outside by fewer standard deviations."""
+_OFF_HORIZON = math.radians(0.01)
+_MAIN_LOBE = 1 / 12
+"""The variance of path differences, in square wavelengths, at a long line's first null."""
+
+Steering = Callable[[FloatArray], ComplexArray]
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(NamedTuple):
     """A scene's sources by index, strongest first."""
 
     targets: list[int]
@@ -26,16 +31,21 @@ class Roles:
 
 
 class Task(ABC):
+    look: Look | None = None
+
     def __init__(self, view: View) -> None:
         self.view = view
 
     def roles(self, scene: Scene) -> Roles:
         """A source is a target if any direction that it might be in is wanted."""
-        roles, powers = Roles([], []), scene.fit.snr.tolist()
-        for source in sorted(range(len(powers)), key=powers.__getitem__, reverse=True):
-            slack = _DOUBT_SIGMAS * max(scene.fit.deviations[source].tolist())
-            wanted = any(self.wants(*each, slack) for each in scene.candidates(source))
-            (roles.targets if wanted else roles.interferers).append(source)
+        roles, sources = Roles([], []), scene.fit.sources
+        for _, index in sorted([(-source.snr, index) for index, source in enumerate(sources)]):
+            azimuth, elevation, across, upward, _, _ = sources[index]
+            slack = DOUBT_SIGMAS * max(across, upward)
+            wanted = self.wants(azimuth, elevation, slack)
+            for rival in scene.rivals[index]:
+                wanted = wanted or self.wants(*rival, slack)
+            (roles.targets if wanted else roles.interferers).append(index)
         return roles
 
     @abstractmethod
@@ -44,10 +54,12 @@ class Task(ABC):
 
     @abstractmethod
     def aim(self, scene: Scene, roles: Roles) -> tuple[FloatArray, list[int]] | None:
-        """The direction that the weights pass and the sources that they keep, if there is one."""
+        """The direction [1, 2] that the weights pass and the sources that they keep, if any."""
 
     @abstractmethod
-    def criterion(self, directions: FloatArray, snr: FloatArray, roles: Roles) -> Criterion | None:
+    def criterion(
+        self, steering: Steering, directions: FloatArray, snr: FloatArray, roles: Roles
+    ) -> Criterion | None:
         """What the subarray should minimise; None if the scene gives nothing to choose by."""
 
     def warnings(self, scene: Scene, roles: Roles) -> list[str]:
@@ -67,46 +79,64 @@ class FindDirections(Task):
     def aim(self, scene: Scene, roles: Roles) -> tuple[FloatArray, list[int]] | None:
         if not roles.targets:
             return None
-        return scene.fit.directions[roles.targets[0]], roles.targets[:1]
+        first = roles.targets[0]
+        return scene.fit.directions[first : first + 1], [first]
 
-    def criterion(self, directions: FloatArray, snr: FloatArray, roles: Roles) -> Criterion | None:
+    def criterion(
+        self, steering: Steering, directions: FloatArray, snr: FloatArray, roles: Roles
+    ) -> Criterion | None:
         if not roles.targets:
             return None
+        if self.view.angles == 2:
+            # In a flat array's own plane the bound on elevation is infinite for every subarray.
+            # Their order just beside the plane is well defined, so take that.
+            directions = directions.copy()
+            directions[..., 1][np.abs(directions[..., 1]) < _OFF_HORIZON] = _OFF_HORIZON
         slopes = phase_slopes(self.view.positions, directions, self.view.angles)
-        return DirectionCriterion(self.view.steering(directions), slopes, snr, roles.targets)
+        return DirectionCriterion(steering(directions), slopes, snr, roles.targets)
 
 
 class Beamform(Task):
     def __init__(self, view: View, look: Look) -> None:
         super().__init__(view)
-        self._direction, self._tolerance = look.direction, math.radians(look.tolerance_deg)
-        self._look = tuple(self._direction.tolist())
-        self._vector = view.steering(self._direction[None])[:, 0]
+        self.look, self._tolerance = look, math.radians(look.tolerance_deg)
+        self._direction, self._bearing = look.direction[None], look.direction.tolist()
+        self._unit = unit_vectors(look.direction).tolist()
+        self._scatter = np.cov(view.positions.T, bias=True).tolist()
 
     def wants(self, azimuth: float, elevation: float, slack: float) -> bool:
         # Without the slack, one noisy estimate of the target would put a null on it.
-        return separation((azimuth, elevation), self._look) <= self._tolerance + slack
+        return separation((azimuth, elevation), self._bearing) <= self._tolerance + slack
 
     def aim(self, scene: Scene, roles: Roles) -> tuple[FloatArray, list[int]]:
         return self._direction, roles.targets
 
-    def criterion(self, directions: FloatArray, snr: FloatArray, roles: Roles) -> Criterion:
-        interferers = self.view.steering(directions[..., roles.interferers, :])
-        look = np.broadcast_to(self._vector, interferers.shape[:-1])
+    def criterion(
+        self, steering: Steering, directions: FloatArray, snr: FloatArray, roles: Roles
+    ) -> Criterion:
+        interferers = steering(directions[..., roles.interferers, :])
+        look = np.broadcast_to(steering(self._direction)[:, 0], interferers.shape[:-1])
         return SinrCriterion(look, interferers, snr[..., roles.interferers])
 
     def warnings(self, scene: Scene, roles: Roles) -> list[str]:
-        if not roles.interferers:
-            return []
-        vectors = unit_vectors(np.vstack([self._direction, scene.fit.directions]))
-        paths = self.view.positions @ (vectors[1:] - vectors[0]).T
-        spread = (paths.max(axis=0) - paths.min(axis=0)).tolist()
-        return [
-            f"the interferer at {math.degrees(self.view.field.wrap(azimuth)):.1f}° is inside the "
-            "main lobe, so its null costs gain; if it is the target, widen look.tolerance_deg"
-            for source, (azimuth, _) in enumerate(scene.fit.directions.tolist())
-            if source in roles.interferers and spread[source] < 1
-        ]
+        found = []
+        for index in roles.interferers:
+            azimuth, elevation = scene.fit.sources[index][:2]
+            if self._in_main_lobe(azimuth, elevation):
+                found.append(
+                    f"the interferer at {math.degrees(self.view.field.wrap(azimuth)):.1f}° is "
+                    "inside the main lobe, so its null costs gain; if it is the target, widen "
+                    "look.tolerance_deg"
+                )
+        return found
+
+    def _in_main_lobe(self, azimuth: float, elevation: float) -> bool:
+        (look_x, look_y, look_z), level = self._unit, math.cos(elevation)
+        x, y = level * math.cos(azimuth) - look_x, level * math.sin(azimuth) - look_y
+        z = math.sin(elevation) - look_z
+        (xx, xy, xz), (_, yy, yz), (_, _, zz) = self._scatter
+        variance: float = x * (xx * x + 2 * (xy * y + xz * z)) + y * (yy * y + 2 * yz * z)
+        return bool(variance + zz * z * z < _MAIN_LOBE)
 
 
 def task_for(view: View, settings: DoaTask | BeamformTask) -> Task:

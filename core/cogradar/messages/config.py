@@ -1,11 +1,14 @@
 """A radar's config."""
 
+import itertools
 import math
+from collections import Counter
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationInfo,
@@ -14,9 +17,10 @@ from pydantic import (
 )
 
 from cogradar.messages.arrays import Array
-from cogradar.messages.document import Document, Name, Range
+from cogradar.messages.document import AnyCase, Document, Name, Range
 from cogradar.perception.view import Sector, View
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
+from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray
 
 SELECTORS = ("auto", "exhaustive", "greedy", "random", "fixed")
@@ -118,6 +122,42 @@ class PeriodicRefresh(Document):
     every: int = Field(10, ge=1, le=10**9, description="One scan in this many is a full scan.")
 
 
+class AdaptiveRefresh(Document):
+    """A full scan only when the tracks, the SINR or unexplained energy call for one."""
+
+    kind: Literal["adaptive"]
+    longest_gap: int = Field(50, ge=1, le=10**9, description="In scans, between full scans.")
+
+
+Refresh = Annotated[
+    PeriodicRefresh | AdaptiveRefresh,
+    Field(discriminator="kind"),
+    BeforeValidator(lambda keys: {"kind": "periodic"} | keys if isinstance(keys, dict) else keys),
+]
+
+
+class Wiring(Document):
+    """What the antenna switch can do. Any element that is not named is free."""
+
+    always_on: list[int] = []
+    never_on: list[int] = Field([], description="Not even in full scans.")
+    groups: list[Annotated[list[int], Field(min_length=1)]] = Field(
+        [], description="A subarray holds exactly one element of each."
+    )
+
+    def check(self, elements: int, size: int) -> None:
+        named = Counter([*self.always_on, *self.never_on, *itertools.chain(*self.groups)])
+        for element, times in named.items():
+            if times > 1 or not 0 <= element < elements:
+                cause = "is named twice" if times > 1 else f"is not one of 0 to {elements - 1}"
+                raise ValueError(f"switch: element {element} {cause}")
+        least = len(self.always_on) + len(self.groups)
+        if not least <= size <= (most := least + elements - len(named)):
+            raise ValueError(
+                f"subarray_size: this switch runs {least} to {most} elements, not {size}"
+            )
+
+
 class RadarConfig(Document):
     """The first three keys are required."""
 
@@ -139,7 +179,18 @@ class RadarConfig(Document):
     field_of_view: FieldOfView = Field(default_factory=FieldOfView, validate_default=True)
     selector: Name = Field("auto", description=f"A model's name, or one of {', '.join(SELECTORS)}.")
     verify: bool = Field(True, description="False takes a network's first choice unchecked.")
-    refresh: PeriodicRefresh = PeriodicRefresh()
+    refresh: Refresh = PeriodicRefresh()
+    acquisition: Annotated[Literal["full", "sweep"], AnyCase] = Field(
+        "full", description="With `sweep`, the radar never asks for more than K elements."
+    )
+    switch: Wiring = Wiring()
+    estimator: Annotated[Literal["ml", "bartlett", "capon", "music"], AnyCase] = Field(
+        "ml", description="Maximum likelihood; the others are for comparison."
+    )
+    beamformer: Annotated[Literal["rebuilt", "textbook", "loaded"], AnyCase] = Field(
+        "rebuilt", description="MVDR on the perceived interferers; the others are for comparison."
+    )
+    coast_scans: int = Field(50, ge=0, le=10_000, description="How long an unseen track lives.")
     hold_within_db: float = Field(
         0.2, ge=0, description="The subarray in use stays while it is this close to the best."
     )
@@ -190,6 +241,7 @@ class RadarConfig(Document):
             raise ValueError(f"subarray_size: {size} is more than the array's {elements} elements")
         if size <= self.field_of_view.angles:
             raise ValueError("subarray_size: azimuth and elevation need at least 3 elements")
+        self.switch.check(elements, size)
         if self.noise_power is not None and len(self.noise_power) != elements:
             raise ValueError(f"noise_power: {len(self.noise_power)} values for {elements} elements")
         if (fixed := self.fixed_elements) is not None:
@@ -197,6 +249,8 @@ class RadarConfig(Document):
                 raise ValueError('fixed_elements: needs "selector": "fixed"')
             if not len(fixed) == len(set(fixed) & set(range(elements))) == size:
                 raise ValueError(f"fixed_elements: give {size} different ones, 0 to {elements - 1}")
+            if not self.wiring().allows(np.array([fixed]))[0]:
+                raise ValueError("fixed_elements: the switch cannot run them together")
         if isinstance(self.task, BeamformTask) and (fault := self.look_fault(self.task.look)):
             raise ValueError(f"task.{fault}")
         return self
@@ -207,7 +261,9 @@ class RadarConfig(Document):
             return None
         return f"look: {look} is outside the field of view ({self.field_of_view})"
 
-    def view(self, gains: FloatArray | None = None) -> View:
-        positions = self.array.positions()
-        gains = np.ones(len(positions)) if gains is None else gains
-        return View(positions, gains, self.field_of_view.sector)
+    def wiring(self) -> Switch:
+        elements = len(self.array.positions())
+        return Switch.wired(elements, self.subarray_size, **self.switch.model_dump())
+
+    def view(self) -> View:
+        return View(self.array.positions(), self.field_of_view.sector)

@@ -20,7 +20,11 @@ Reason = Literal[
     "ambiguous",
     "too many sources",
     "time jumped",
+    "track uncertain",
+    "sinr fell",
+    "sweep",
 ]
+ScanKind = Literal["full", "subarray", "sweep"]
 
 
 class Reply(BaseModel):
@@ -36,6 +40,21 @@ class Source(Reply):
     source: int = Field(
         description="Entries that share this number are candidates for one source, likeliest first."
     )
+
+
+class Track(Reply):
+    """A source over time. Its direction is filtered; a `Source` is one scan's own estimate."""
+
+    id: int
+    role: Literal["target", "interferer"]
+    state: Literal["tracking", "coasting"] = Field(description="Coasting: unseen in this scan.")
+    azimuth_deg: float
+    elevation_deg: float
+    azimuth_std_deg: float
+    elevation_std_deg: float | None
+    azimuth_rate_deg_s: float
+    elevation_rate_deg_s: float
+    snr_db: float = Field(description="When it was last seen.")
 
 
 class _Weighted(Reply):
@@ -54,7 +73,7 @@ class Command(_Weighted):
     """What the front end should run next."""
 
     reason: Reason
-    selector: str = Field(description="What really chose the elements; `full` for a full scan.")
+    selector: str = Field(description="What really chose the elements, or else `full` or `sweep`.")
 
 
 class Timing(Reply):
@@ -67,8 +86,11 @@ class Timing(Reply):
 class Decision(_Weighted):
     seq: int
     status: Status
+    scan: ScanKind
     targets: list[Source] = Field(description="Strongest first.")
     interferers: list[Source]
+    tracks: list[Track]
+    dead_elements: list[int] = Field(description="Left out, with zero weight, until they recover.")
     sinr_db: float | None = Field(description="Estimated for `weights`; null with no target.")
     next: Command
     warnings: list[str]

@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     StringConstraints,
     ValidationError,
@@ -21,16 +22,17 @@ from cogradar.errors import CogradarError, ConfigError
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 _MOST_FAULTS = 4
 
 
-def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+def rising(pair: tuple[float, float]) -> tuple[float, float]:
     if pair[0] > pair[1]:
         raise ValueError(f"give the lower end first, not {list(pair)}")
     return pair
 
 
-Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+Range = Annotated[tuple[float, float], AfterValidator(rising)]
 
 
 class Message(BaseModel):

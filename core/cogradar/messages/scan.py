@@ -13,7 +13,7 @@ from cogradar.messages.document import Message
 from cogradar.types import ComplexArray
 
 WIRE_SAMPLE = np.dtype("<c8")
-_REAL_ONLY = "the samples are real only; send complex (I and Q) samples, as [re, im] pairs in JSON"
+REAL_ONLY = "the samples are real only; send complex (I and Q) samples, as [re, im] pairs in JSON"
 
 
 def as_bytes(samples: ComplexArray | bytes) -> bytes:
@@ -36,7 +36,7 @@ def _complex_matrix(value: Any) -> ComplexArray | bytes:
         if matrix.ndim == 3 and matrix.shape[2] == 2:
             return np.array(matrix, np.float64, order="C").view(np.complex128)[..., 0]
         if matrix.ndim in (1, 2):
-            raise ValueError(_REAL_ONLY)
+            raise ValueError(REAL_ONLY)
     elif matrix.ndim in (1, 2):
         return np.array(matrix.reshape(len(matrix), -1), np.complex128, order="C")
     raise ValueError(f"expected (elements, snapshots) complex values, not the shape {matrix.shape}")
@@ -76,6 +76,8 @@ class Scan(Message):
 
     @classmethod
     def of(cls, given: "ScanLike") -> Self:
+        if isinstance(given, cls):
+            return given
         return cls.parse({"iq": given} if isinstance(given, np.ndarray) else given)
 
     @model_validator(mode="after")
@@ -105,7 +107,7 @@ class Scan(Message):
         return same and (self.elements, self.look) == (other.elements, other.look)
 
     def matrix(self, rows: int) -> ComplexArray:
-        """The samples as a finite complex matrix of `rows` rows, scaled to a peak near 1."""
+        """The samples as a complex matrix of `rows` rows."""
         columns = rows if self.iq is None else self.snapshots
         if isinstance(matrix := self.samples, bytes):
             size, row = len(matrix), rows * WIRE_SAMPLE.itemsize
@@ -115,9 +117,7 @@ class Scan(Message):
                     f"{columns or 'equally many'} complex64 samples (8 bytes each); "
                     "the bytes are cut, or `elements` does not match them"
                 )
-            wire = np.frombuffer(matrix, WIRE_SAMPLE).reshape(rows, -1)
-            peak = self._peak(wire, "<f4")
-            return np.multiply(wire, 1 / (peak or 1.0), dtype=np.complex128)
+            return np.ndarray((rows, size // row), WIRE_SAMPLE, matrix).astype(np.complex128)
         if matrix.shape != (rows, columns or matrix.shape[1]):
             hint = "transpose it" if matrix.shape[1] == rows else "name its rows in `elements`"
             raise ScanError(
@@ -125,17 +125,7 @@ class Scan(Message):
                 f"{columns or 'snapshots'}) for {rows} elements"
                 + (f"; {hint}" if len(matrix) != rows else "")
             )
-        return (matrix.view(np.float64) / (self._peak(matrix, "f8") or 1.0)).view(np.complex128)
-
-    def _peak(self, matrix: np.ndarray, part: str) -> float:
-        parts = matrix.view(part)
-        peak = float(np.abs(parts).max())
-        if not peak < np.inf:
-            row, column = np.argwhere(~np.isfinite(matrix))[0]
-            raise ScanError(f"{self.field}: row {row}, column {column} is NaN or infinite")
-        if peak and self.iq is not None and not parts[0, 1] and not parts[:, 1::2].any():
-            raise ScanError(f"iq: {_REAL_ONLY}")
-        return peak
+        return matrix
 
 
 ScanLike = Scan | Mapping[str, Any] | np.ndarray

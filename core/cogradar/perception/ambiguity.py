@@ -29,12 +29,12 @@ def weigh_rivals(
         # The source has not really moved if it comes back, or only trades places with another.
         taken = np.vstack([each.directions for each in options])
         nearest = min(separation(each, option.directions[source]) for each in taken)
-        blur = max(np.hypot(*fit.deviations[source]), 0.01 * scan.view.beamwidth)
+        blur = max(fit.sources[source].blur, 0.01 * scan.view.beamwidth)
         if nearest > min(blur, scan.view.beamwidth):
             options.append(option)
 
     best = min(options, key=lambda option: option.left)
-    signal_share = max(1 - 1 / best.strengths[source], 0.01)
+    signal_share = max(1 - 1 / best.sources[source].strength, 0.01)
     scatter = best.noise * max(1 / scan.snapshots, best.rough * best.roughness) / signal_share
     scatter += max(best.misfit, scan.known_misfit) * np.trace(best.outputs).real
     options = [each for each in options if each.left - best.left < _MARGIN * scatter]
@@ -48,7 +48,7 @@ def weigh_rivals(
 def rivals_in_clutter(scan: Observation, fit: Fit, source: int) -> FloatArray:
     """The lobes [R, 2] in view that the array's geometry alone cannot tell from `source`."""
     lobes = _lobes(scan, fit, source, _RIVAL_OVERLAP_IN_CLUTTER)
-    blur = 3 * np.hypot(*fit.deviations[source])
+    blur = 3 * fit.sources[source].blur
     apart = [lobe for lobe in lobes if separation(lobe, fit.directions[source]) > blur]
     return np.reshape([lobe for lobe in apart if scan.view.field.holds(*lobe)], (-1, 2))
 
@@ -56,13 +56,13 @@ def rivals_in_clutter(scan: Observation, fit: Fit, source: int) -> FloatArray:
 def _in_view(scan: Observation, fit: Fit, source: int) -> bool:
     """Whether `source` is in the field of view, as far as its error bars can tell."""
     azimuth, elevation = fit.directions[source].tolist()
-    return scan.view.field.holds(azimuth, elevation, 3 * float(fit.deviations[source].max()))
+    return scan.view.field.holds(azimuth, elevation, 3 * fit.sources[source].blur)
 
 
 def _lobes(scan: Observation, fit: Fit, source: int, overlap: float) -> list[FloatArray]:
     """Where else the array's response resembles its response to `source`."""
     view, vector, direction = scan.view, fit.steering[:, source], fit.directions[source]
-    pattern = np.abs(vector.conj() @ scan.grid_steering / np.vdot(vector, vector)) ** 2
+    pattern = np.abs(vector.conj() @ scan.aperture.grid / np.vdot(vector, vector)) ** 2
     peaks = view.grid.directions[view.grid.peaks(pattern, overlap)]
     lobes = [peak for peak in peaks if separation(peak, direction) > view.beamwidth / 2]
     image = view.mirror(direction)

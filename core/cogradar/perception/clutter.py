@@ -4,8 +4,6 @@ There a joint fit spends its sources on the clutter, and splits or drags the rea
 of a plain beam resolve less, but stay where the power is.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import chdtri, ndtri
 
@@ -23,9 +21,9 @@ def is_cluttered(scan: Observation, fit: Fit) -> bool:
     """Whether what `fit` leaves is so far from white noise that the fit cannot be trusted."""
     if not fit.rough or _unequal_channels_explain(scan, fit):
         return False
-    if not len(fit):
+    if not fit.size:
         return True
-    no_flat_floor = fit.roughness * (len(scan) - len(fit)) > 1
+    no_flat_floor = fit.roughness * (len(scan) - fit.size) > 1
     no_clear_gap = fit.strengths.max() < 2
     crowded = np.triu(_overlap(fit.steering, fit.steering), 1).max() > _SAME_LOBE
     return bool(no_flat_floor or no_clear_gap or (fit.misfit and crowded))
@@ -37,7 +35,7 @@ def beam_peaks(scan: Observation, known: FloatArray) -> Fit:
     The `known` directions [N, 2] are tried first. A peak counts if it stands out from the scatter
     of what is left. Autocorrelations are ignored, since they hold the noise.
     """
-    size, grid = len(scan), scan.grid_steering
+    size, grid = len(scan), scan.aperture.grid
     pairs = ~np.eye(size, dtype=bool)
     left = scan.covariance * pairs
     ceiling = _LOUDEST_PAIR * np.median(np.abs(left[pairs]))
@@ -54,7 +52,7 @@ def beam_peaks(scan: Observation, known: FloatArray) -> Fit:
             start = known[turn]
         # Any constant diagonal leaves the peak in place; this one keeps the fit's cost positive.
         direction = scan.climb(left + np.linalg.norm(left) * np.eye(size), start[None])
-        vector = scan.view.steering(direction)[scan.elements]
+        vector = scan.aperture.steering(direction)
         pattern = vector * vector.conj().T * pairs
         norm = np.linalg.norm(pattern)
         power = np.vdot(pattern, left).real / norm**2
@@ -68,7 +66,8 @@ def beam_peaks(scan: Observation, known: FloatArray) -> Fit:
         elif searching:
             break
     fit = scan.assess(np.reshape(directions, (-1, 2)))
-    return replace(fit, snr=np.array(powers) / fit.noise)
+    levels = zip(fit.sources, powers, strict=True)
+    return fit._replace(sources=[each._replace(snr=float(p) / fit.noise) for each, p in levels])
 
 
 def _overlap(first: ComplexArray, second: ComplexArray) -> FloatArray:
@@ -83,7 +82,7 @@ def _unequal_channels_explain(scan: Observation, fit: Fit) -> bool:
     diagonal = fit.residual.diagonal().real
     noise, _, fitted, _ = np.linalg.lstsq(np.abs(projector) ** 2, diagonal, rcond=1e-6)
     excess = np.linalg.norm(fit.residual - (projector * noise) @ projector) ** 2
-    room = len(scan) - len(fit)
+    room = len(scan) - fit.size
     freedom = max(room**2 - int(fitted), 1)
-    scatter = (diagonal.sum() / room) ** 2 / max(scan.snapshots - len(fit), 1)
+    scatter = (diagonal.sum() / room) ** 2 / max(scan.snapshots - fit.size, 1)
     return bool(excess < scatter * chdtri(freedom, 1e-5))

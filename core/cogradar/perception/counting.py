@@ -5,11 +5,13 @@ gain or on equal channels. In white noise that share has a beta distribution, wh
 thresholds.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import betainccinv
 
+from cogradar.algebra import inverse
 from cogradar.perception.fitting import Fit, Observation
 from cogradar.perception.likelihood import SPARE_SNAPSHOTS
 from cogradar.types import ComplexArray, FloatArray
@@ -39,12 +41,12 @@ def count_sources(scan: Observation, known: FloatArray) -> Fit:
     most = min(len(scan) - 1, MAX_SOURCES)
     if len(known):
         # Refining first would let a strong newcomer drag the known sources off their lobes.
-        newcomer = _next_source(scan, fit, doubts) if len(fit) < most else None
+        newcomer = _next_source(scan, fit, doubts) if fit.size < most else None
         fit = scan.refine(known if newcomer is None else np.vstack([known, newcomer]))
-    while len(fit) < most and (newcomer := _next_source(scan, fit, doubts)) is not None:
+    while fit.size < most and (newcomer := _next_source(scan, fit, doubts)) is not None:
         fit = scan.refine(np.vstack([fit.directions, newcomer]))
-        doubts = doubts + 1 if _standing(scan, fit)[-1] < 1 else 0
-    while len(fit) and (standing := _standing(scan, fit)).min() < 1:
+        doubts = doubts + 1 if standing_of(scan, fit)[-1] < 1 else 0
+    while fit.size and (standing := standing_of(scan, fit)).min() < 1:
         weakest = np.argmin(np.where(standing < 1, fit.strengths, np.inf))
         fit = scan.refine(np.delete(fit.directions, weakest, axis=0))
     return fit
@@ -52,23 +54,30 @@ def count_sources(scan: Observation, known: FloatArray) -> Fit:
 
 def matches_array(scan: Observation, fit: Fit) -> bool:
     """Whether the sources look more like plane waves than random phases across the array would."""
-    room = len(scan) - len(fit)
+    room = len(scan) - fit.size
     if not fit.misfit:
         return True
     by_chance = threshold(1.0, room, 0.03 / len(scan.view.grid.directions))
     return len(scan) / (fit.misfit * room) > min(by_chance, 3.0)
 
 
-def _next_source(scan: Observation, fit: Fit, doubts: int) -> FloatArray | None:
-    """The most promising direction to add, if there is one."""
-    grid = scan.grid_steering
-    outside = grid - fit.steering @ (fit.beams.conj().T @ grid)
+def beams_outside(scan: Observation, fit: Fit) -> Callable[[ComplexArray], FloatArray]:
+    """From a covariance to its power [G] in the grid's unit beams, with nulls on `fit`."""
+    outside = scan.aperture.grid
+    if fit.size:
+        outside = outside - fit.steering @ (fit.beams.conj().T @ outside)
     norms = np.vecdot(outside.T, outside.T).real
     norms[norms < 0.01 * len(scan)] = np.inf
-    room, chance = len(scan) - len(fit) - 1, FALSE_ALARM_RATE / grid.shape[1]
+    return lambda covariance: np.vecdot(outside.T, (covariance @ outside).T).real / norms
+
+
+def _next_source(scan: Observation, fit: Fit, doubts: int) -> FloatArray | None:
+    """The most promising direction to add, if there is one."""
+    beams = beams_outside(scan, fit)
+    room, chance = len(scan) - fit.size - 1, FALSE_ALARM_RATE / len(scan.view.grid.directions)
 
     def peak(covariance: ComplexArray, total: float) -> tuple[FloatArray, float]:
-        powers = np.vecdot(outside.T, (covariance @ outside).T).real / norms
+        powers = beams(covariance)
         best = powers.argmax()
         rest = max(total - powers[best], 1e-14 * len(scan))
         return scan.view.grid.directions[best], powers[best] / rest
@@ -76,34 +85,34 @@ def _next_source(scan: Observation, fit: Fit, doubts: int) -> FloatArray | None:
     # Array errors around a strong source can outshine a weak one. They share the strong one's
     # waveform, so look first in the residual, which is free of them.
     loudest, loudness = peak(scan.covariance, fit.left)
-    spare = scan.snapshots - len(fit)
+    spare = scan.snapshots - fit.size
     if spare >= SPARE_SNAPSHOTS:
         independent, ratio = peak(fit.residual, np.trace(fit.residual).real)
         if ratio > threshold(spare, room, chance):
             return loudest if loudness > _DOMINANT else independent
-    masked = scan.snapshots < 2 * SPARE_SNAPSHOTS and 3 * len(fit) < len(scan)
-    loud = loudness > threshold(scan.snapshots, room, chance) and 2 * len(fit) < len(scan)
+    masked = scan.snapshots < 2 * SPARE_SNAPSHOTS and 3 * fit.size < len(scan)
+    loud = loudness > threshold(scan.snapshots, room, chance) and 2 * fit.size < len(scan)
     return loudest if (masked or loud) and doubts < _PATIENCE and loudness > 0 else None
 
 
-def _standing(scan: Observation, fit: Fit) -> FloatArray:
+def standing_of(scan: Observation, fit: Fit) -> FloatArray:
     """Each source's evidence over what it needs: it stands if this is at least 1.
 
     A source stands on a waveform of its own. Failing that it is an echo of the others, or there
     are too few snapshots to tell, and then it must also rise above what array errors could make.
     A rough residual counts as fewer snapshots, which raises the thresholds to match.
     """
-    room, fitted = len(scan) - len(fit), len(fit) * scan.view.angles / 2
+    room, fitted = len(scan) - fit.size, fit.size * scan.view.angles / 2
     chance = FALSE_ALARM_RATE / len(scan.view.grid.directions)
     snapshots = max(min(scan.snapshots, round(1 / max(fit.roughness, 1e-12))), 1.0)
     strength, powers = fit.strengths * fit.noise, fit.snr * fit.noise
 
-    if scan.snapshots - len(fit) < SPARE_SNAPSHOTS:
-        own, errors = np.zeros(len(fit)), fit.left
+    if scan.snapshots - fit.size < SPARE_SNAPSHOTS:
+        own, errors = np.zeros(fit.size), fit.left
         floor = errors * threshold(snapshots, max(room - fitted / snapshots, 0.25), chance)
     else:
         floor = fit.noise * room * threshold(snapshots, room, chance)
-        precision = np.abs(np.linalg.pinv(fit.outputs, 0, hermitian=True).diagonal())
+        precision = np.abs(inverse(fit.outputs, 1e-30).diagonal())
         own = strength / (fit.outputs.diagonal().real * precision) / floor
         errors = room * (fit.misfit * np.trace(fit.outputs).real + fit.noise / scan.snapshots)
         floor = max(floor, errors * threshold(1.0, max(room - fitted, 0.25), chance))

@@ -10,30 +10,22 @@ import math
 
 import numpy as np
 
-from cogradar.perception.algebra import (
-    adjoint,
-    compiled,
-    inner,
-    inverse,
-    plus,
-    product,
-    trace,
-    zeros,
-)
+from cogradar.algebra import adjoint, compiled, inner, inverse, plus, product, trace, zeros
 from cogradar.types import ComplexArray, FloatArray
 
 _MOST_STEPS = 60
 _SIGNIFICANT_SIGMAS = 4.3
 """One clean scan in 100,000 is called rough, or a poor fit, by chance."""
+_MISFIT_GROWTH = 4.0
 SPARE_SNAPSHOTS = 4
 """With fewer snapshots than this to spare, array errors cannot be told from noise."""
 
 
 @compiled
-def _manifold(
-    positions: FloatArray, gains: FloatArray, directions: FloatArray, angles: int
+def respond(
+    positions: FloatArray, gains: ComplexArray, directions: FloatArray, angles: int
 ) -> tuple[ComplexArray, ComplexArray]:
-    """A [M, N] and D [M, N · angles]."""
+    """The elements' response: A [M, N] and D [M, N · angles]."""
     elements, sources = len(positions), len(directions)
     vectors, derivatives = zeros(elements, sources), zeros(elements, sources * angles)
     for n in range(sources):
@@ -95,10 +87,10 @@ def _separate(
 
 @compiled
 def climb(
-    covariance: ComplexArray,
+    covariances: ComplexArray,
     snapshots: float,
     positions: FloatArray,
-    gains: FloatArray,
+    gains: ComplexArray,
     start: FloatArray,
     angles: int,
     longest_step: float,
@@ -106,35 +98,45 @@ def climb(
     """The directions near `start` [N, 2] that minimise tr(ΠR), by Levenberg-Marquardt.
 
     This is the deterministic maximum-likelihood estimate. Short steps keep it on the lobes where
-    it starts, and it ends when a step is a small part of the estimate's own scatter.
+    it starts, and it ends when a step is a small part of the estimate's own scatter. The first
+    axis of `covariances`, `positions` and `gains` runs over scans, whose costs are summed.
     """
     best = trial = start
     least, damping = math.inf, 1e-5
-    unknowns = len(start) * angles
-    gradient, curvature = zeros(unknowns, 1), zeros(unknowns, unknowns)
+    unknowns, elements = len(start) * angles, gains.size
+    gradient, curvature, powers = zeros(unknowns, 1), zeros(unknowns, unknowns), zeros(unknowns, 1)
     for _ in range(_MOST_STEPS):
-        vectors, derivatives = _manifold(positions, gains, trial, angles)
-        beams, heard, outputs, left = _separate(covariance, vectors)
-        if left < least:
-            best, least, damping = trial, left, damping / 3
+        left, slope, bend, loudness = (
+            0.0,
+            zeros(unknowns, 1),
+            zeros(unknowns, unknowns),
+            zeros(unknowns, 1),
+        )
+        for scan in range(len(covariances)):
+            vectors, derivatives = respond(positions[scan], gains[scan], trial, angles)
+            beams, heard, outputs, unexplained = _separate(covariances[scan], vectors)
             pull = inner(derivatives, plus(heard, -1.0, product(vectors, outputs)))
             for i in range(unknowns):
-                gradient[i, 0] = pull[i, i // angles].real
-            curvature = _information(vectors, derivatives, beams, outputs)
+                slope[i, 0] += pull[i, i // angles].real
+                loudness[i, 0] += abs(outputs[i // angles, i // angles].real) / len(covariances)
+            left += unexplained
+            bend = plus(bend, 1.0, _information(vectors, derivatives, beams, outputs))
+        if left < least:
+            best, least, damping = trial, left, damping / 3
+            gradient, curvature, powers = slope, bend, loudness
         else:
             damping = max(10 * damping, 1e-3)
 
         # Each source is damped by its own power, or a strong one would freeze the weak.
         damped = plus(curvature, 0.0, curvature)
         for i in range(unknowns):
-            power = abs(outputs[i // angles, i // angles].real)
-            damped[i, i] += damping * power * 0.1 * len(positions) / longest_step**2
+            damped[i, i] += damping * powers[i, 0] * 0.1 * elements / longest_step**2
         step = product(inverse(damped, 1e-30), gradient)
         longest = longest_step
         for i in range(unknowns):
             longest = max(longest, abs(step[i, 0].real))
         trial = _moved(best, step, longest_step / longest, angles)
-        if trace(inner(step, gradient)) < 0.002 * least / (snapshots * len(positions)):
+        if trace(inner(step, gradient)) < 0.002 * least / (snapshots * elements):
             return trial if longest == longest_step else best
     return best
 
@@ -167,18 +169,21 @@ def weigh(
     covariance: ComplexArray,
     snapshots: float,
     positions: FloatArray,
-    gains: FloatArray,
+    gains: ComplexArray,
     directions: FloatArray,
     angles: int,
     least_misfit: float,
 ) -> tuple[
-    ComplexArray, ComplexArray, ComplexArray, ComplexArray, FloatArray, FloatArray, FloatArray,
-    float, float, float, float, bool,
+    FloatArray, ComplexArray, ComplexArray, ComplexArray, ComplexArray,
+    float, float, float, bool, float, bool,
 ]:  # fmt: skip
-    """All that `fitting.Fit` says of sources at `directions`, in the order of its fields."""
+    """All that `fitting.Fit` says of sources at `directions`, in the order of its fields.
+
+    The first is a table with a row for each `fitting.Estimate`.
+    """
     sources = len(directions)
     room = len(positions) - sources
-    vectors, derivatives = _manifold(positions, gains, directions, angles)
+    vectors, derivatives = respond(positions, gains, directions, angles)
     beams, heard, outputs, left = _separate(covariance, vectors)
     span = product(vectors, adjoint(beams))
 
@@ -200,35 +205,33 @@ def weigh(
     roughness = _roughness(residual, span, room)
     rough = roughness * spare > _chance_ceiling(max(room * (room - 1.0), 1.0))
     scatter = noise * (max(roughness, 1 / snapshots) if rough else 1 / snapshots)
-    misfit, by_chance = 0.0, sources * noise / snapshots
+    misfit, by_chance, worse = 0.0, sources * noise / snapshots, False
     if sources > 0:
         ceiling = _chance_ceiling(2.0 * room * sources) * (1 + 4 / spare)
         if coherent > by_chance * ceiling:
             misfit = (coherent - by_chance) / trace(outputs)
+            worse = coherent > by_chance * ceiling + _MISFIT_GROWTH * least_misfit * trace(outputs)
 
     # The error of a measured steering vector has covariance (σ²/L) U⁻¹ + ε² I. U is S shrunk by
     # each beam's share of signal, which makes this the stochastic bound when ε is 0.
     leakage = inner(beams, beams)
-    strengths, snr, shrunk = np.zeros(sources), np.zeros(sources), zeros(sources, sources)
+    table, shrunk = np.zeros((sources, 6)), zeros(sources, sources)
     for i in range(sources):
-        strengths[i] = max(outputs[i, i].real / (noise * leakage[i, i].real), 1e-6)
-        snr[i] = max(strengths[i] - 1, 1e-6) * leakage[i, i].real
+        strength = max(outputs[i, i].real / (noise * leakage[i, i].real), 1e-6)
+        table[i, 0], table[i, 1] = directions[i, 0], directions[i, 1]
+        table[i, 4], table[i, 5] = max(strength - 1, 1e-6) * leakage[i, i].real, strength
     for i in range(sources):
         for j in range(sources):
-            shares = max(1 - 1 / strengths[i], 1e-6) * max(1 - 1 / strengths[j], 1e-6)
+            shares = max(1 - 1 / table[i, 5], 1e-6) * max(1 - 1 / table[j, 5], 1e-6)
             shrunk[i, j] = outputs[i, j] * shares
     errors = plus(zeros(sources, sources), max(misfit, least_misfit), shrunk)
     weighting = product(shrunk, inverse(errors, scatter))
     information = _information(vectors, derivatives, beams, weighting)
     _add_second_order(information, weighting, positions, directions)
     variances = inverse(information, 0.15)
-    deviations = np.zeros((sources, 2))
     for i in range(sources * angles):
-        deviations[i // angles, i % angles] = math.sqrt(abs(variances[i, i].real) / 2)
-    return (
-        vectors, beams, outputs, residual, snr, strengths, deviations,
-        left, noise, misfit, roughness, rough,
-    )  # fmt: skip
+        table[i // angles, 2 + i % angles] = math.sqrt(abs(variances[i, i].real) / 2)
+    return table, vectors, beams, outputs, residual, left, noise, misfit, worse, roughness, rough
 
 
 @compiled

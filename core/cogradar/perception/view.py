@@ -1,7 +1,9 @@
 """Where a radar looks: its field of view, and the grid on which it searches."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -25,8 +27,8 @@ class Sector:
 
     def wrap(self, azimuth: float) -> float:
         """The same bearing as a number in this sector's own range, or else nearest to it."""
-        start = (self.azimuth[0] + self.azimuth[1]) / 2 - np.pi
-        return (azimuth - start) % (2 * np.pi) + start
+        start = (self.azimuth[0] + self.azimuth[1]) / 2 - math.pi
+        return (azimuth - start) % math.tau + start
 
     def clamp(self, azimuth: float, elevation: float) -> tuple[float, float]:
         """The nearest direction inside."""
@@ -37,9 +39,12 @@ class Sector:
 
     def holds(self, azimuth: float, elevation: float, slack: float = 0.0) -> bool:
         """Whether a direction is inside, or no further out than the arc `slack`."""
+        (left, right), (low, high) = self.azimuth, self.elevation
+        if (azimuth - left) % math.tau <= right - left and low <= elevation <= high:
+            return True
         inside = self.clamp(azimuth, elevation)
-        across = (self.wrap(azimuth) - inside[0]) * float(np.cos(elevation))
-        return across**2 + (elevation - inside[1]) ** 2 <= (slack + 1e-9) ** 2
+        across = (self.wrap(azimuth) - inside[0]) * math.cos(elevation)
+        return math.hypot(across, elevation - inside[1]) <= slack + 1e-9
 
 
 @dataclass(frozen=True)
@@ -63,8 +68,8 @@ class View:
     and between grating lobes, and which sources can be targets.
     """
 
-    def __init__(self, positions: FloatArray, gains: FloatArray, field: Sector) -> None:
-        self.positions, self.gains, self.field = positions, gains, field
+    def __init__(self, positions: FloatArray, field: Sector) -> None:
+        self.positions, self.field = positions, field
         self.angles = 1 if field.elevation[0] == field.elevation[1] else 2
         self.beamwidth = 1 / max(diameter(positions), 1.0)
         axes, extents = principal_axes(positions[:, : self.angles + 1])
@@ -81,8 +86,8 @@ class View:
             )
 
     def steering(self, directions: FloatArray) -> ComplexArray:
-        """Steering vectors [..., M, N], each element scaled to unit noise."""
-        return self.gains[:, None] * steering(self.positions, directions)
+        """Steering vectors [..., M, N] of ideal elements."""
+        return steering(self.positions, directions)
 
     def mirror(self, directions: FloatArray) -> FloatArray | None:
         """The directions that a line or a flat array confuses with these; None for other arrays."""
@@ -93,7 +98,7 @@ class View:
 
     def fold(self, directions: FloatArray) -> FloatArray:
         """`directions` [N, 2], each swapped for its mirror image if only that one is in view."""
-        if self._normal is None or all(self.field.holds(*each) for each in directions.tolist()):
+        if self._normal is None or all(starmap(self.field.holds, directions.tolist())):
             return directions
         images = self.mirror(directions)
         assert images is not None

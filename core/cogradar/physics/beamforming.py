@@ -1,7 +1,10 @@
 """Weights for y = wᴴx, and the signal to interference and noise ratio (SINR) that they reach."""
 
+import math
+
 import numpy as np
 
+from cogradar.algebra import FIRST, compiled, eliminate, inner, inverse, plus, product, zeros
 from cogradar.types import ComplexArray, FloatArray
 
 
@@ -25,13 +28,41 @@ def sinr_gain(
     return gain
 
 
-def optimal_gain_from_gram(gram: ComplexArray) -> FloatArray:
-    """aᴴQ⁻¹a, the `sinr_gain` of the MVDR weights, for Q = BBᴴ + I.
+@compiled
+def optimal_gain(gram: ComplexArray) -> float:
+    """aᴴQ⁻¹a, the `sinr_gain` of the MVDR weights, for Q = BBᴴ + I. It overwrites `gram`.
 
-    `gram` is [a B]ᴴ[a B], where B holds the interferers' steering vectors, scaled by amplitude.
-    By the matrix inversion lemma the gain is aᴴa − aᴴB (BᴴB + I)⁻¹ Bᴴa.
+    `gram` is [B a]ᴴ[B a], where B holds the interferers' steering vectors, scaled by amplitude.
+    By the matrix inversion lemma the gain is the Schur complement aᴴa − aᴴB (BᴴB + I)⁻¹ Bᴴa.
     """
-    aa, ba, bb = gram[..., 0, 0], gram[..., 1:, :1], gram[..., 1:, 1:]
-    lost = np.vecdot(ba[..., 0], np.linalg.solve(bb + np.eye(bb.shape[-1]), ba)[..., 0])
-    gain: FloatArray = np.maximum((aa - lost).real, 1e-15)
-    return gain
+    interferers = len(gram) - 1
+    for i in range(interferers):
+        gram[i, i] += 1.0
+    eliminate(gram, FIRST, interferers, interferers + 1, 1.0)
+    return float(max(gram[interferers, interferers].real, 1e-15))
+
+
+@compiled
+def null_steering(
+    vectors: ComplexArray, inr: FloatArray, look: ComplexArray, target: int
+) -> tuple[ComplexArray, float, float]:
+    """`mvdr_weights` for Q = A diag(`inr`) Aᴴ + I, with no K × K inverse.
+
+    `vectors` is A, [K, N]. The other two results are the weights' power gain on column `target`,
+    and their output power wᴴQw.
+    """
+    elements, sources = vectors.shape
+    scaled, solved = zeros(elements, sources), zeros(elements, 1)
+    for k in range(elements):
+        solved[k, 0] = look[k]
+        for n in range(sources):
+            scaled[k, n] = vectors[k, n] * math.sqrt(inr[n])
+    shares = product(inverse(inner(scaled, scaled), 1.0), inner(scaled, solved))
+    solved = plus(solved, -1.0, product(scaled, shares))
+    gain, passed, weights = 0.0, 0j, look.copy()
+    for k in range(elements):
+        gain += (look[k].conjugate() * solved[k, 0]).real
+    for k in range(elements):
+        weights[k] = solved[k, 0] * (1 / max(gain, 1e-15))
+        passed += weights[k].conjugate() * vectors[k, target] if sources else 0j
+    return weights, passed.real**2 + passed.imag**2, 1 / max(gain, 1e-15)

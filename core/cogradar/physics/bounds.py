@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from cogradar.algebra import FIRST, compiled, eliminate
 from cogradar.physics.steering import phase_slopes, steering
 from cogradar.types import ComplexArray, FloatArray
 
 _RIDGE = 1e-10
-"""Keeps singular cases finite, so that they come out huge and a batch still ranks."""
+"""Keeps singular cases finite, so that they come out huge and subarrays still rank."""
 
 
 def stochastic_crb(
@@ -14,15 +15,15 @@ def stochastic_crb(
 ) -> FloatArray:
     """The least variance, in rad², of any unbiased estimate of each source's angles.
 
-    The sources at `directions` [..., N, 2] are Gaussian and uncorrelated, with linear `snr`
-    [..., N] per element, in white noise. The estimator knows neither their covariance nor the
-    noise power. The result is [..., N, angles]: azimuth, and elevation too if `angles` is 2.
-    An angle that the array cannot see, such as a line's endfire, gets a huge finite value.
+    The sources at `directions` [N, 2] are Gaussian and uncorrelated, with linear `snr` [N] per
+    element, in white noise. The estimator knows neither their covariance nor the noise power.
+    The result is [N, angles]: azimuth, and elevation too if `angles` is 2. An angle that the
+    array cannot see, such as a line's endfire, gets a huge finite value.
     """
-    columns = with_derivatives(
-        steering(positions, directions), phase_slopes(positions, directions, angles)
-    )
-    return crb_from_gram(columns.conj().mT @ columns, snr) / snapshots
+    slopes = phase_slopes(positions, directions, angles)
+    variances = arc_variances(with_derivatives(steering(positions, directions), slopes), snr)
+    variances[:, 0] /= np.cos(directions[:, 1]) ** 2
+    return variances / snapshots
 
 
 def with_derivatives(vectors: ComplexArray, slopes: FloatArray) -> ComplexArray:
@@ -32,23 +33,33 @@ def with_derivatives(vectors: ComplexArray, slopes: FloatArray) -> ComplexArray:
     return np.concatenate([vectors, derivatives.reshape(*vectors.shape[:-1], -1)], axis=-1)
 
 
-def crb_from_gram(gram: ComplexArray, snr: FloatArray) -> FloatArray:
-    """The bound for one snapshot: the diagonal of (2 Re[(Dᴴ Π D) ⊙ (P Aᴴ R⁻¹ A P)ᵀ])⁻¹.
+def arc_variances(columns: ComplexArray, snr: FloatArray) -> FloatArray:
+    """The bound [N, angles] on the arcs across and upward, for one snapshot of `columns`, [A D]."""
+    gram, sources = columns.conj().T @ columns, len(snr)
+    invert_fisher(gram, np.array(snr, float), np.empty((sources, sources), np.complex128))
+    return np.abs(gram.diagonal()[sources:]).reshape(sources, -1)
 
-    `gram` is [A D]ᴴ[A D], Π projects away from A, P = diag(`snr`) and R = A P Aᴴ + I. The result
-    is [..., N, angles].
+
+@compiled
+def invert_fisher(gram: ComplexArray, snr: FloatArray, scratch: ComplexArray) -> None:
+    """Overwrite the last block of `gram`, [A D]ᴴ[A D], with (2 Re[(DᴴΠD) ⊙ (P Aᴴ R⁻¹ A P)ᵀ])⁻¹.
+
+    Π projects away from A, P = diag(`snr`) and R = A P Aᴴ + I. The second factor equals
+    P − (AᴴA + P⁻¹)⁻¹, which needs no M × M inverse. `scratch` is [N, N].
     """
-    n = snr.shape[-1]
-    angles, identity = gram.shape[-1] // n - 1, np.eye(n)
-    aa, ad, dd = gram[..., :n, :n], gram[..., :n, n:], gram[..., n:, n:]
-    curvature = dd - ad.conj().mT @ np.linalg.solve(aa + _RIDGE * identity, ad)
-
-    # Aᴴ R⁻¹ A = (I + AᴴA P)⁻¹ AᴴA, which needs no M × M inverse.
-    whitened = np.linalg.solve(identity + aa * snr[..., None, :], aa)
-    signal = snr[..., :, None] * whitened * snr[..., None, :]
-    fisher = 2 * (curvature * signal.mT.repeat(angles, -1).repeat(angles, -2)).real
-
-    ridge = _RIDGE * (np.abs(np.diagonal(fisher, axis1=-2, axis2=-1))[..., None] + 1e-6)
-    bound = np.linalg.inv(fisher + ridge * np.eye(n * angles))
-    variances: FloatArray = np.abs(np.diagonal(bound, axis1=-2, axis2=-1))
-    return variances.reshape(*variances.shape[:-1], n, angles)
+    sources, size = len(snr), len(gram)
+    angles = size // sources - 1
+    for i in range(sources):
+        for j in range(sources):
+            scratch[i, j] = gram[i, j]
+        scratch[i, i] += 1 / snr[i]
+        gram[i, i] += _RIDGE
+    eliminate(scratch, FIRST, sources, sources, _RIDGE)
+    eliminate(gram, FIRST, sources, size, _RIDGE)
+    for i in range(sources, size):
+        for j in range(sources, size):
+            row, column = (i - sources) // angles, (j - sources) // angles
+            signal = snr[row] * (row == column) - scratch[column, row]
+            gram[i, j] = 2 * (gram[i, j] * signal).real
+        gram[i, i] += _RIDGE * (abs(gram[i, i].real) + 1e-6)
+    eliminate(gram, sources, size, size, 1e-6 * _RIDGE)

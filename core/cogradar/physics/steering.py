@@ -41,15 +41,34 @@ def steering(positions: FloatArray, directions: FloatArray) -> ComplexArray:
 
 
 def phase_slopes(positions: FloatArray, directions: FloatArray, angles: int) -> FloatArray:
-    """How fast each element's phase turns with azimuth and, if `angles` is 2, with elevation.
+    """How fast each element's phase turns as a source moves across and, if `angles` is 2, upward.
 
-    The result is [..., M, N, angles], and ∂a/∂θ = j · slope · a.
+    The result is [..., M, N, angles], and ∂a/∂s = j · slope · a. The arc s runs on the sphere: a
+    step across is the change in azimuth times cos(elevation), so the zenith is not special.
     """
-    azimuth, elevation = directions[..., 0], directions[..., 1]
-    across = np.stack([-np.sin(azimuth), np.cos(azimuth), np.zeros_like(azimuth)], axis=-1)
-    upward = unit_vectors(directions + np.array([0, np.pi / 2]))
-    tangents = [np.cos(elevation)[..., None] * across, upward][:angles]
-    slopes: FloatArray = (
-        2 * np.pi * np.stack([positions @ tangent.mT for tangent in tangents], axis=-1)
-    )
+    kept, turned = [[1, 0], [1, 1]], [[np.pi / 2, 0], [0, np.pi / 2]]
+    tangents = unit_vectors(directions[..., None, :] * kept[:angles] + turned[:angles])
+    slopes: FloatArray = 2 * np.pi * np.einsum("mx,...nax->...mna", positions, tangents)
     return slopes
+
+
+def arcs_to(start: Iterable[float], end: Iterable[float]) -> tuple[float, float]:
+    """The great circle from `start` to `end`, as arcs across and upward at `start`."""
+    (azimuth, elevation), (end_azimuth, end_elevation) = start, end
+    level, height = math.cos(end_elevation), math.sin(end_elevation)
+    across, along = level * math.sin(end_azimuth - azimuth), level * math.cos(end_azimuth - azimuth)
+    upward = height * math.cos(elevation) - along * math.sin(elevation)
+    ahead = along * math.cos(elevation) + height * math.sin(elevation)
+    sine = math.hypot(across, upward)
+    stretch = math.atan2(sine, ahead) / sine if sine else 1.0
+    return across * stretch, upward * stretch
+
+
+def moved(start: Iterable[float], across: float, upward: float) -> tuple[float, float]:
+    """The inverse of `arcs_to`: the direction that lies these arcs from `start`."""
+    (azimuth, elevation), arc = start, math.hypot(across, upward)
+    shrink = math.sin(arc) / arc if arc else 1.0
+    along = math.cos(arc) * math.cos(elevation) - upward * shrink * math.sin(elevation)
+    height = math.cos(arc) * math.sin(elevation) + upward * shrink * math.cos(elevation)
+    across *= shrink
+    return azimuth + math.atan2(across, along), math.atan2(height, math.hypot(across, along))

@@ -1,56 +1,89 @@
 """A model's card: what it was trained for, how, and how well it did."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from cogradar.messages.arrays import Array
 from cogradar.messages.config import BeamformTask, FieldOfView, Look, RadarConfig
-from cogradar.messages.document import Document, Name, Range
+from cogradar.messages.document import Document, Message, Name, rising
 from cogradar.physics.steering import separation
 
 LOOK_REACH_DEG = 2.0
 """A beamforming model serves look directions this close to its own."""
 
+Decibels = Annotated[float, Field(ge=-60, le=120)]
+Levels = Annotated[tuple[Decibels, Decibels], AfterValidator(rising)]
+
 
 class SceneRange(Document):
     """The scenes that a model is trained on, each drawn uniformly from these ranges."""
 
-    snr_db: Range = (-10.0, 30.0)
-    inr_db: Range = Field((10.0, 30.0), description="Of the one interferer, for `beamform`.")
+    snr_db: Levels = (-10.0, 30.0)
+    inr_db: Levels = Field((10.0, 30.0), description="Of the one interferer, for `beamform`.")
     snapshots: int = Field(100, ge=1, le=100_000)
+    exact: bool = Field(False, description="Use the true covariance, not a sample covariance.")
 
 
 class Score(Document):
-    """The network's first choice on fresh test scenes, against the best subarray."""
+    """A network's choice on fresh test scenes, against the best subarray."""
 
-    snr_db: float | None = Field(description="Null for the whole range of training.")
+    case: str | None = Field(None, description="The array and task, where a model serves many.")
+    snr_db: float | None = Field(None, description="Null for the whole range of training.")
     scenes: int
     optimal_share: float = Field(description="Ties count as optimal.")
-    class_share: float = Field(description="The share of choices as good as the scene's label.")
+    class_share: float | None = Field(None, description="Of choices as good as the scene's label.")
     mean_loss_db: float
     mean_ratio: float = Field(description="SINR over the best SINR, or best bound over bound.")
 
 
-class Card(Document):
+class Accuracy(Document):
+    """On a fixed data set: the share of scans that get their own label."""
+
+    training: float
+    validation: float
+    epochs: int = Field(description="Those that ran, over all folds.")
+
+
+class _Card(Document):
     version: Literal[1] = 1
     name: Name
-    task: Literal["doa", "beamform"]
-    criterion: Literal["crb", "sinr"]
-    array: Array
-    subarray_size: int
-    look: Look | None
-    field_of_view: FieldOfView
-    scenes: SceneRange
     feature_version: int
-    classes: list[list[int]] = Field(min_length=1, description="The subarray for each output.")
     recipe: dict[str, Any]
     seed: int
     reference: Literal["exhaustive", "greedy"] = Field(description="What found the best subarray.")
     scores: list[Score] = Field(min_length=1)
     export_error: float = Field(description="The largest gap between ONNX's and torch's outputs.")
     sha256: str = Field(description="Of the .onnx file.")
+
+
+class AnyArrayCard(_Card):
+    """A network that scores elements. It serves both tasks, on every geometry and for any K."""
+
+    kind: Literal["any-array"]
+    elements: tuple[int, int] = Field(description="The smallest and largest M.")
+    heads: int = Field(ge=1)
+
+    def mismatch(self, config: RadarConfig) -> str | None:
+        (least, most), elements = self.elements, len(config.array.positions())
+        fits = least <= elements <= most
+        return None if fits else f"it is for {least} to {most} elements, not {elements}"
+
+
+class ClassifierCard(_Card):
+    """A network that picks from a list of subarrays, for one array, K and task."""
+
+    kind: Literal["classifier"] = "classifier"
+    task: Literal["doa", "beamform"]
+    criterion: Literal["crb", "bzb", "wwb", "sinr"]
+    array: Array
+    subarray_size: int
+    look: Look | None
+    field_of_view: FieldOfView
+    scenes: SceneRange
+    classes: list[list[int]] = Field(min_length=1, description="The subarray for each output.")
+    accuracy: Accuracy | None = None
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
@@ -73,6 +106,8 @@ class Card(Document):
             return f"it is for a {self.array.kind} array with other element positions"
         if self.subarray_size != config.subarray_size:
             return f"it chooses {self.subarray_size} elements, not {config.subarray_size}"
+        if not config.wiring().allows(np.array(self.classes)).any():
+            return "the switch can run none of its subarrays"
         if not self.field_of_view.covers(config.field_of_view):
             return f"its field of view is {self.field_of_view}, not {config.field_of_view}"
         return (
@@ -84,3 +119,16 @@ class Card(Document):
         if np.degrees(separation(self.look.direction, look.direction)) > LOOK_REACH_DEG + 1e-9:
             return f"it looks at {self.look}, more than {LOOK_REACH_DEG:g}° from {look}"
         return None
+
+
+Card = AnyArrayCard | ClassifierCard
+
+
+class _Kind(Message):
+    model_config = ConfigDict(extra="ignore")
+    kind: Literal["any-array", "classifier"] = "classifier"
+
+
+def read_card(text: bytes) -> Card:
+    any_array = _Kind.from_json(text).kind == "any-array"
+    return AnyArrayCard.from_json(text) if any_array else ClassifierCard.from_json(text)

@@ -1,42 +1,53 @@
 """What makes a subarray good. Costs are in dB, and lower is better.
 
 Both criteria see a subarray only through the Gram matrix of its rows of one tall matrix. A Gram
-matrix is a sum over elements, so adding, dropping or swapping one is a single addition.
+matrix is a sum over elements, so adding, dropping or swapping one costs the same for any K.
 """
 
-from abc import ABC, abstractmethod
+import math
 
 import numpy as np
 
-from cogradar.physics.beamforming import optimal_gain_from_gram
-from cogradar.physics.bounds import crb_from_gram, with_derivatives
+from cogradar.algebra import compiled, zeros
+from cogradar.physics.beamforming import optimal_gain
+from cogradar.physics.bounds import invert_fisher, with_derivatives
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 
 TIE_DB = 1e-6
 """Subarrays whose costs differ by less are equally good."""
+_NO_ELEMENTS: IndexArray = np.zeros(0, np.intp)
 
 
-class Criterion(ABC):
+class Criterion:
     """The cost of any subarray in one scene, or in a batch of scenes [...]."""
 
-    def __init__(self, columns: ComplexArray) -> None:
-        self.elements = columns.shape[-2]
-        self.shares = columns.conj()[..., :, None] * columns[..., None, :]
-        """[..., M, d, d]: each element's share of the Gram matrix."""
+    def __init__(self, columns: ComplexArray, snr: FloatArray, targets: list[int]) -> None:
+        *self._batch, self.elements, width = columns.shape
+        self.columns, self.snr, self.targets = columns, snr, targets
+        scenes = math.prod(self._batch)
+        self._scenes = (
+            np.ascontiguousarray(columns).reshape(scenes, self.elements, width),
+            np.array(snr, float).reshape(scenes, snr.shape[-1]),
+            np.array(targets, np.intp),
+        )
 
     def __call__(self, subarrays: IndexArray) -> FloatArray:
-        """The costs [..., Q] of `subarrays` [Q, K]."""
-        gram = self.shares.take(subarrays[:, 0], axis=-3)
-        for elements in subarrays.T[1:]:
-            gram += self.shares.take(elements, axis=-3)
-        return self.cost(gram)
+        """The costs [..., Q] of `subarrays` [Q, K], or of each scene's own [..., Q, K]."""
+        *_, count, size = subarrays.shape
+        added = np.array(subarrays, np.intp, order="C").reshape(-1, count, size)
+        costs = _costs(*self._scenes, _NO_ELEMENTS, _NO_ELEMENTS, added)
+        return costs.reshape(*self._batch, count)
 
-    @abstractmethod
-    def cost(self, gram: ComplexArray) -> FloatArray:
-        """The costs [..., Q] of Gram matrices [..., Q, d, d]."""
+    def exchanged(self, subarray: IndexArray, dropped: IndexArray, added: IndexArray) -> FloatArray:
+        """In one scene, the costs [Q] of `subarray` less `dropped` [Q] plus `added` [Q, 0|1]."""
+        costs: FloatArray = _costs(*self._scenes, subarray, dropped, added[None])[0]
+        return costs
 
-    def shortlist(self, size: int) -> IndexArray | None:
-        """A few subarrays that are sure to include a best one, where theory gives them."""
+    def __getitem__(self, scene: int) -> "Criterion":
+        return Criterion(self.columns[scene], self.snr[scene], self.targets)
+
+    def shortlist(self, members: IndexArray, size: int) -> IndexArray | None:
+        """A few subarrays of `members` that surely include a best one, where theory gives them."""
         return None
 
 
@@ -49,23 +60,18 @@ class DirectionCriterion(Criterion):
     def __init__(
         self, vectors: ComplexArray, slopes: FloatArray, snr: FloatArray, targets: list[int]
     ) -> None:
-        super().__init__(with_derivatives(vectors, slopes))
-        self._vectors, self._slopes, self._snr, self._targets = vectors, slopes, snr, targets
+        super().__init__(with_derivatives(vectors, slopes), snr, targets)
+        self._vectors, self._slopes = vectors, slopes
 
-    def cost(self, gram: ComplexArray) -> FloatArray:
-        variances = crb_from_gram(gram, self._snr[..., None, :])
-        cost: FloatArray = 10 * np.log10(variances[..., self._targets, :].sum(axis=(-2, -1)))
-        return cost
-
-    def shortlist(self, size: int) -> IndexArray | None:
+    def shortlist(self, members: IndexArray, size: int) -> IndexArray | None:
         """For one angle of one source, the bound falls as the phase slopes spread.
 
         The widest spread of K numbers out of M takes the i lowest and the K − i highest.
         """
         if self._slopes.shape[1:] != (1, 1) or np.ptp(np.abs(self._vectors)) > 1e-9:
             return None
-        order = np.argsort(self._slopes[:, 0, 0].round(9), kind="stable")
-        return np.sort([np.roll(order, high)[:size] for high in range(size + 1)], axis=1)
+        order = members[np.argsort(self._slopes[members, 0, 0].round(9), kind="stable")]
+        return np.sort(order[np.arange(size) - np.arange(size + 1)[:, None]], axis=1)
 
 
 class SinrCriterion(Criterion):
@@ -76,14 +82,59 @@ class SinrCriterion(Criterion):
 
     def __init__(self, look: ComplexArray, interferers: ComplexArray, inr: FloatArray) -> None:
         scaled = interferers * np.sqrt(inr)[..., None, :]
-        super().__init__(np.concatenate([look[..., None], scaled], axis=-1))
-
-    def cost(self, gram: ComplexArray) -> FloatArray:
-        cost: FloatArray = -10 * np.log10(optimal_gain_from_gram(gram))
-        return cost
+        super().__init__(np.concatenate([scaled, look[..., None]], axis=-1), inr, [])
 
 
 def first_best(costs: FloatArray) -> IndexArray:
     """The index of the lowest of `costs` [..., Q]. Ties go to the first, whatever the rounding."""
-    best: IndexArray = np.argmax(costs <= costs.min(axis=-1, keepdims=True) + TIE_DB, axis=-1)
+    best: IndexArray = (costs <= costs.min(axis=-1, keepdims=True) + TIE_DB).argmax(axis=-1)
     return best
+
+
+@compiled
+def _add_row(gram: ComplexArray, columns: ComplexArray, element: int, sign: float) -> None:
+    for i in range(len(gram)):
+        factor = sign * columns[element, i].conjugate()
+        for j in range(len(gram)):
+            gram[i, j] += factor * columns[element, j]
+
+
+@compiled
+def _costs(
+    columns: ComplexArray,
+    snr: FloatArray,
+    targets: IndexArray,
+    common: IndexArray,
+    dropped: IndexArray,
+    added: IndexArray,
+) -> FloatArray:
+    """Costs [B, Q] of the `common` elements, less `dropped` [Q or 0], plus `added` [B or 1, Q, K].
+
+    With `targets` the cost is their bound; with none, the loss of SINR.
+    """
+    width, sources = columns.shape[2], snr.shape[1]
+    gram, scratch = zeros(width, width), zeros(sources, sources)
+    costs = np.zeros((len(columns), added.shape[1]))
+    for scene in range(len(columns)):
+        rows, powers, own = columns[scene], snr[scene], added[scene % len(added)]
+        base = zeros(width, width)
+        for k in range(len(common)):
+            _add_row(base, rows, common[k], 1.0)
+        for q in range(len(own)):
+            for i in range(width):
+                for j in range(width):
+                    gram[i, j] = base[i, j]
+            if len(dropped):
+                _add_row(gram, rows, dropped[q], -1.0)
+            for k in range(own.shape[1]):
+                _add_row(gram, rows, own[q, k], 1.0)
+            if not len(targets):
+                costs[scene, q] = -10 * math.log10(optimal_gain(gram))
+                continue
+            invert_fisher(gram, powers, scratch)
+            angles, total = width // sources - 1, 0.0
+            for k in range(len(targets) * angles):
+                i = sources + targets[k // angles] * angles + k % angles
+                total += abs(gram[i, i].real)
+            costs[scene, q] = 10 * math.log10(total)
+    return costs

@@ -10,13 +10,13 @@ import numpy as np
 
 import cogradar_models
 from cogradar.errors import ConfigError, ModelError
-from cogradar.selection.cards import Card
-from cogradar.selection.features import FEATURE_VERSION, covariance_planes
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.selection.cards import AnyArrayCard, Card, read_card
+from cogradar.selection.features import EDGE_FEATURES, FEATURE_VERSION, NODE_FEATURES, Features
+from cogradar.types import FloatArray
 
 
 class Network:
-    """An ONNX classifier, ready to run."""
+    """An ONNX model, ready to run."""
 
     def __init__(self, onnx: bytes) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read once, at import.
@@ -28,9 +28,8 @@ class Network:
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
 
-    def __call__(self, covariances: ComplexArray) -> FloatArray:
-        """Class scores [B, classes] for covariances [B, M, M]."""
-        scores: FloatArray = self._session.run(None, {"planes": covariance_planes(covariances)})[0]
+    def __call__(self, **inputs: Features) -> FloatArray:
+        scores: FloatArray = self._session.run(None, inputs)[0]
         return scores
 
 
@@ -50,7 +49,7 @@ class ModelStore:
             paths = [p for p in sorted(folder.glob("*.onnx")) if p.stem not in self._paths]
             self._paths |= {path.stem: path for path in paths}
             cards = [card for path in paths if (card := self._read_card(path))]
-            cards.sort(key=lambda card: card.scores[0].mean_loss_db)
+            cards.sort(key=lambda card: (card.kind == "any-array", card.scores[0].mean_loss_db))
             self.cards |= {card.name: card for card in cards}
 
     def card(self, name: str) -> Card:
@@ -80,7 +79,7 @@ class ModelStore:
     def _read_card(self, model: Path) -> Card | None:
         path = model.with_suffix(".json")
         try:
-            card = Card.from_json(path.read_bytes())
+            card = read_card(path.read_bytes())
         except (OSError, ConfigError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             self.faults[model.stem] = f"model {model.stem}: cannot read {path.name}: {cause}"
@@ -88,7 +87,7 @@ class ModelStore:
         return card.model_copy(update={"name": model.stem})
 
     def _load(self, card: Card) -> Network:
-        path, size = self._paths[card.name], len(card.array.positions())
+        path = self._paths[card.name]
         if card.feature_version != FEATURE_VERSION:
             raise ModelError(
                 f"model {card.name} needs features of version {card.feature_version}, and this "
@@ -103,16 +102,21 @@ class ModelStore:
                 f"model {card.name} fails its checksum: {path.name} is not the file that its card "
                 "describes; copy or train it again"
             )
+        shapes: dict[str, tuple[int, ...]]
+        if isinstance(card, AnyArrayCard):
+            shapes = {"nodes": (1, 6, NODE_FEATURES), "edges": (1, EDGE_FEATURES, 6, 6)}
+            promised = card.heads
+        else:
+            size, promised = len(card.array.positions()), len(card.classes)
+            shapes = {"planes": (1, 3, size, size)}
         try:
             network = Network(onnx)
-            outputs = network(np.eye(size, dtype=np.complex128)[None]).shape[-1]
+            blank = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+            outputs = network(**blank).shape[1]
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise ModelError(f"model {card.name} does not run: {error}") from error
-        if outputs != len(card.classes):
-            raise ModelError(
-                f"model {card.name} has {outputs} outputs, but its card lists "
-                f"{len(card.classes)} classes"
-            )
+        if outputs != promised:
+            raise ModelError(f"model {card.name} has {outputs} outputs; its card says {promised}")
         return network
 
 

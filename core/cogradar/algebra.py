@@ -9,11 +9,15 @@ import numpy as np
 from cogradar.types import ComplexArray
 
 Function = TypeVar("Function", bound=Callable[..., object])
+FIRST = cast(int, np.intp(0))
+"""A plain 0 is a type of its own to numba, which would compile the callee once more for it."""
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk for later runs."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    # Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
+    options = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
 
 
 @compiled
@@ -67,21 +71,30 @@ def trace(matrix: ComplexArray) -> float:
 
 
 @compiled
+def eliminate(matrix: ComplexArray, start: int, stop: int, end: int, floor: float) -> None:
+    """Gauss-Jordan in place, on the pivots `start`:`stop` of the block `start`:`end`.
+
+    The pivots' block becomes its inverse, and the block after it its Schur complement. A positive
+    definite matrix needs no pivoting; `floor` is the least that rounding may leave of a pivot.
+    """
+    for k in range(start, stop):
+        pivot = 1.0 / max(matrix[k, k].real, floor)
+        matrix[k, k] = 1.0
+        for j in range(start, end):
+            matrix[k, j] *= pivot
+        for i in range(start, end):
+            if i != k:
+                factor = matrix[i, k]
+                matrix[i, k] = 0.0
+                for j in range(start, end):
+                    matrix[i, j] -= factor * matrix[k, j]
+
+
+@compiled
 def inverse(matrix: ComplexArray, loading: float) -> ComplexArray:
-    """(matrix + loading · I)⁻¹ by Gauss-Jordan; a positive definite matrix needs no pivoting."""
-    size = matrix.shape[0]
-    result = plus(matrix, 0.0, matrix)
+    """(matrix + loading · I)⁻¹, for a positive semidefinite matrix."""
+    size, result = len(matrix), plus(matrix, 0.0, matrix)
     for k in range(size):
         result[k, k] += loading
-    for k in range(size):
-        pivot = 1.0 / max(result[k, k].real, loading)
-        result[k, k] = 1.0
-        for j in range(size):
-            result[k, j] *= pivot
-        for i in range(size):
-            if i != k:
-                factor = result[i, k]
-                result[i, k] = 0.0
-                for j in range(size):
-                    result[i, j] -= factor * result[k, j]
+    eliminate(result, FIRST, size, size, loading)
     return result

@@ -1,0 +1,52 @@
+"""Measure the loop against its accuracy targets, through the service, with default settings.
+
+    python benchmarks/targets [CHECK ...]
+
+It prints a Markdown table for each check, and fails if a target is missed.
+"""
+
+import argparse
+import zlib
+from contextlib import ExitStack
+
+import hard_scenes
+import hardware
+import one_source
+import selection
+from common import Bench
+from threadpoolctl import threadpool_limits
+
+from cogradar_service.child import running_service
+from cogradar_simulator import InProcess, RadarClient
+
+CHECKS = {
+    check.__name__: check
+    for module in (one_source, selection, hard_scenes, hardware)
+    for check in module.CHECKS
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("checks", nargs="*", metavar="CHECK", help=", ".join(CHECKS))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--in-process", action="store_true", help="no service; the same figures")
+    options, missed = parser.parse_args(), 0
+    if unknown := set(options.checks) - set(CHECKS):
+        parser.error(f"there is no check named {unknown.pop()}")
+    with ExitStack() as stack, threadpool_limits(1):
+        link = InProcess()
+        if not options.in_process:
+            link = stack.enter_context(
+                RadarClient("targets", stack.enter_context(running_service()))
+            )
+        for name in options.checks or CHECKS:
+            print(f"\n**`{name}`.** {' '.join(CHECKS[name].__doc__.split())}\n")
+            print("| Measure | Result | Target |\n|---|---|---|")
+            for figure in CHECKS[name](Bench(link, [options.seed, zlib.crc32(name.encode())])):
+                print(figure, flush=True)
+                missed += not figure.met
+    raise SystemExit(f"missed targets: {missed}" if missed else 0)
+
+
+main()

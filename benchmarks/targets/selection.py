@@ -1,0 +1,82 @@
+"""How well the networks choose, from one noisy full scan."""
+
+import numpy as np
+from common import BEAM, UCA, Figure, source
+
+from cogradar.physics.steering import phase_slopes
+from cogradar.selection.criteria import TIE_DB, DirectionCriterion, SinrCriterion
+from cogradar.selection.search import exhaustive
+from cogradar_simulator import FrontEnd
+
+_TURNS = np.arange(18)
+UNSEEN_ARRAYS = [
+    [[0.5 * i, 0] for i in range(8)] + [[0, 0.4 * i] for i in range(1, 8)],  # An L.
+    [[0.45 * i * x, 0.45 * i * y] for i in (1, 2, 3, 4) for x, y in [(1, 0), (-0.5, 0.87), (-0.5, -0.87)]],
+    [[0.3 * i**0.6 * np.cos(2.4 * i), 0.3 * i**0.6 * np.sin(2.4 * i)] for i in _TURNS],  # A spiral.
+    [[np.cos(0.7 * i), np.sin(0.7 * i), 0.1 * i] for i in _TURNS[:16]],  # A helix.
+]  # fmt: skip
+
+
+def first_choice(bench, scenario):
+    """The loss in dB to the exhaustive optimum, and who chose; None if nothing was chosen."""
+    ((truth, command),) = [(r.truth, r.decision.next) for r in bench.records(scenario)]
+    if command.selector == "full":
+        return None
+    vectors, radar = FrontEnd(scenario).steering(truth), scenario.radar
+    if radar.task.kind == "beamform":
+        criterion = SinrCriterion(vectors[:, 0], vectors[:, 1:], truth.snr[1:])
+    else:
+        slopes = phase_slopes(radar.array.positions(), truth.directions, 1)
+        criterion = DirectionCriterion(vectors, slopes, truth.snr, list(range(truth.targets)))
+    chosen, best = criterion(np.array([command.elements, exhaustive(criterion, radar.wiring())]))
+    return chosen - best, command.selector
+
+
+def unverified(bench):
+    """The two classifiers alone (`"verify": false`), on 1,000 random scenes each: a 10 dB target,
+    or a 0 dB target and a 15 to 20 dB interferer between 10° and 85°."""
+    rng, alone = bench.rng, {"verify": False}
+    scenes = [
+        bench.scenario(UCA | alone, 1, [source(rng.uniform(0, 360), 10)]) for _ in range(1000)
+    ]
+    losses = np.array([first_choice(bench, scene)[0] for scene in scenes])
+    yield Figure("`uca20-k6-cnn`: optimal choices", np.mean(losses <= TIE_DB), "≥", 0.97, ".1%")
+    interferers = [source(rng.uniform(10, 85), rng.uniform(15, 20)) for _ in range(1000)]
+    scenes = [bench.scenario(BEAM | alone, 1, [source(90, 0)], [each]) for each in interferers]
+    ratio = np.mean([10 ** (-first_choice(bench, scene)[0] / 10) for scene in scenes])
+    yield Figure("`ula12-k6-cnn`: share of the best SINR", ratio, "≥", 0.99, ".2%")
+
+
+def _scene(bench, case, trial):
+    rng, positions = bench.rng, UNSEEN_ARRAYS[trial // 4 % len(UNSEEN_ARRAYS)]
+    azimuth = rng.uniform(0, 360)
+    places = rng.choice(np.arange(20, 341, 10), 1 + trial % 4, replace=False)
+    others = [source(azimuth + at + rng.uniform(-2, 2), rng.uniform(10, 30)) for at in places]
+    task, targets = {"kind": "doa"}, [source(azimuth, 10)]
+    if case == "SINR":
+        task = {"kind": "beamform", "look": {"azimuth_deg": azimuth}}
+    elif case == "Bound, one target among interferers":
+        task["sectors"] = [{"azimuth_deg": [azimuth - 10, azimuth + 10]}]
+    else:
+        targets, others = targets + [each | {"snr_db": 10} for each in others[1:]], []
+    array = {"kind": "custom", "positions_wavelengths": positions}
+    return bench.scenario({"array": array, "subarray_size": 6, "task": task}, 1, targets, others)
+
+
+def any_array(bench):
+    """A config of three keys, K = 6, on shapes that `any-array` never trained on: an L of 15, a Y of
+    12, a spiral of 18 and a helix of 16. Each case has 400 scenes, with 1 to 4 interferers of 10 to
+    30 dB, or 1 to 4 targets. The reference is exhaustive search on the true scene."""
+    for case in ("SINR", "Bound, one target among interferers", "Bound, all are targets"):
+        choices = [first_choice(bench, _scene(bench, case, trial)) for trial in range(400)]
+        losses, selectors = map(np.array, zip(*filter(None, choices), strict=True))
+        if case == "SINR":
+            yield Figure("SINR: mean loss, dB", losses.mean(), "≤", 0.25)
+        else:
+            excess = np.mean(10 ** (losses / 10)) - 1
+            yield Figure(f"{case}: mean excess variance", excess, "≤", 0.02, ".1%")
+        share = np.sum(selectors == "any-array") / len(choices)
+        yield Figure(f"{case}: choices by the network", share, "≥", 0.9, ".1%")
+
+
+CHECKS = [unverified, any_array]

@@ -1,0 +1,54 @@
+"""Learning without enumeration: the network's best proposals, improved by swaps, are its labels."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from cogradar.selection.features import element_graph
+from cogradar.selection.search import polish
+from cogradar.types import FloatArray
+from cogradar_training.any_array.problems import Problems, draw
+from cogradar_training.progress import Track
+
+_LABELS = 4
+_SWAP_ROUNDS = 2
+_TEMPERATURE_DB = 0.1
+
+
+def fit(
+    network: nn.Module, steps: int, learning_rate: float, rng: np.random.Generator, track: Track
+) -> None:
+    optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
+    rate = torch.optim.lr_scheduler.OneCycleLR(optimiser, learning_rate, steps + 1, pct_start=0.05)
+    for _ in track(range(steps), "Training"):
+        problems = draw(rng)
+        inputs = element_graph(problems.criterion, problems.switch, rng)
+        scores = network(*map(torch.from_numpy, inputs.values()))
+        labels, weights = map(torch.from_numpy, _teach(problems, scores.detach().numpy()))
+
+        # Only the head nearest to a label learns it, so the heads spread over the good subarrays.
+        on, off = nn.functional.softplus(-scores), nn.functional.softplus(scores)
+        misses = labels @ on.mT + (1 - labels) @ off.mT
+        loss = (weights * misses.min(dim=-1).values).sum() / labels[:, 0].numel()
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        rate.step()
+    network.eval()
+
+
+def _teach(problems: Problems, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """A few labels for each scene, [B, labels, M], and weights that favour the best of them."""
+    criterion, switch = problems.criterion, problems.switch
+    count, heads, elements = scores.shape
+    proposals = switch.highest(scores.reshape(-1, elements)).reshape(count, heads, -1)
+    improved = np.empty((count, _LABELS, switch.size), np.intp)
+    for scene, costs in enumerate(criterion(proposals)):
+        leading, own = np.resize(np.unique(costs, return_index=True)[1], _LABELS), criterion[scene]
+        improved[scene] = [polish(own, switch, proposals[scene, h], _SWAP_ROUNDS) for h in leading]
+    costs = criterion(improved)
+    weights = np.exp((costs.min(axis=1, keepdims=True) - costs) / _TEMPERATURE_DB)
+    labels = np.zeros((count, _LABELS, elements), np.float32)
+    np.put_along_axis(labels, improved, 1, axis=-1)
+    return labels, (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,1 @@
+"""The two papers' experiments, with the baselines that they left out."""
