@@ -84,20 +84,22 @@ def tracks(bench):
 
 
 def adaptive(bench):
-    """Every built-in scenario under both refresh policies, on the same noise. Looks are full scans,
-    or sweep scans for `k-receivers`. The error is the subarray scans' RMSE for `doa`, and the
-    inverse of the SINR for `beamform`."""
+    """Every built-in scenario under both refresh policies, 3 runs each on the same noise. Looks are
+    full or sweep scans. The error is the subarray scans' RMSE for `doa`, and the inverse of the SINR
+    for `beamform`. Each row is the worst scenario's."""
+    looks, errors = {}, {}
     for name in sorted(path.stem for path in BUILT_IN.glob("*.toml")):
-        scenario, looks, errors = bench.built_in(name), [], []
-        for kind in ("adaptive", "periodic"):
-            radar = scenario.radar.changed(refresh={"kind": kind})
-            run = bench.score(scenario.changed(radar=radar))
-            looks.append(run.full_scan_share + run.sweep_scan_share)
-            errors.append(
-                10 ** (-run.sinr.mean_db / 10) if run.sinr else run.subarray_scans.rmse_deg
-            )
-        yield Figure(f"`{name}`: looks, over periodic", looks[0] / looks[1], "≤", 0.5, ".2f")
-        yield Figure(f"`{name}`: error, over periodic", errors[0] / errors[1], "≤", 1.1, ".2f")
+        totals = np.zeros((2, 2))
+        for scenario in [bench.built_in(name) for _ in range(3)]:
+            for total, kind in zip(totals, ("adaptive", "periodic"), strict=True):
+                radar = scenario.radar.changed(refresh={"kind": kind})
+                run = bench.score(scenario.changed(radar=radar))
+                error = 10 ** (-run.sinr.mean_db / 10) if run.sinr else run.subarray_scans.rmse_deg
+                total += run.full_scan_share + run.sweep_scan_share, error
+        looks[name], errors[name] = totals[0] / totals[1]
+    for what, ratios, most in [("Looks", looks, 0.5), ("Error", errors, 1.1)]:
+        worst = max(ratios, key=ratios.get)
+        yield Figure(f"{what}, adaptive over periodic (`{worst}`)", ratios[worst], "≤", most, ".2f")
 
 
 def sweep_acquisition(bench):

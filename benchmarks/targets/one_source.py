@@ -95,8 +95,9 @@ def jammer(bench):
         vector = np.exp(1j * np.pi * np.array(decision.elements) * np.cos(np.radians(second)))
         weights = decision.complex_weights
         nulled.append(1000 * abs(np.vdot(weights, vector)) ** 2 < np.vdot(weights, weights).real)
-        verdict = judge(records[on + 3].truth, records[on + 3].decision)
-        losses.append(verdict.best_sinr_db - verdict.sinr_db if verdict.best_sinr_db else 0)
+        truth, later = records[on + 3].truth, records[on + 3].decision
+        verdict = judge(truth, later.model_copy(update={"scan": "subarray"}))
+        losses.append(verdict.best_sinr_db - verdict.sinr_db)
     yield Figure("Nulled in that scan's own weights", np.mean(nulled), "≥", 0.99, ".1%")
     yield Figure("Loss 3 scans on, at worst, dB", max(losses), "≤", 1)
 

@@ -14,8 +14,9 @@ from cogradar.messages.config import DoaTask, RadarConfig
 from cogradar.messages.decision import Reason
 from cogradar.perception.scene import Direction, Scene
 from cogradar.physics.signals import model_covariance
-from cogradar.physics.steering import separation
+from cogradar.physics.steering import phase_slopes, separation
 from cogradar.selection.check import Choice, check
+from cogradar.selection.criteria import DirectionCriterion
 from cogradar.selection.proposal import Question, Scrutiny, Selector
 from cogradar.types import ComplexArray
 
@@ -127,14 +128,15 @@ class Planner:
             )
             return calibrated
 
-        proposal = self._selector.propose(Question(criterion, self._switch, covariance, task.look))
+        sight = None
+        if task.look and len(roles.interferers) > 1:
+            slopes = phase_slopes(manifold.view.positions, directions, manifold.view.angles)
+            everyone, alike = list(range(len(snr))), np.full(len(snr), 100.0)
+            sight = DirectionCriterion(manifold.steering(directions), slopes, alike, everyone)
+        question = Question(criterion, self._switch, covariance, task.look, sight)
+        proposal = self._selector.propose(question)
         self._choice = check(
-            proposal,
-            criterion,
-            self._switch,
-            in_use,
-            config.hold_within_db,
-            config.search_margin_db,
+            proposal, question, in_use, config.hold_within_db, config.search_margin_db
         )
         self._chosen_for = [] if proposal.scrutiny is Scrutiny.NONE else outlook
         changed: Reason = "select" if in_use is None else "reselect"

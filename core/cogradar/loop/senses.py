@@ -13,7 +13,7 @@ from cogradar.perception.dead import SILENT, DeadElements
 from cogradar.perception.fitting import Observation
 from cogradar.perception.gains import Gains
 from cogradar.perception.mosaic import assemble
-from cogradar.perception.scene import Forecast, Scene, follow, survey
+from cogradar.perception.scene import Forecast, Scene, follow, glimpse, survey
 
 Fault = Literal["the scan holds nothing but zeros", "too few of the scan's elements are alive"]
 _SWEEP_BLUR_BEAMS = 0.06
@@ -72,7 +72,7 @@ class Senses:
 
     def _follow(self, scan: Observation) -> Scene:
         if self.known is None:
-            return survey(scan)
+            return glimpse(scan, self.tracker.forecasts(0))
         scene = follow(scan, self.known, self.tracker.forecasts(self.known.fit.size))
         self.known = None if scene.changed else scene
         return scene

@@ -40,7 +40,7 @@ class Task(ABC):
         """A source is a target if any direction that it might be in is wanted."""
         roles, sources = Roles([], []), scene.fit.sources
         for _, index in sorted([(-source.snr, index) for index, source in enumerate(sources)]):
-            azimuth, elevation, across, upward, _, _ = sources[index]
+            azimuth, elevation, across, upward = sources[index][:4]
             slack = DOUBT_SIGMAS * max(across, upward)
             wanted = self.wants(azimuth, elevation, slack)
             for rival in scene.rivals[index]:

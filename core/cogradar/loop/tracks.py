@@ -119,7 +119,7 @@ class Tracker:
         return [
             Forecast(track.direction, track.blur)
             for index, track in enumerate(self.tracks)
-            if index < followed or track.blur < sharp
+            if index < followed or (track.number and track.blur < sharp)
         ]
 
     def update(self, scene: Scene) -> None:

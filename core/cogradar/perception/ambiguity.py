@@ -8,10 +8,12 @@ from cogradar.types import FloatArray
 
 _MARGIN = 8.0
 """In log likelihood. A wrong lobe wins by this much in at most 1 of 30,000 scans."""
+_CHANCE = 12.0
+"""Times 1/L. Chance seldom carries a squared correlation higher."""
 _MOST_LOBES = 24
 _RIVAL_OVERLAP = 0.5
-_RIVAL_OVERLAP_IN_CLUTTER = 0.8
-"""The likelihood means little in clutter, so there every lobe this high is a rival."""
+_SURE_RIVAL_OVERLAP = 0.7
+"""Where the likelihood cannot be trusted, every lobe this high is a rival."""
 
 
 def weigh_rivals(
@@ -40,17 +42,30 @@ def weigh_rivals(
     options = [each for each in options if each.left - best.left < _MARGIN * scatter]
     if expected and options[0] is fit:
         return fit, NO_DIRECTIONS
+    # On an L or a cross, a blend of the other sources can stand in for this one. Its beam then
+    # carries their waveforms, which gives it away.
+    options = [each for each in options if _independent(scan, each)] or options
     options = [each for each in options if _in_view(scan, each, source)] or options
     options.sort(key=lambda option: option.left)
     return options[0], np.reshape([each.directions[source] for each in options[1:]], (-1, 2))
 
 
-def rivals_in_clutter(scan: Observation, fit: Fit, source: int) -> FloatArray:
+def rivals_by_geometry(scan: Observation, fit: Fit, source: int) -> FloatArray:
     """The lobes [R, 2] in view that the array's geometry alone cannot tell from `source`."""
-    lobes = _lobes(scan, fit, source, _RIVAL_OVERLAP_IN_CLUTTER)
+    lobes = _lobes(scan, fit, source, _SURE_RIVAL_OVERLAP)
     blur = 3 * fit.sources[source].blur
     apart = [lobe for lobe in lobes if separation(lobe, fit.directions[source]) > blur]
     return np.reshape([lobe for lobe in apart if scan.view.field.holds(*lobe)], (-1, 2))
+
+
+def _independent(scan: Observation, fit: Fit) -> bool:
+    """Whether the sources' waveforms are uncorrelated, but for chance and the array's errors."""
+    if fit.size < 2:
+        return True
+    powers = fit.outputs.diagonal().real
+    shared = np.abs(np.triu(fit.outputs - fit.noise * fit.beams.conj().T @ fit.beams, 1)) ** 2
+    misfit = max(fit.misfit, scan.known_misfit) * np.maximum.outer(powers, powers) ** 2
+    return bool((shared < _CHANCE * np.outer(powers, powers) / scan.snapshots + misfit).all())
 
 
 def _in_view(scan: Observation, fit: Fit, source: int) -> bool:
@@ -60,9 +75,14 @@ def _in_view(scan: Observation, fit: Fit, source: int) -> bool:
 
 
 def _lobes(scan: Observation, fit: Fit, source: int, overlap: float) -> list[FloatArray]:
-    """Where else the array's response resembles its response to `source`."""
-    view, vector, direction = scan.view, fit.steering[:, source], fit.directions[source]
-    pattern = np.abs(vector.conj() @ scan.aperture.grid / np.vdot(vector, vector)) ** 2
+    """Where else the array's response resembles that to `source`, once the others are nulled."""
+    view, grid, direction = scan.view, scan.aperture.grid, fit.directions[source]
+    beam, gains = fit.beams[:, source], scan.aperture.gains
+    passed = fit.beams.conj().T @ grid
+    along = np.abs(passed[source]) ** 2 / np.vdot(beam, beam).real
+    inside = np.vecdot(passed, fit.steering.conj().T @ grid, axis=0).real
+    outside = np.maximum(np.vdot(gains, gains).real - inside, 0)
+    pattern = along / (along + outside + 1e-3 * len(scan))
     peaks = view.grid.directions[view.grid.peaks(pattern, overlap)]
     lobes = [peak for peak in peaks if separation(peak, direction) > view.beamwidth / 2]
     image = view.mirror(direction)

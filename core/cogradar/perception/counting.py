@@ -108,17 +108,19 @@ def standing_of(scan: Observation, fit: Fit) -> FloatArray:
     strength, powers = fit.strengths * fit.noise, fit.snr * fit.noise
 
     if scan.snapshots - fit.size < SPARE_SNAPSHOTS:
-        own, errors = np.zeros(fit.size), fit.left
+        own, errors, mimicked = np.zeros(fit.size), fit.left, np.zeros(fit.size, bool)
         floor = errors * threshold(snapshots, max(room - fitted / snapshots, 0.25), chance)
     else:
         floor = fit.noise * room * threshold(snapshots, room, chance)
-        precision = np.abs(inverse(fit.outputs, 1e-30).diagonal())
-        own = strength / (fit.outputs.diagonal().real * precision) / floor
+        own = np.array([source.own for source in fit.sources]) * fit.noise / floor
+        # Regressing a beam on the others tells how faint a copy of them it is.
+        precision = np.abs(inverse(fit.outputs, 1e-30))
+        mimicked = ((precision / precision.diagonal()) ** 2).sum(axis=0) - 1 < _ARRAY_ERROR_LEVEL
         errors = room * (fit.misfit * np.trace(fit.outputs).real + fit.noise / scan.snapshots)
         floor = max(floor, errors * threshold(1.0, max(room - fitted, 0.25), chance))
 
     faint = powers < _ARRAY_ERROR_LEVEL * powers.max()
-    standing = np.maximum(own, strength / np.maximum(floor, faint * errors))
+    standing = np.maximum(own, ~mimicked * strength / np.maximum(floor, faint * errors))
     # Two sources that have run together cancel each other, with more power than the scan holds.
     collapsed = powers > _COLLAPSE * np.trace(scan.covariance).real / len(scan)
     return np.where(collapsed, 0.0, standing)

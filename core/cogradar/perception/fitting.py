@@ -25,6 +25,8 @@ class Estimate(NamedTuple):
     """Per element."""
     strength: float
     """The power in the source's own beam, over what noise alone would put there."""
+    own: float
+    """The part of `strength` that the other sources' waveforms do not explain."""
 
     @property
     def blur(self) -> float:

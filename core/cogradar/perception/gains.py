@@ -5,8 +5,6 @@ filter sums the evidence of all full scans. The directions are eliminated from e
 equations: whatever a turn of the sources could explain is not learnt, and stays in the error bars.
 """
 
-import math
-
 import numpy as np
 
 from cogradar.perception.fitting import Estimate, Fit, Observation
@@ -21,6 +19,8 @@ _MOST_MISFIT = 0.1
 """About 15° and 1.5 dB rms. Beyond it the sources are too doubtful to learn from."""
 _DRIFT = 1e-7
 """The variance by which a gain may wander between full scans."""
+_UNMODELLED = 0.01
+"""The least share of a misfit that is taken to be something else than gains."""
 _ITERATIONS = 3
 
 
@@ -73,12 +73,15 @@ class Gains:
         size, start = len(self._state), self._state
         prior = (fit.misfit / 2 if fit.worse else _DRIFT) * np.eye(size)
         if self._covariance is not None:
-            prior += self._covariance
+            # What no scan shows must not pile up, or the gains would wander off with the target.
+            variances, axes = np.linalg.eigh(prior + self._covariance)
+            prior = (axes * variances.clip(0, max(self.error, fit.misfit) / 2)) @ axes.T
+        blur = _UNMODELLED * fit.misfit
         for iteration in range(_ITERATIONS if fit.worse else 1):
             if iteration:
                 scan = scan.through(self.manifold, scan.known_misfit)
                 fit = scan.refine(fit.directions)
-            information, pull = _equations(scan, fit)
+            information, pull = _equations(scan, fit, blur + fit.misfit * bool(iteration))
             posterior = np.linalg.solve(np.eye(size) + prior @ information, prior)
             self._state = start + posterior @ (pull + information @ (self._state - start))
             logs = self._state[: size // 2] + 1j * self._state[size // 2 :]
@@ -96,8 +99,11 @@ class Gains:
         return Observation(aperture, loud, 1e6, misfit).assess(directions).sources
 
 
-def _equations(scan: Observation, fit: Fit) -> tuple[FloatArray, FloatArray]:
-    """The curvature [2M, 2M] and the gradient [2M] of the log likelihood in δ."""
+def _equations(scan: Observation, fit: Fit, blur: float) -> tuple[FloatArray, FloatArray]:
+    """The curvature [2M, 2M] and the gradient [2M] of the log likelihood in δ.
+
+    `blur` is the misfit that no gains explain, such as coupling. It counts as noise.
+    """
     aperture, angles = scan.aperture, scan.view.angles
     vectors, derivatives = respond(aperture.positions, aperture.gains, fit.directions, angles)
     away = np.eye(len(scan)) - vectors @ fit.beams.conj().T
@@ -119,7 +125,6 @@ def _equations(scan: Observation, fit: Fit) -> tuple[FloatArray, FloatArray]:
     elements = len(aperture.manifold.gains)
     index = np.concatenate([aperture.elements, elements + aperture.elements])
     information, pulls = np.zeros((2 * elements, 2 * elements)), np.zeros(2 * elements)
-    # Capped, because the equations are only linear, and rounding would count as evidence.
-    noise = max(fit.noise / scan.snapshots, 1e-8 * math.fsum(fit.outputs.diagonal().real))
+    noise = fit.noise / scan.snapshots + (blur + 1e-8) * fit.outputs.trace().real
     information[np.ix_(index, index)], pulls[index] = 2 * curvature / noise, 2 * gradient / noise
     return information, pulls

@@ -189,9 +189,9 @@ def weigh(
 
     # Array errors and echoes carry a source's own waveform. Regressing the waveforms out (the
     # Schur complement R − RW S⁻¹ WᴴR) takes those away too, and leaves what is independent.
-    spare = snapshots - sources
+    spare, precision = snapshots - sources, inverse(outputs, 1e-30)
     if spare >= SPARE_SNAPSHOTS:
-        regression = product(heard, inverse(outputs, 1e-30))
+        regression = product(heard, precision)
         residual = plus(covariance, -1.0, product(regression, adjoint(heard)))
         independent = min(max(trace(residual), 1e-14 * trace(covariance)), left)
         noise = independent / room * snapshots / spare
@@ -215,11 +215,12 @@ def weigh(
     # The error of a measured steering vector has covariance (σ²/L) U⁻¹ + ε² I. U is S shrunk by
     # each beam's share of signal, which makes this the stochastic bound when ε is 0.
     leakage = inner(beams, beams)
-    table, shrunk = np.zeros((sources, 6)), zeros(sources, sources)
+    table, shrunk = np.zeros((sources, 7)), zeros(sources, sources)
     for i in range(sources):
         strength = max(outputs[i, i].real / (noise * leakage[i, i].real), 1e-6)
         table[i, 0], table[i, 1] = directions[i, 0], directions[i, 1]
         table[i, 4], table[i, 5] = max(strength - 1, 1e-6) * leakage[i, i].real, strength
+        table[i, 6] = strength / abs(outputs[i, i].real * precision[i, i].real)
     for i in range(sources):
         for j in range(sources):
             shares = max(1 - 1 / table[i, 5], 1e-6) * max(1 - 1 / table[j, 5], 1e-6)

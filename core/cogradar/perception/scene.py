@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.perception.ambiguity import rivals_in_clutter, weigh_rivals
+from cogradar.perception.ambiguity import rivals_by_geometry, weigh_rivals
 from cogradar.perception.clutter import beam_peaks, is_cluttered
 from cogradar.perception.counting import (
     FALSE_ALARM_RATE,
@@ -21,6 +21,7 @@ from cogradar.types import FloatArray
 GATE_SIGMAS = 4.5
 _SURGE = 10 ** (15 / 10)
 """A source that grows this much in one scan may be hiding a newcomer on its grating lobe."""
+_SURE = 4.0
 _SWERVE_BEAMS = 0.02
 """What a source may stray from its forecast in one scan, beyond what noise explains."""
 
@@ -62,7 +63,12 @@ class Forecast(NamedTuple):
 
 def survey(scan: Observation) -> Scene:
     """Perceive a scan without priors."""
-    return _perceive(scan, NO_DIRECTIONS, [])
+    return _perceive(scan, NO_DIRECTIONS, None)
+
+
+def glimpse(scan: Observation, forecasts: Sequence[Forecast] = ()) -> Scene:
+    """Perceive a subarray scan with no scene to follow."""
+    return _perceive(scan, NO_DIRECTIONS, forecasts)
 
 
 def follow(scan: Observation, last: Scene, forecasts: Sequence[Forecast]) -> Scene:
@@ -72,7 +78,7 @@ def follow(scan: Observation, last: Scene, forecasts: Sequence[Forecast]) -> Sce
     """
     count = last.fit.size
     if count >= len(scan):
-        return survey(scan)._replace(changed=True)
+        return glimpse(scan)._replace(changed=True)
     known = np.array([each.direction for each in forecasts[:count]]) if count else NO_DIRECTIONS
     fit = beam_peaks(scan, known) if last.cluttered else scan.refine(known)
     if (last.cluttered or not fit.rough) and _same_sources(scan, fit, last, forecasts):
@@ -85,24 +91,33 @@ def follow(scan: Observation, last: Scene, forecasts: Sequence[Forecast]) -> Sce
 
 
 def settle(
-    scan: Observation, fit: Fit, forecasts: Sequence[Forecast] = (), cluttered: bool = False
+    scan: Observation, fit: Fit, forecasts: Sequence[Forecast] | None = None, cluttered: bool = False
 ) -> Scene:
-    """The scene of `fit`, with each source on its likeliest lobe and its rivals beside it."""
+    """The scene of `fit`, with each source on its likeliest lobe and its rivals beside it.
+
+    `forecasts` is None for the whole array.
+    """
     # Lobes are told apart by how well they fit. If the known ones suddenly fit worse than the
     # array did before, their sources have moved, and the past settles nothing.
-    beamwidth, trusted = scan.view.beamwidth, () if fit.worse else forecasts
+    beamwidth, trusted = scan.view.beamwidth, () if fit.worse else forecasts or ()
     expected = [any(each.admits(source, beamwidth) for each in trusted) for source in fit.sources]
+    # A subarray that fits badly, or has few elements to spare, fits its false lobes as well.
+    doubtful = forecasts is not None and (fit.worse or fit.rough or 2 * fit.size >= len(scan))
+    found, first = [NO_DIRECTIONS] * fit.size, fit
+    for _ in range(0 if cluttered else 2):  # Again if a source has moved, as that alters the rest.
+        for source in range(fit.size):
+            fit, found[source] = weigh_rivals(scan, fit, source, expected[source])
+        if fit is first or fit.size == 1:
+            break
     rivals = []
-    for source in range(fit.size):
-        if not cluttered:
-            fit, others = weigh_rivals(scan, fit, source, expected[source])
-        else:
-            others = NO_DIRECTIONS if expected[source] else rivals_in_clutter(scan, fit, source)
+    for source, others in enumerate(found):
+        if (cluttered or doubtful) and not expected[source]:
+            others = max(others, rivals_by_geometry(scan, fit, source), key=len)
         rivals.append([(azimuth, elevation) for azimuth, elevation in others.tolist()])
     return Scene(scan, fit, tuple(rivals), cluttered)
 
 
-def _perceive(scan: Observation, known: FloatArray, forecasts: Sequence[Forecast]) -> Scene:
+def _perceive(scan: Observation, known: FloatArray, forecasts: Sequence[Forecast] | None) -> Scene:
     fit = count_sources(scan, known)
     if cluttered := is_cluttered(scan, fit):
         fit = beam_peaks(scan, known)
@@ -119,6 +134,8 @@ def _same_sources(scan: Observation, fit: Fit, last: Scene, forecasts: Sequence[
     present = 0 if last.cluttered else room * threshold(scan.snapshots, room, FALSE_ALARM_RATE)
     for now, before, forecast in zip(fit.sources, last.fit.sources, forecasts, strict=False):
         steady = now.strength > present and now.snr < _SURGE * before.snr
+        # One that had a waveform of its own and has lost it is only a leak from the others now.
+        steady = steady and (now.own > present or before.own < _SURE * present)
         if not (steady and forecast.admits(now, beamwidth)):
             return False
     return True

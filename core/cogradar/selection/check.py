@@ -1,14 +1,17 @@
 """The network proposes, the physics checks."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
+from cogradar.selection.proposal import Proposal, Question, Scrutiny
 from cogradar.selection.search import best_swap, polish, search
-from cogradar.selection.proposal import Proposal, Scrutiny
-from cogradar.selection.switch import Switch
 from cogradar.types import IndexArray
+
+_BLIND_DB = 10.0
+"""How far a subarray's bound may exceed its share of the whole array's, and still follow a scene."""
 
 
 @dataclass(frozen=True)
@@ -20,26 +23,39 @@ class Choice:
 
 def check(
     proposal: Proposal,
-    criterion: Criterion,
-    switch: Switch,
+    question: Question,
     in_use: Choice | None,
     hold_within_db: float,
     search_margin_db: float,
 ) -> Choice:
     """The subarray to run next. This is `in_use` itself when nothing changes."""
-    choice = Choice(proposal.subarrays[0], proposal.selector)
+    choice, criterion = Choice(proposal.subarrays[0], proposal.selector), question.criterion
     if proposal.scrutiny is not Scrutiny.NONE:
         costs = criterion(proposal.subarrays)
         choice, cost = Choice(proposal.subarrays[first_best(costs)], choice.selector), costs.min()
         if proposal.scrutiny is Scrutiny.SWAPS:
-            swapped, swapped_cost = best_swap(criterion, switch, choice.subarray)
+            swapped, swapped_cost = best_swap(criterion, question.switch, choice.subarray)
             if swapped_cost < cost - search_margin_db - TIE_DB:
-                found, method = search(criterion, switch)
-                finalists = np.array([found, polish(criterion, switch, swapped)])
-                costs = criterion(finalists)
-                choice, cost = Choice(finalists[first_best(costs)], method), costs.min()
-        if in_use and criterion(in_use.subarray[None])[0] <= cost + hold_within_db + TIE_DB:
-            return in_use
-    if in_use and np.array_equal(in_use.subarray, choice.subarray):
-        return in_use
-    return choice
+                choice, cost = _take_over(question, swapped)
+        tolerated = cost + hold_within_db + TIE_DB
+        if in_use and criterion(in_use.subarray[None])[0] <= tolerated:
+            choice = in_use
+        if question.sight and not _sees(question.sight, choice.subarray[None])[0]:
+            order = costs.argsort()
+            near = proposal.subarrays[order[costs[order] <= tolerated]]
+            if len(near) and len(seeing := near[_sees(question.sight, near)]):
+                choice = Choice(seeing[0], proposal.selector)
+    return in_use if in_use and in_use.subarray.tolist() == choice.subarray.tolist() else choice
+
+
+def _take_over(question: Question, swapped: IndexArray) -> tuple[Choice, float]:
+    found, method = search(question.criterion, question.switch)
+    finalists = np.array([found, polish(question.criterion, question.switch, swapped)])
+    costs = question.criterion(finalists)
+    return Choice(finalists[first_best(costs)], method), costs.min()
+
+
+def _sees(sight: Criterion, subarrays: IndexArray) -> np.ndarray:
+    """The best SINR likes interferers to look alike, but then the radar cannot follow them."""
+    whole = sight(np.arange(sight.elements)[None])[0]
+    return sight(subarrays) < whole + 10 * math.log10(sight.elements / subarrays.shape[1]) + _BLIND_DB

@@ -18,6 +18,8 @@ class Question:
     covariance: Callable[[], ComplexArray]
     """Of the whole array, calibrated. Only a classifier needs it."""
     look: Look | None = None
+    sight: Criterion | None = None
+    """The bound on all sources' directions, where `criterion` alone would neglect it."""
 
 
 class Scrutiny(Enum):
