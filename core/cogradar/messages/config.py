@@ -139,7 +139,7 @@ Refresh = Annotated[
 class Wiring(Document):
     """What the antenna switch can do. Any element that is not named is free."""
 
-    always_on: list[int] = []
+    always_on: list[int] = Field([], description="In every subarray.")
     never_on: list[int] = Field([], description="Not even in full scans.")
     groups: list[Annotated[list[int], Field(min_length=1)]] = Field(
         [], description="A subarray holds exactly one element of each."
@@ -152,7 +152,8 @@ class Wiring(Document):
                 cause = "is named twice" if times > 1 else f"is not one of 0 to {elements - 1}"
                 raise ValueError(f"switch: element {element} {cause}")
         least = len(self.always_on) + len(self.groups)
-        if not least <= size <= (most := least + elements - len(named)):
+        most = least + elements - len(named)
+        if not least <= size <= most:
             raise ValueError(
                 f"subarray_size: this switch runs {least} to {most} elements, not {size}"
             )

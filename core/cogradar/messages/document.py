@@ -142,7 +142,7 @@ def _path(location: tuple[int | str, ...], data: Any) -> Iterator[str]:
         if isinstance(step, int):
             data = data[step] if isinstance(data, list) and step < len(data) else None
             yield f"[{step}]"
-        elif step in keys or step != str(keys.get("kind")).lower():
+        elif step in keys or step != str(keys.get("kind", "periodic")).lower():
             data = keys.get(step)
             yield f".{step}"
 

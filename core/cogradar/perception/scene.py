@@ -91,7 +91,10 @@ def follow(scan: Observation, last: Scene, forecasts: Sequence[Forecast]) -> Sce
 
 
 def settle(
-    scan: Observation, fit: Fit, forecasts: Sequence[Forecast] | None = None, cluttered: bool = False
+    scan: Observation,
+    fit: Fit,
+    forecasts: Sequence[Forecast] | None = None,
+    cluttered: bool = False,
 ) -> Scene:
     """The scene of `fit`, with each source on its likeliest lobe and its rivals beside it.
 

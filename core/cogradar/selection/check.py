@@ -58,4 +58,6 @@ def _take_over(question: Question, swapped: IndexArray) -> tuple[Choice, float]:
 def _sees(sight: Criterion, subarrays: IndexArray) -> np.ndarray:
     """The best SINR likes interferers to look alike, but then the radar cannot follow them."""
     whole = sight(np.arange(sight.elements)[None])[0]
-    return sight(subarrays) < whole + 10 * math.log10(sight.elements / subarrays.shape[1]) + _BLIND_DB
+    return (
+        sight(subarrays) < whole + 10 * math.log10(sight.elements / subarrays.shape[1]) + _BLIND_DB
+    )

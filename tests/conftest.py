@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from cogradar_service.child import running_service
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2024)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(scope="session")
+def url():
+    """A real service, in its own process."""
+    with running_service() as address:
+        yield address
