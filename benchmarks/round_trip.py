@@ -21,6 +21,7 @@ from cogradar import Radar
 from cogradar.messages.wire import encode_msgpack
 from cogradar_service.child import running_service
 from cogradar_service.server import listen, serve
+from cogradar_service.settings import Settings
 from cogradar_simulator import FrontEnd, RadarClient, Scenario
 
 
@@ -33,7 +34,7 @@ def serve_echo(listener):
         async for _ in socket.iter_bytes():
             await socket.send_text("{}")
 
-    serve(app, listener)
+    serve(app, listener, Settings())
 
 
 @contextmanager

@@ -40,8 +40,9 @@ def ambiguity(bench):
 
 
 def several_sources(bench):
-    """Two 10 dB targets one half-power beamwidth apart (13° on the UCA, 8.5° on the ULA), 4 runs of
-    300 scans; the `multipath` scenario; and one snapshot of two steady 20 dB targets on the ULA."""
+    """Two 10 dB targets one half-power beamwidth apart (13° on the UCA, 8.5° on the ULA), 4 runs
+    of 300 scans; the `multipath` scenario; and one snapshot of two steady 20 dB targets on the
+    ULA."""
     for name, radar, apart in [("UCA", UCA, 13), ("ULA", ULA, 8.5)]:
         pairs = [[source(a, 10, 0.02), source(a + apart, 10, 0.02)] for a in (72, 80, 88, 96)]
         runs = [bench.score(bench.scenario(radar, 300, pair)) for pair in pairs]
@@ -63,8 +64,8 @@ def several_sources(bench):
 
 
 def tracks(bench):
-    """UCA, 6 of 20, 10 dB, 5 runs each: a target at 1° a scan; and two at 0.5° a scan that cross,
-    scored while they are more than 13° apart."""
+    """UCA, 6 of 20, 10 dB, 5 runs each: a target at 1° a scan; and two at 0.5° a scan that
+    cross, scored while they are more than 13° apart."""
     starts = bench.rng.uniform(0, 360, 5)
     fast = [bench.score(bench.scenario(UCA, 400, [source(start, 10, 1)])) for start in starts]
     yield Figure("Fast: RMSE over the best bound", over_bound(fast), "≤", 1.3)
@@ -84,9 +85,9 @@ def tracks(bench):
 
 
 def adaptive(bench):
-    """Every built-in scenario under both refresh policies, 3 runs each on the same noise. Looks are
-    full or sweep scans. The error is the subarray scans' RMSE for `doa`, and the inverse of the SINR
-    for `beamform`. Each row is the worst scenario's."""
+    """Every built-in scenario under both refresh policies, 3 runs each on the same noise. Looks
+    are full or sweep scans. The error is the subarray scans' RMSE for `doa`, and the inverse of
+    the SINR for `beamform`. Each row is the worst scenario's."""
     looks, errors = {}, {}
     for name in sorted(path.stem for path in BUILT_IN.glob("*.toml")):
         totals = np.zeros((2, 2))
@@ -103,8 +104,9 @@ def adaptive(bench):
 
 
 def sweep_acquisition(bench):
-    """Still scenes with `"acquisition": "sweep"`, against full scans on the same noise. Every scan
-    from the 50th to the 650th counts, sweep and full scans too. Each row is the worst of 4 scenes."""
+    """Still scenes with `"acquisition": "sweep"`, against full scans on the same noise. Every
+    scan from the 50th to the 650th counts, sweep and full scans too. Each row is the worst of 4
+    scenes."""
 
     def both_ways(radar, *sources):
         scenario = bench.scenario(radar, 650, *sources)

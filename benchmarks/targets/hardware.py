@@ -8,9 +8,10 @@ ERRORS = {"gain_error_db": 0.5, "phase_error_deg": 5}
 
 
 def element_errors(bench):
-    """Element errors of 0.5 dB and 5° rms, drawn anew for each run. SINR: the sweeping interferer, 5
-    runs at each SNR, against the best subarray and weights for the true array. Coverage: 100 runs
-    of 30 scans on each array. Counting: the first scan of 300 runs on each, before any learning."""
+    """Element errors of 0.5 dB and 5° rms, drawn anew for each run. SINR: the sweeping
+    interferer, 5 runs at each SNR, against the best subarray and weights for the true array.
+    Coverage: 100 runs of 30 scans on each array. Counting: the first scan of 300 runs on each,
+    before any learning."""
     for snr in (0, 20):
         runs = [sweeping_interferer(bench, snr, hardware=ERRORS) for _ in range(5)]
         yield Figure(
@@ -37,8 +38,8 @@ def element_errors(bench):
 
 
 def dead_elements(bench):
-    """UCA, 6 of 20, with a 0 to 20 dB target. A random element is dead from scan 15 to scan 54: 100
-    runs where it gives zeros, and 100 where it gives noise."""
+    """UCA, 6 of 20, with a 0 to 20 dB target. A random element is dead from scan 15 to scan 54:
+    100 runs where it gives zeros, and 100 where it gives noise."""
     for kind in ("silent", "deaf"):
         noticed = recovered = gross = 0
         for _ in range(100):
@@ -64,7 +65,8 @@ def dead_elements(bench):
 
 
 def other_errors(bench):
-    """The sweeping interferer at 10 dB SNR, with one kind of fault at a time: the mean loss in dB."""
+    """The sweeping interferer at 10 dB SNR, with one kind of fault at a time: the mean loss in
+    dB."""
     faults = {
         "Position errors of 0.01 wavelengths": {"position_error_wavelengths": 0.01},
         "Mutual coupling of -20 dB": {"coupling_db": -20},

@@ -31,8 +31,8 @@ def drift(bench):
 
 
 def jumps(bench):
-    """UCA, 6 of 20, 10 dB. The target jumps 400 times to a random azimuth. It counts as found when
-    an `ok` decision is within 1°; the scan of the jump is the first."""
+    """UCA, 6 of 20, 10 dB. The target jumps 400 times to a random azimuth. It counts as found
+    when an `ok` decision is within 1°; the scan of the jump is the first."""
     starts = np.cumsum([0, *bench.rng.integers(21, 31, 400)])
     azimuths = bench.rng.uniform(0, 360, len(starts))
     path = {"jumps": np.column_stack([starts / 100, azimuths]).tolist()}
@@ -71,8 +71,9 @@ def sweeping_interferer(bench, snr_db, azimuth=90, **keys):
 
 
 def sweep(bench):
-    """ULA, 6 of 12. A 17.5 dB interferer sweeps from 10° to 82° at 0.1° a scan. Losses are in SINR,
-    against the best subarray and weights. Each row is the worst of 3 runs at 0 dB SNR and 3 at 20."""
+    """ULA, 6 of 12. A 17.5 dB interferer sweeps from 10° to 82° at 0.1° a scan. Losses are in
+    SINR, against the best subarray and weights. Each row is the worst of 3 runs at 0 dB SNR and
+    3 at 20."""
     runs = [sweeping_interferer(bench, snr) for snr in (0, 20) * 3]
     off = [sweeping_interferer(bench, snr, 91) for snr in (0, 20) * 3]
     yield Figure("Mean loss, dB", max(run.sinr.mean_loss_db for run in runs), "≤", 0.15)
@@ -82,8 +83,8 @@ def sweep(bench):
 
 
 def jammer(bench):
-    """ULA, 6 of 12. A second, 30 dB interferer switches on between refreshes, 200 times, at a random
-    azimuth outside the main lobe. "Nulled" is an output below the noise's."""
+    """ULA, 6 of 12. A second, 30 dB interferer switches on between refreshes, 200 times, at a
+    random azimuth outside the main lobe. "Nulled" is an output below the noise's."""
     nulled, losses = [], []
     for _ in range(200):
         first, second = 90 + bench.rng.choice([-1, 1], 2) * bench.rng.uniform(10, 75, 2)
@@ -103,8 +104,8 @@ def jammer(bench):
 
 
 def honesty(bench):
-    """The share of `ok` scans whose ±2σ holds the true azimuth, on calibrated arrays at 0, 10 and
-    20 dB: UCA and ULA with one target and with two, 1,000 scans each."""
+    """The share of `ok` scans whose ±2σ holds the true azimuth, on calibrated arrays at 0, 10
+    and 20 dB: UCA and ULA with one target and with two, 1,000 scans each."""
     shares = [
         bench.score(bench.scenario(radar, 1000, targets[:count])).coverage
         for snr in (0, 10, 20)

@@ -8,13 +8,12 @@ from cogradar.selection.criteria import TIE_DB, DirectionCriterion, SinrCriterio
 from cogradar.selection.search import exhaustive
 from cogradar_simulator import FrontEnd
 
-_TURNS = np.arange(18)
-UNSEEN_ARRAYS = [
-    [[0.5 * i, 0] for i in range(8)] + [[0, 0.4 * i] for i in range(1, 8)],  # An L.
-    [[0.45 * i * x, 0.45 * i * y] for i in (1, 2, 3, 4) for x, y in [(1, 0), (-0.5, 0.87), (-0.5, -0.87)]],
-    [[0.3 * i**0.6 * np.cos(2.4 * i), 0.3 * i**0.6 * np.sin(2.4 * i)] for i in _TURNS],  # A spiral.
-    [[np.cos(0.7 * i), np.sin(0.7 * i), 0.1 * i] for i in _TURNS[:16]],  # A helix.
-]  # fmt: skip
+_STEPS = np.arange(18)
+_ELL = np.concatenate([0.5 * _STEPS[:8], 0.4j * _STEPS[1:8]])
+_WYE = np.outer(0.45 * _STEPS[1:5], np.exp(2j * np.pi * _STEPS[:3] / 3)).ravel()
+_SPIRAL = 0.3 * _STEPS**0.6 * np.exp(2.4j * _STEPS)
+_HELIX = [[np.cos(0.7 * step), np.sin(0.7 * step), 0.1 * step] for step in range(16)]
+UNSEEN_ARRAYS = [*([[p.real, p.imag] for p in shape] for shape in (_ELL, _WYE, _SPIRAL)), _HELIX]
 
 
 def first_choice(bench, scenario):
@@ -33,8 +32,8 @@ def first_choice(bench, scenario):
 
 
 def unverified(bench):
-    """The two classifiers alone (`"verify": false`), on 1,000 random scenes each: a 10 dB target,
-    or a 0 dB target and a 15 to 20 dB interferer between 10° and 85°."""
+    """The two classifiers alone (`"verify": false`), on 1,000 random scenes each: a 10 dB
+    target, or a 0 dB target and a 15 to 20 dB interferer between 10° and 85°."""
     rng, alone = bench.rng, {"verify": False}
     scenes = [
         bench.scenario(UCA | alone, 1, [source(rng.uniform(0, 360), 10)]) for _ in range(1000)
@@ -64,9 +63,9 @@ def _scene(bench, case, trial):
 
 
 def any_array(bench):
-    """A config of three keys, K = 6, on shapes that `any-array` never trained on: an L of 15, a Y of
-    12, a spiral of 18 and a helix of 16. Each case has 400 scenes, with 1 to 4 interferers of 10 to
-    30 dB, or 1 to 4 targets. The reference is exhaustive search on the true scene."""
+    """A config of three keys, K = 6, on shapes that `any-array` never trained on: an L of 15, a
+    Y of 12, a spiral of 18 and a helix of 16. Each case has 400 scenes, with 1 to 4 interferers
+    of 10 to 30 dB, or 1 to 4 targets. The reference is exhaustive search on the true scene."""
     for case in ("SINR", "Bound, one target among interferers", "Bound, all are targets"):
         choices = [first_choice(bench, _scene(bench, case, trial)) for trial in range(400)]
         losses, selectors = map(np.array, zip(*filter(None, choices), strict=True))

@@ -11,7 +11,7 @@ out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
-def print_rows(title: str, rows: Sequence[Mapping[str, object]]) -> None:
+def print_rows(title: str, rows: Sequence[Mapping[str, object]], digits: int = 4) -> None:
     """Tidy rows as a table, without the ends of confidence intervals."""
     keys = dict.fromkeys(key for row in rows for key in row)
     columns = [key for key in keys if not key.endswith(("_low", "_high"))]
@@ -20,9 +20,10 @@ def print_rows(title: str, rows: Sequence[Mapping[str, object]]) -> None:
         table.add_column(column.replace("_", "\n"), overflow="fold")
     for row in rows:
         values = ("-" if row.get(column) is None else row[column] for column in columns)
-        table.add_row(*(f"{v:.4g}" if isinstance(v, float) else str(v) for v in values))
+        table.add_row(*(f"{v:.{digits}g}" if isinstance(v, float) else str(v) for v in values))
     out.print(title, style="bold")
-    out.print(table)
+    if rows:
+        out.print(table)
 
 
 def progress_bar() -> Progress:

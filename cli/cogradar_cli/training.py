@@ -1,14 +1,19 @@
 """`train`."""
 
+import shlex
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from cogradar import CogradarError
+from cogradar import CogradarError, ConfigError
 from cogradar_cli.cards import show_card
+from cogradar_cli.recordings import open_recording
 from cogradar_cli.terminal import out, track
-from cogradar_training.recipe import AnyArrayRecipe, load_recipe
+from cogradar_simulator.recordings.recording import Recording
+from cogradar_training.recipe import AnyArrayRecipe, Recipe, load_recipe
+from cogradar_training.recorded import default_recipe
 
 
 def require_train_extra() -> None:
@@ -19,8 +24,16 @@ def require_train_extra() -> None:
         )
 
 
-def train_model(name: str, folder: Path, force: bool, seed: int | None, as_json: bool) -> None:
-    recipe = load_recipe(name)
+def train_model(
+    name: str | None,
+    file: Path | None,
+    flags: dict[str, Any],
+    folder: Path,
+    force: bool,
+    seed: int | None,
+    as_json: bool,
+) -> None:
+    recipe, recording = _plan(name, file, flags)
     if seed is not None:
         recipe = recipe.changed(seed=seed)
     require_train_extra()
@@ -31,10 +44,26 @@ def train_model(name: str, folder: Path, force: bool, seed: int | None, as_json:
         card = (
             train_any_array(recipe, folder, replace=force, track=track)
             if isinstance(recipe, AnyArrayRecipe)
-            else train(recipe, folder, replace=force, track=track)
+            else train(recipe, folder, recording=recording, replace=force, track=track)
         )
     if as_json:
         print(card.model_dump_json())
     else:
         show_card(card)
-        out.print(f"Serve it with: cogradar serve --models {folder}", soft_wrap=True)
+        out.print(
+            f"Serve it with: cogradar serve --models {shlex.quote(str(folder))}", soft_wrap=True
+        )
+
+
+def _plan(
+    name: str | None, file: Path | None, flags: dict[str, Any]
+) -> tuple[Recipe | AnyArrayRecipe, Recording | None]:
+    recipe = None if name is None else load_recipe(name)
+    if file is None:
+        if recipe is None or any(flags.values()):
+            raise ConfigError("give a recipe alone, or a recording with --from FILE")
+        return recipe, None
+    if isinstance(recipe, AnyArrayRecipe):
+        raise ConfigError("any-array makes up its own scenes; --from trains a classifier")
+    radar, recording = open_recording(file, flags, radar=None if recipe is None else recipe.radar)
+    return recipe.changed(radar=radar) if recipe else default_recipe(radar, recording), recording

@@ -16,8 +16,8 @@ FIRST = cast(int, np.intp(0))
 def compiled(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk for later runs."""
     # Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
-    options = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    return cast(Function, jit(function))
 
 
 @compiled

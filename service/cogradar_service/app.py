@@ -12,22 +12,28 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from cogradar import CogradarError, ModelStore
-from cogradar_service.errors import Refusal, status_of
+from cogradar_service.errors import Refusal, error_response
+from cogradar_service.guard import Guard
+from cogradar_service.pages import add_pages
 from cogradar_service.radars import Radars
-from cogradar_service.routes import error_response, router_for
+from cogradar_service.routes import router_for
 from cogradar_service.schema import request_models
+from cogradar_service.settings import Settings
+from cogradar_service.streams import streams_for
 
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         schema = super().openapi()
         schema["components"]["schemas"] = request_models() | schema["components"]["schemas"]
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{}, {"token": []}]
         return schema
 
 
-def create_app(models: ModelStore | None = None) -> FastAPI:
+def create_app(models: ModelStore | None = None, settings: Settings | None = None) -> FastAPI:
     """The service. Radars live in its memory, so run it in one process."""
-    radars = Radars(models or ModelStore())
+    radars = Radars(models or ModelStore(), settings or Settings())
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -40,21 +46,26 @@ def create_app(models: ModelStore | None = None) -> FastAPI:
         summary="Scans in; directions, weights and the next subarray out.",
         version=version("cogradar"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
+    app.include_router(streams_for(radars))
     app.include_router(router_for(radars))
+    add_pages(app)
+    app.add_middleware(Guard, settings=radars.settings)
 
     @app.exception_handler(CogradarError)
     async def refuse(request: Request, error: CogradarError) -> Response:
-        return error_response(error, status_of(error))
+        radars.metrics.refusals.labels(error.code).inc()
+        return error_response(error)
 
     @app.exception_handler(HTTPException)
     async def misrouted(request: Request, error: HTTPException) -> Response:
         status = HTTPStatus(error.status_code)
         message = f"{request.method} {request.url.path:.80}: {status.phrase}; see /docs"
-        response = error_response(Refusal(status, status.name.lower(), message), status)
+        response = error_response(Refusal(status, status.name.lower(), message))
         response.headers.update(error.headers or {})
         return response
 

@@ -38,11 +38,12 @@ def _main() -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     from cogradar_service.app import create_app
     from cogradar_service.server import listen, serve
+    from cogradar_service.settings import Settings
 
     app = create_app(ModelStore(sys.argv[1:]))
     listener, url = listen("127.0.0.1", 0)
     print(url, flush=True)
-    serve(app, listener)
+    serve(app, listener, Settings())
 
 
 if __name__ == "__main__":

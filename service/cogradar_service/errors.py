@@ -1,5 +1,6 @@
 """One shape for every error, over REST and on the stream."""
 
+from fastapi import Response
 from pydantic import BaseModel, Field
 
 from cogradar import CogradarError
@@ -28,5 +29,7 @@ def error_json(error: CogradarError) -> str:
     return ErrorReply(error=Fault(code=error.code, message=message)).model_dump_json()
 
 
-def status_of(error: CogradarError) -> int:
-    return error.status if isinstance(error, Refusal) else 422
+def error_response(error: CogradarError) -> Response:
+    status = error.status if isinstance(error, Refusal) else 422
+    headers = {"www-authenticate": "Bearer"} if status == 401 else None
+    return Response(error_json(error), status, headers, "application/json")

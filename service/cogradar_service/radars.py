@@ -1,27 +1,37 @@
 """The radars that a service holds, and the one handler that lies under REST and WebSocket."""
 
 import asyncio
+import gc
 import logging
 import re
+import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from cogradar import Decision, ModelStore, Radar, RadarConfig, analyze
+from cogradar.loop.warm_up import warm_up
 from cogradar.messages.decision import RadarState
 from cogradar.messages.document import NAME_PATTERN, Message
 from cogradar.messages.scan import Scan
+from cogradar.messages.wire import decode_json
+from cogradar.perception.scene import Scene
+from cogradar.selection.search import QUICK_SUBARRAYS
 from cogradar_service.errors import Refusal
+from cogradar_service.metrics import Metrics
+from cogradar_service.settings import Settings
 
-MAX_RADARS = 256
-MAX_BODY_BYTES = 64 * 2**20
+MAX_GRID_VALUES = 50_000_000
+"""Over all radars' search grids. Each value takes 16 bytes, and a radar keeps a few copies."""
+_ANALYSES_AT_ONCE = 2
 
 # A worker thread costs more than a small step does, so only large ones go there.
 _INLINE_BYTES = 256 * 2**10
 _INLINE_PRODUCTS = 1_000_000
-_INLINE_SUBARRAYS = 5_000
+_INLINE_S = 0.01
+_SCANS_IN_THREAD = 100
+"""After a step that proved slow, though its sizes were small."""
 
 Decoder = Callable[[bytes], Any]
 logger = logging.getLogger("cogradar")
@@ -34,25 +44,42 @@ class Analysis(Message):
     scan: Scan
 
 
+@dataclass(eq=False)
+class Feed:
+    """What a watcher has yet to be told. Old scans fall off the end."""
+
+    scans: deque[tuple[Radar, float, Decision]] = field(default_factory=lambda: deque(maxlen=100))
+    count: int = 0
+    last_look: tuple[Radar, Scene] | None = None
+
+
 @dataclass
 class _Entry:
     radar: Radar
     heavy: bool
+    used_at: float = field(default_factory=time.perf_counter)
+    slow_scans: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Radars:
-    def __init__(self, models: ModelStore) -> None:
-        self.models = models
+    def __init__(self, models: ModelStore, settings: Settings) -> None:
+        self.models, self.settings, self.metrics = models, settings, Metrics()
         self.ready = False
+        self.feeds: dict[str, list[Feed]] = {}
         self._entries: dict[str, _Entry] = {}
         self._warming = asyncio.Lock()
+        self._analysing = asyncio.Semaphore(_ANALYSES_AT_ONCE)
+        self.metrics.radars.set_function(lambda: len(self._entries))
 
     async def warm(self) -> None:
         """Load the models and compile the numerics, once, so that no scan waits for either."""
         async with self._warming:
             if not self.ready:
-                await asyncio.to_thread(_warm, self.models)
+                await asyncio.to_thread(warm_up, self.models)
+                for fault in self.models.faults.values():
+                    logger.warning(fault)
+                gc.freeze()  # Or each full collection would walk all that is loaded, for many ms.
                 self.ready = True
 
     async def put(self, name: str, body: bytes) -> RadarState:
@@ -60,18 +87,27 @@ class Radars:
             rule = "up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit"
             raise Refusal(422, "invalid_name", f"name: use {rule}")
         await self.warm()
-        entry = await asyncio.to_thread(self._build, body)
-        if name not in self._entries and len(self._entries) >= MAX_RADARS:
-            message = f"the service holds its limit of {MAX_RADARS} radars; DELETE one first"
-            raise Refusal(409, "too_many_radars", message)
-        self._entries[name] = entry
-        return await self.state(name)
+        radar = await asyncio.to_thread(
+            lambda: Radar(RadarConfig.parse(decode_json(body, RadarConfig.error)), self.models)
+        )
+        elements, view = len(radar.view.positions), radar.view
+        heavy = elements**2 * view.grid_size > _INLINE_PRODUCTS or (
+            radar.selector.name == "exhaustive" and radar.config.wiring().count > QUICK_SUBARRAYS
+        )
+        self._make_room(name, _grid_values(radar))
+        self._entries[name] = entry = _Entry(radar, heavy)
+        async with entry.lock:
+            await asyncio.to_thread(lambda: view.grid)
+            return radar.state(name)
 
-    async def state(self, name: str) -> RadarState:
-        return await _state(name, self._entry(name))
+    def find(self, name: str) -> Radar | None:
+        return entry.radar if (entry := self._entries.get(name)) else None
 
-    async def states(self) -> list[RadarState]:
-        return [await _state(name, entry) for name, entry in sorted(self._entries.items())]
+    def state(self, name: str) -> RadarState:
+        return self._entry(name).radar.state(name)
+
+    def states(self) -> list[RadarState]:
+        return list(map(self.state, sorted(self._entries)))
 
     def delete(self, name: str) -> None:
         self._entry(name)
@@ -81,9 +117,22 @@ class Radars:
         """One scan in, one decision out. A radar takes its scans one at a time, in order."""
         entry = self._entry(name)
         async with entry.lock:
-            if entry.heavy or len(body) > _INLINE_BYTES:
-                return await asyncio.to_thread(lambda: entry.radar.step(decode(body)))
-            return entry.radar.step(decode(body))
+            radar, started = entry.radar, time.perf_counter()
+            if entry.heavy or entry.slow_scans or len(body) > _INLINE_BYTES:
+                entry.slow_scans = max(entry.slow_scans - 1, 0)
+                decision = await asyncio.to_thread(lambda: radar.step(decode(body)))
+            else:
+                decision = radar.step(decode(body))
+            entry.used_at = time.perf_counter()
+            if decision.timing_us.total > 1e6 * _INLINE_S:
+                entry.slow_scans = _SCANS_IN_THREAD
+            self.metrics.steps[decision.scan, decision.status].observe(entry.used_at - started)
+            for feed in self.feeds.get(name, ()):
+                feed.scans.append((radar, radar.time_s, decision))
+                feed.count += 1
+                if decision.scan == "full" and radar.scene:
+                    feed.last_look = radar, radar.scene
+        return decision
 
     async def analyze(self, body: bytes, decode: Decoder) -> Decision:
         def work() -> Decision:
@@ -91,32 +140,31 @@ class Radars:
             return analyze(request.config, request.scan, self.models)
 
         await self.warm()
-        return await asyncio.to_thread(work)
+        async with self._analysing:
+            return await asyncio.to_thread(work)
 
     def _entry(self, name: str) -> _Entry:
-        if name not in self._entries:
+        if (entry := self._entries.get(name)) is None:
             message = f"there is no radar named {name!r:.80}; PUT its config first"
             raise Refusal(404, "unknown_radar", message)
-        return self._entries[name]
+        return entry
 
-    def _build(self, body: bytes) -> _Entry:
-        radar = Radar(RadarConfig.from_json(body), self.models)
-        elements, directions = radar.view.grid.steering.shape
-        enumerated = radar.config.wiring().count
-        heavy = elements**2 * directions > _INLINE_PRODUCTS or (
-            radar.selector.name == "exhaustive" and enumerated > _INLINE_SUBARRAYS
-        )
-        return _Entry(radar, heavy)
+    def _make_room(self, name: str, values: int) -> None:
+        """Only a full service forgets radars, and only those that have long been idle."""
+        others = sorted((e.used_at, other) for other, e in self._entries.items() if other != name)
+        values += sum(_grid_values(self._entries[other].radar) for _, other in others)
+        forgotten = []
+        while (crowded := len(others) >= self.settings.max_radars) or values > MAX_GRID_VALUES:
+            used_at, oldest = others.pop(0)
+            if time.perf_counter() - used_at < self.settings.idle_s:
+                limit = f"{self.settings.max_radars} radars" if crowded else "search grids"
+                message = f"the service holds its limit of {limit}; DELETE a radar first"
+                raise Refusal(409, "too_many_radars", message)
+            values -= _grid_values(self._entries[oldest].radar)
+            forgotten.append(oldest)
+        for other in forgotten:
+            del self._entries[other]
 
 
-async def _state(name: str, entry: _Entry) -> RadarState:
-    async with entry.lock:
-        return entry.radar.state(name)
-
-
-def _warm(models: ModelStore) -> None:
-    models.warm()
-    for fault in models.faults.values():
-        logger.warning(fault)
-    config = {"array": {"kind": "ula", "elements": 4}, "subarray_size": 2, "task": {"kind": "doa"}}
-    analyze(config | {"selector": "greedy"}, np.exp(1j * np.arange(32).reshape(4, 8)), models)
+def _grid_values(radar: Radar) -> int:
+    return len(radar.view.positions) * radar.view.grid_size

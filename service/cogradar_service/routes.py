@@ -1,23 +1,25 @@
-"""The routes. Bodies are read here and checked by the core, so both transports refuse alike."""
+"""The REST routes. The core checks their bodies, so that both transports refuse alike."""
 
-import logging
+import asyncio
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
-from cogradar import CogradarError, Decision
+from cogradar import Decision
 from cogradar.messages import wire
 from cogradar.messages.decision import RadarState
 from cogradar.selection.cards import Card
 from cogradar_service import schema
-from cogradar_service.errors import Refusal, error_json
-from cogradar_service.radars import MAX_BODY_BYTES, Decoder, Radars
+from cogradar_service.errors import Refusal
+from cogradar_service.radars import Decoder, Radars
 from cogradar_service.schema import RadarName, errors
+from cogradar_service.settings import Settings
 
 _ANALYSIS_DECODERS = {kind: wire.DECODERS[kind] for kind in (wire.JSON, wire.MSGPACK)}
-logger = logging.getLogger("cogradar")
+_BODY_WAIT_S = 60.0
 
 
 class Health(BaseModel):
@@ -25,31 +27,27 @@ class Health(BaseModel):
 
 
 def router_for(radars: Radars) -> APIRouter:
-    router = APIRouter()
-    radar_path = "/v1/radars/{name}"
+    router, settings = APIRouter(responses=errors(401, 403)), radars.settings
+    radar_path, bad_body = "/v1/radars/{name}", errors(404, 408, 413, 415, 422)
 
-    @router.put(radar_path, responses=errors(409, 413, 422), openapi_extra=schema.CONFIG_BODY)
+    @router.put(radar_path, responses=bad_body | errors(409), openapi_extra=schema.CONFIG_BODY)
     async def put_radar(name: RadarName, request: Request) -> RadarState:
         """Create a radar, or reset it. `next` says what the front end should run first."""
-        return await radars.put(name, await _body(request))
+        return await radars.put(name, await _body(request, settings))
 
     @router.get("/v1/radars")
     async def list_radars() -> list[RadarState]:
-        return await radars.states()
+        return radars.states()
 
     @router.get(radar_path, responses=errors(404, 422))
     async def show_radar(name: RadarName) -> RadarState:
-        return await radars.state(name)
+        return radars.state(name)
 
     @router.delete(radar_path, status_code=204, responses=errors(404, 422))
     async def delete_radar(name: RadarName) -> None:
         radars.delete(name)
 
-    @router.post(
-        f"{radar_path}/scans",
-        responses=errors(404, 413, 415, 422),
-        openapi_extra=schema.SCAN_BODY,
-    )
+    @router.post(f"{radar_path}/scans", responses=bad_body, openapi_extra=schema.SCAN_BODY)
     async def post_scan(name: RadarName, request: Request) -> Decision:
         """One scan in, one decision out.
 
@@ -57,22 +55,13 @@ def router_for(radars: Radars) -> APIRouter:
         a JSON text frame out.
         """
         decode = _decoder(request, wire.DECODERS)
-        return await radars.step(name, await _body(request), decode)
+        return await radars.step(name, await _body(request, settings), decode)
 
-    @router.websocket(f"{radar_path}/stream")
-    async def stream(name: str, socket: WebSocket) -> None:
-        await socket.accept()
-        try:
-            while (frame := await socket.receive())["type"] == "websocket.receive":
-                await socket.send_text(await _answer(radars, name, frame))
-        except WebSocketDisconnect:
-            pass
-
-    @router.post("/v1/analyze", responses=errors(413, 415, 422), openapi_extra=schema.ANALYSIS_BODY)
+    @router.post("/v1/analyze", responses=bad_body, openapi_extra=schema.ANALYSIS_BODY)
     async def analyze(request: Request) -> Decision:
         """One decision with no state kept. `next` holds the chosen elements and their weights."""
         decode = _decoder(request, _ANALYSIS_DECODERS)
-        return await radars.analyze(await _body(request), decode)
+        return await radars.analyze(await _body(request, settings), decode)
 
     @router.get("/v1/models")
     async def list_models() -> list[Card]:
@@ -92,26 +81,12 @@ def router_for(radars: Radars) -> APIRouter:
             raise Refusal(503, "not_ready", "the models are still warming up")
         return Health()
 
+    @router.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(radars.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
     return router
-
-
-def error_response(error: CogradarError, status: int) -> Response:
-    return Response(error_json(error), status, media_type=wire.JSON)
-
-
-async def _answer(radars: Radars, name: str, frame: Mapping[str, Any]) -> str:
-    """Exactly one reply for each frame, so that a client can pair them by order."""
-    try:
-        if (text := frame.get("text")) is not None:
-            decision = await radars.step(name, text.encode(), wire.decode_json)
-        else:
-            decision = await radars.step(name, frame["bytes"], wire.decode_msgpack)
-        return decision.model_dump_json()
-    except CogradarError as error:
-        return error_json(error)
-    except Exception:
-        logger.exception("a scan for radar %r failed", name)
-        return error_json(Refusal(500, "internal", "the scan failed; the service's log says why"))
 
 
 def _decoder(request: Request, decoders: Mapping[str, Decoder]) -> Decoder:
@@ -122,13 +97,17 @@ def _decoder(request: Request, decoders: Mapping[str, Decoder]) -> Decoder:
     return decoders[kind]
 
 
-async def _body(request: Request) -> bytes:
-    too_large = Refusal(413, "too_large", f"a body may hold up to {MAX_BODY_BYTES // 2**20} MiB")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+async def _body(request: Request, settings: Settings) -> bytes:
+    too_large = Refusal(413, "too_large", f"a body may hold up to {settings.max_message_mib} MiB")
+    if int(request.headers.get("content-length", 0)) > settings.max_message_bytes:
         raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise too_large
-    return bytes(body)
+    chunks, size, wait_s = [], 0, min(_BODY_WAIT_S, settings.idle_s)
+    try:
+        async with asyncio.timeout(wait_s):
+            async for chunk in request.stream():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > settings.max_message_bytes:
+                    raise too_large
+    except TimeoutError:
+        raise Refusal(408, "timeout", f"the body did not arrive within {wait_s:g} s") from None
+    return b"".join(chunks)

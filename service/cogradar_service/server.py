@@ -1,13 +1,18 @@
 """Running the service under uvicorn."""
 
+import signal
 import socket
+import sys
 
 import uvicorn
 from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
 from cogradar import CogradarError
-from cogradar_service.radars import MAX_BODY_BYTES
+from cogradar_service.settings import Settings
+
+_SPARE_CONNECTIONS = 64
+"""So that /healthz still answers when the streams are at their limit."""
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
@@ -24,15 +29,19 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{address}:{listener.getsockname()[1]}"
 
 
-def serve(app: FastAPI, listener: socket.socket) -> None:
+def serve(app: FastAPI, listener: socket.socket, settings: Settings) -> None:
     """Run until SIGINT or SIGTERM."""
     config = uvicorn.Config(
         app,
         log_level="warning",
-        ws_max_size=MAX_BODY_BYTES,
+        ws_max_size=settings.max_message_bytes,
         ws_per_message_deflate=False,  # Samples are noise-like: it costs time and saves nothing.
+        limit_concurrency=settings.max_connections + _SPARE_CONNECTIONS,
         timeout_graceful_shutdown=2,
     )
+    # uvicorn raises the signal again once it has stopped, which would report a failure.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    sys.setswitchinterval(0.001)  # How long a heavy step's thread may keep the loop waiting.
     # On matrices this small, BLAS threads spend longer waking each other than working.
     with threadpool_limits(1):
         uvicorn.Server(config).run([listener])

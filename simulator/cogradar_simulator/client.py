@@ -1,32 +1,40 @@
 """A client for one radar of a running service."""
 
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar
-from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, ValidationError
-from websockets.exceptions import WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.sync.client import ClientConnection
 
-from cogradar import CogradarError, Decision, RadarConfig, Scan
+from cogradar import Decision, RadarConfig, Scan
 from cogradar.messages import wire
 from cogradar.messages.decision import RadarState
 from cogradar.messages.scan import ScanLike
+from cogradar_simulator.address import DEFAULT_URL, Address, ServiceError
 
-DEFAULT_URL = "http://127.0.0.1:8000"
 Transport = Literal["ws", "rest"]
 Reply = TypeVar("Reply", bound=BaseModel)
+_PASSING = ("unreachable", "unknown_radar")
+_RETRY_S = 0.1
 
 
-class ServiceError(CogradarError):
-    """The service refused a request, or could not be reached (`code` is then "unreachable")."""
+@dataclass(frozen=True)
+class Gap:
+    """The service was away, or had forgotten the radar."""
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+    seq: int
+    """The first scan that it answered again."""
+    seconds: float
+
+    def __str__(self) -> str:
+        return f"the radar was set up anew after a gap of {self.seconds:.2f} s, at scan {self.seq}"
 
 
 class RadarClient:
@@ -38,29 +46,77 @@ class RadarClient:
     ...         iq = capture(command.elements)
     ...         command = client.step({"elements": command.elements, "iq": iq}).next
 
-    It connects directly, whatever proxy the environment names. After a broken stream, the next
-    `step` connects again.
+    It connects directly, whatever proxy the environment names. If the service goes away or has
+    forgotten the radar, `step` keeps trying for `reconnect_s`, repeats the config, and notes the
+    gap in `gaps` and in that decision's warnings.
     """
 
     def __init__(
-        self, name: str, url: str = DEFAULT_URL, transport: Transport = "ws", timeout_s: float = 60
+        self,
+        name: str,
+        url: str = DEFAULT_URL,
+        transport: Transport = "ws",
+        *,
+        token: str | None = None,
+        timeout_s: float = 60,
+        reconnect_s: float = 30,
     ) -> None:
-        self.name, self.transport, self._timeout_s = name, transport, timeout_s
-        self.url = (url if "://" in url else f"http://{url}").rstrip("/")
-        if not self.url.startswith(("http://", "https://")):
-            raise ServiceError("unreachable", f"the URL must start with http or https: {url}")
-        self._radar_url = f"{self.url}/v1/radars/{quote(name, safe='')}"
-        self._http = httpx.Client(timeout=timeout_s, trust_env=False)
+        self.address, self.transport = Address(name, url, token), transport
+        self._timeout_s, self._reconnect_s = timeout_s, reconnect_s
+        self.gaps: list[Gap] = []
+        self._http = httpx.Client(timeout=timeout_s, trust_env=False, headers=self.address.headers)
         self._stream: ClientConnection | None = None
+        self._config: RadarConfig | None = None
+        self._commanded: list[int] = []
 
     def configure(self, config: RadarConfig | Mapping[str, Any]) -> RadarState:
         """Create the radar, or reset it."""
         body = RadarConfig.parse(config).model_dump_json()
-        return self._read(RadarState, self._request("PUT", "", body, wire.JSON))
+        state = self._read(RadarState, self._request("PUT", "", body, wire.JSON))
+        self._config, self._commanded = state.config, state.next.elements
+        return state
 
     def step(self, scan: ScanLike) -> Decision:
         """Send one scan and wait for its decision, as `Radar.step` would give it."""
-        frame = wire.encode_msgpack(Scan.of(scan))
+        scan, started = Scan.of(scan), time.monotonic()
+        try:
+            decision = self._send(scan)
+        except ServiceError as error:
+            if self._config is None or error.code not in _PASSING:
+                raise
+            decision = self._recover(scan, self._config, started)
+        if scan.look is not None and self._config is not None:
+            self._config = self._config.changed(task={"kind": "beamform", "look": scan.look})
+        self._commanded = decision.next.elements
+        return decision
+
+    def _recover(self, scan: Scan, config: RadarConfig, started: float) -> Decision:
+        """Send the scan again: a radar that did see it takes that for a retry."""
+        rows_known = isinstance(scan.samples, bytes) or len(scan.samples) == len(self._commanded)
+        if scan.elements is None and rows_known:  # A new radar would expect all of them.
+            scan = scan.model_copy(update={"elements": self._commanded})
+        deadline, forgotten = time.monotonic() + self._reconnect_s, False
+        while True:
+            try:
+                try:
+                    decision = self._send(scan)
+                except ServiceError as error:
+                    if error.code != "unknown_radar":
+                        raise
+                    self.configure(config)
+                    forgotten, decision = True, self._send(scan)
+                break
+            except ServiceError as error:
+                if error.code not in _PASSING or time.monotonic() > deadline:
+                    raise
+                time.sleep(_RETRY_S)
+        if not forgotten:
+            return decision
+        self.gaps.append(gap := Gap(decision.seq, time.monotonic() - started))
+        return decision.model_copy(update={"warnings": [*decision.warnings, str(gap)]})
+
+    def _send(self, scan: Scan) -> Decision:
+        frame = wire.encode_msgpack(scan)
         if self.transport == "rest":
             return self._read(Decision, self._request("POST", "/scans", frame, wire.MSGPACK))
         return self._read(Decision, self._exchange(frame))
@@ -69,6 +125,7 @@ class RadarClient:
         return self._read(RadarState, self._request("GET"))
 
     def delete(self) -> None:
+        self._config = None
         if reply := self._request("DELETE"):
             raise self._refusal(reply)
 
@@ -87,7 +144,7 @@ class RadarClient:
         self, method: str, path: str = "", body: bytes | str | None = None, kind: str = wire.JSON
     ) -> bytes:
         try:
-            url, headers = self._radar_url + path, {"content-type": kind}
+            url, headers = self.address.radar_url + path, {"content-type": kind}
             return self._http.request(method, url, content=body, headers=headers).content
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise self._unreachable(error) from error
@@ -95,12 +152,17 @@ class RadarClient:
     def _exchange(self, frame: bytes) -> bytes | str:
         try:
             if self._stream is None:
-                url = f"ws{self._radar_url.removeprefix('http')}/stream"
-                self._stream = connect(url, compression=None, proxy=None)
+                self._stream = self.address.connect("stream")
             self._stream.send(frame)
             return self._stream.recv(self._timeout_s, decode=False)
         except BaseException as error:
             self._drop_stream()  # Or a late reply would be taken for the next scan's.
+            if isinstance(error, InvalidStatus):
+                raise self._refusal(bytes(error.response.body or b"")) from error
+            if isinstance(error, ConnectionClosed) and error.rcvd and error.rcvd.code == 1009:
+                raise ServiceError(
+                    "too_large", f"the scan is too large: {error.rcvd.reason}"
+                ) from error
             if isinstance(error, OSError | WebSocketException):
                 raise self._unreachable(error) from error
             raise
@@ -120,9 +182,24 @@ class RadarClient:
         with suppress(ValueError, LookupError, TypeError):
             error = json.loads(reply)["error"]
             return ServiceError(error["code"], error["message"])
-        return ServiceError("unreachable", f"{self.url} does not answer as cogradar: {reply!r:.80}")
+        return ServiceError(
+            "unreachable", f"{self.address.url} does not answer as cogradar: {reply!r:.80}"
+        )
 
     def _unreachable(self, error: Exception) -> ServiceError:
         cause = str(error) or type(error).__name__
-        message = f"no answer from {self.url} ({cause}); is `cogradar serve` running there?"
+        message = f"no answer from {self.address.url} ({cause}); is `cogradar serve` running there?"
         return ServiceError("unreachable", message)
+
+
+@contextmanager
+def borrowed_radar(
+    name: str | None, url: str, transport: Transport = "ws", token: str | None = None
+) -> Iterator[RadarClient]:
+    """A radar that is removed afterwards. With no name it gets a new one, and resets nobody's."""
+    with RadarClient(name or f"run-{secrets.token_hex(4)}", url, transport, token=token) as client:
+        try:
+            yield client
+        finally:
+            with suppress(ServiceError):
+                client.delete()

@@ -13,7 +13,7 @@ from cogradar.physics.bounds import arc_variances
 from cogradar.physics.signals import model_covariance
 from cogradar.physics.steering import phase_slopes, separation
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
-from cogradar.selection.search import MAX_SUBARRAYS, search
+from cogradar.selection.search import search
 from cogradar.types import FloatArray, IndexArray
 from cogradar_simulator.front_end import FrontEnd, Truth
 from cogradar_simulator.scenario import Scenario
@@ -96,7 +96,7 @@ class Judge:
         ]
 
     def _best(self, criterion: Criterion) -> IndexArray:
-        most = min(_ENUMERATED_PER_RUN // self._scenario.scans, MAX_SUBARRAYS)
+        most = _ENUMERATED_PER_RUN // self._scenario.scans
         subarray, method = search(criterion, self._switch, most)
         self.methods.add(method)
         return subarray

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from cogradar import Decision, ModelStore, Radar, RadarConfig, Scan
+from cogradar.messages.config import SELECTORS
 from cogradar.messages.decision import RadarState
-from cogradar.selection.search import MAX_SUBARRAYS
+from cogradar.selection.search import most_enumerated
 from cogradar_simulator.front_end import FrontEnd, Truth
 from cogradar_simulator.scenario import Scenario
+
+_CATCH_UP_S = 0.1
+"""After a longer hold-up, a paced run carries on from where it is, and does not rush."""
 
 
 class Link(Protocol):
@@ -43,38 +47,54 @@ class Record:
     """From handing the scan to the link until holding the decoded decision."""
 
 
-def play(scenario: Scenario, link: Link, realtime: bool = False) -> Iterator[Record]:
+class Commands:
+    """The elements that a front end runs, when its switch obeys `lag` scans late."""
+
+    def __init__(self, first: list[int], lag: int) -> None:
+        self._waiting = deque([first] * (1 + lag), maxlen=1 + lag)
+
+    @property
+    def elements(self) -> list[int]:
+        return self._waiting[0]
+
+    def take(self, decision: Decision) -> None:
+        self._waiting.append(decision.next.elements)
+
+
+def play(scene: Scenario | FrontEnd, link: Link, realtime: bool = False) -> Iterator[Record]:
     """Reset the radar, then scan the elements that it commands."""
-    front_end = FrontEnd(scenario)
+    front_end = FrontEnd(scene) if isinstance(scene, Scenario) else scene
+    scenario = front_end.scenario
     first = link.configure(scenario.radar).next.elements
-    commands = deque([first] * (1 + scenario.hardware.command_lag_scans))
-    started = time.perf_counter()
+    commands, due = Commands(first, scenario.hardware.command_lag_scans), time.perf_counter()
     for seq in range(scenario.scans):
-        scan, truth = front_end.scan(seq, commands.popleft())
+        scan, truth = front_end.scan(seq, commands.elements)
         if realtime:
-            time.sleep(max(started + seq * scenario.radar.scan_period_s - time.perf_counter(), 0))
+            time.sleep(max(due - (now := time.perf_counter()), 0))
+            due = max(due, now - _CATCH_UP_S) + scenario.radar.scan_period_s
         sent = time.perf_counter()
         decision = link.step(scan)
         yield Record(truth, decision, time.perf_counter() - sent)
-        commands.append(decision.next.elements)
+        commands.take(decision)
+
+
+def full_array(radar: RadarConfig) -> RadarConfig:
+    """The same radar with every element on, all the time."""
+    off = radar.switch.never_on
+    size = len(radar.array.positions()) - len(off)
+    return radar.changed(
+        subarray_size=size, switch={"never_on": off}, selector="greedy", fixed_elements=None
+    )
 
 
 def rivals(scenario: Scenario) -> dict[str, Scenario]:
     """The same scene for each other selector that can run it, and for the full array."""
-    radar, elements = scenario.radar, len(scenario.radar.array.positions())
-    names = ["auto", "exhaustive", "greedy", "random", "fixed"]
-    if radar.wiring().count > MAX_SUBARRAYS:
-        names.remove("exhaustive")
-    changes: dict[str, dict[str, object]] = {
-        name: {"selector": name} for name in names if name != radar.selector
+    radar, switch = scenario.radar, scenario.radar.wiring()
+    radars = {
+        name: radar.changed(selector=name, fixed_elements=None)
+        for name in SELECTORS
+        if name != radar.selector
+        and (name != "exhaustive" or switch.count <= most_enumerated(switch))
     }
-    off = radar.switch.never_on
-    changes["full array"] = {
-        "selector": "greedy",
-        "subarray_size": elements - len(off),
-        "switch": {"never_on": off},
-    }
-    return {
-        name: scenario.changed(radar=radar.changed(fixed_elements=None, **keys))
-        for name, keys in changes.items()
-    }
+    radars["full array"] = full_array(radar)
+    return {name: scenario.changed(radar=each) for name, each in radars.items()}

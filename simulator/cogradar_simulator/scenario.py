@@ -52,7 +52,21 @@ class Scenario(Document):
     @classmethod
     def load(cls, name: str | Path) -> Self:
         """A built-in scenario by name, or a TOML file."""
-        return cls.from_toml(cls.find(name, BUILT_IN))
+        return cls.from_file(cls.find(name, BUILT_IN))
+
+    @staticmethod
+    def names() -> list[str]:
+        return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+    def seeded(self, seed: int | None) -> Self:
+        """With another seed for the signals and for the `random` selector; None keeps them."""
+        return (
+            self if seed is None else self.changed(seed=seed, radar=self.radar.changed(seed=seed))
+        )
+
+    def at_snr(self, snr_db: float) -> Self:
+        """This scenario with every target at one steady level."""
+        return self.changed(targets=[target.changed(snr_db=snr_db) for target in self.targets])
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:

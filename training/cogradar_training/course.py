@@ -2,11 +2,16 @@
 
 import numpy as np
 
+from cogradar.selection.cards import Score
+from cogradar.selection.store import Network
 from cogradar_training.data import DataSet, grid_scenes, random_scenes, record
 from cogradar_training.labels import reduce_classes
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import GridData, RandomData, Recipe
 from cogradar_training.scenes import Scenes, World
+from cogradar_training.scoring import score
+
+_SCORED_SNR_DB = (-10.0, 0.0, 10.0, 20.0)
 
 
 class Course:
@@ -29,3 +34,12 @@ class Course:
             return None
         rng = np.random.default_rng([self.recipe.seed, 2])
         return record(self.world, self.table, self.scenes, self.recipe.data, rng, self._track)
+
+    def scores(self, network: Network, rng: np.random.Generator) -> list[Score]:
+        """On new scenes: over the recipe's whole range of SNR, and then at a few levels."""
+        (low, high), count = self.recipe.scenes.snr_db, self.recipe.training.test_scenes
+        levels = [None, *(level for level in _SCORED_SNR_DB if low <= level <= high > low)]
+        return [
+            score(network, self.world, self.table, level, count, rng, self._track)
+            for level in levels
+        ]

@@ -76,7 +76,7 @@ class _Recipe(Document):
     def load(cls, name: str | Path) -> Self:
         """A built-in recipe by name, or a TOML file."""
         path = Recipe.find(name, BUILT_IN)
-        recipe = cls.from_toml(path)
+        recipe = cls.from_file(path)
         return recipe.changed(name=recipe.name or path.stem.replace(" ", "-"))
 
     @model_validator(mode="after")
@@ -150,5 +150,5 @@ class _Network(Document):
 
 def load_recipe(name: str | Path) -> Recipe | AnyArrayRecipe:
     """A recipe of either kind."""
-    any_array = _Network.from_toml(Recipe.find(name, BUILT_IN)).network == "any-array"
+    any_array = _Network.from_file(Recipe.find(name, BUILT_IN)).network == "any-array"
     return AnyArrayRecipe.load(name) if any_array else Recipe.load(name)

@@ -80,7 +80,8 @@ class World:
 
     def bins(self, scenes: Scenes, width: float) -> IndexArray:
         """[B]: the bin of azimuth that holds each scene's varying source."""
-        return np.floor((scenes.directions[:, -1, 0] - self._low[0]) / width).astype(np.intp)
+        offsets: FloatArray = scenes.directions[:, -1, 0] - self._low[0]
+        return np.floor(offsets / width).astype(np.intp)
 
     def criterion(self, scenes: Scenes) -> Criterion:
         """The criterion that the radar itself checks proposals by, or the recipe's own bound."""

@@ -37,10 +37,16 @@ def score(
     scenes = world.draw(count, rng, snr_db)
     batches = (scenes[i : i + _BATCH] for i in range(0, count, _BATCH))
     classes = np.concatenate([classify(network, world.covariances(b, rng)) for b in batches])
+    return judge(classes, world, table, scenes, track).changed(snr_db=snr_db)
+
+
+def judge(
+    classes: IndexArray, world: World, table: ClassTable, scenes: Scenes, track: Track
+) -> Score:
     chosen = costs(world, scenes, table.subarrays[classes])
     labelled = costs(world, scenes, table.subarrays[table.label(world, scenes)])
     losses = chosen - costs(world, scenes, best_subarrays(world, scenes, track))
-    return summarise(losses, snr_db=snr_db, class_share=float(np.mean(chosen <= labelled + TIE_DB)))
+    return summarise(losses, class_share=float(np.mean(chosen <= labelled + TIE_DB)))
 
 
 def summarise(losses_db: FloatArray, **facts: float | str | None) -> Score:

@@ -13,24 +13,29 @@ from cogradar.selection.search import is_enumerable
 from cogradar.selection.store import Network
 from cogradar_training.course import Course
 from cogradar_training.export import export_error, to_onnx
-from cogradar_training.files import reserve_model, write_model
 from cogradar_training.fitting import fit_folds, fit_fresh
 from cogradar_training.labels import ENUMERATED_SUBARRAYS
+from cogradar_training.model_files import reserve_model, write_model
 from cogradar_training.networks import NETWORKS
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import Recipe
-from cogradar_training.scoring import score
-
-_SCORED_SNR_DB = (-10.0, 0.0, 10.0, 20.0)
+from cogradar_training.recorded import RecordedCourse
 
 
 def train(
-    recipe: Recipe, out: Path, *, replace: bool = False, track: Track = silently
+    recipe: Recipe,
+    out: Path,
+    *,
+    recording: Recording | None = None,
+    replace: bool = False,
+    track: Track = silently,
 ) -> ClassifierCard:
     """Label, train, export, check and score; then write NAME.onnx and NAME.json into `out`."""
     name, radar = recipe.name or "model", recipe.radar
     reserve_model(out, name, replace)
-    course = Course(recipe, track)
+    course = (
+        Course(recipe, track) if recording is None else RecordedCourse(recipe, recording, track)
+    )
     world, table, schedule = course.world, course.table, recipe.training
     training_rng, test_rng = np.random.default_rng(recipe.seed).spawn(2)
     with torch.random.fork_rng():
@@ -47,9 +52,6 @@ def train(
     onnx = to_onnx(network, inputs, {"planes": {0: "batch"}})
     served = Network(onnx)
     error = export_error(network, served, inputs)
-    low, high = recipe.scenes.snr_db
-    levels = [None, *(level for level in _SCORED_SNR_DB if low <= level <= high > low)]
-    count = schedule.test_scenes
     exact = is_enumerable(world.criterion(probes[0]), world.switch, ENUMERATED_SUBARRAYS)
     card = ClassifierCard(
         name=name,
@@ -65,8 +67,9 @@ def train(
         recipe=recipe.model_dump(mode="json", exclude_none=True),
         seed=recipe.seed,
         reference="exhaustive" if exact else "greedy",
-        scores=[score(served, world, table, level, count, test_rng, track) for level in levels],
+        scores=course.scores(served, test_rng),
         accuracy=accuracy,
+        recording=None if recording is None else str(recording),
         export_error=error,
         sha256=hashlib.sha256(onnx).hexdigest(),
     )

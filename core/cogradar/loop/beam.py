@@ -53,7 +53,9 @@ class Beam:
             if self._beamformer != "rebuilt":
                 interference = model_covariance(vectors, self._inr)
             interference += leak * np.eye(len(rows))
-            gain = sinr_gain(weights, interference, vectors[:, target]) if self._kept else 0.0
+            gain = (
+                float(sinr_gain(weights, interference, vectors[:, target])) if self._kept else 0.0
+            )
         if not self._kept:
             return weights, None
         return weights, 10 * math.log10(max(fit.sources[target].snr * gain, 1e-30))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,10 @@ from cogradar.loop.tasks import Roles, Task
 from cogradar.messages.config import DoaTask, RadarConfig
 from cogradar.messages.decision import Reason
 from cogradar.perception.scene import Direction, Scene
-from cogradar.physics.signals import model_covariance
 from cogradar.physics.steering import phase_slopes, separation
 from cogradar.selection.check import Choice, check
 from cogradar.selection.criteria import DirectionCriterion
 from cogradar.selection.proposal import Question, Scrutiny, Selector
-from cogradar.types import ComplexArray
 
 _STALE_BEAMS = 1 / 10
 """A subarray is chosen for sources this far ahead, and again once they are as far beyond."""
@@ -118,21 +117,12 @@ class Planner:
         if criterion is None:
             return self._look("no target")
 
-        def covariance() -> ComplexArray:
-            scan = scene.scan
-            if len(scan) < self._switch.elements:
-                return model_covariance(manifold.view.steering(directions), snr)
-            order, gains = scan.aperture.elements.argsort(), manifold.gains
-            calibrated: ComplexArray = scan.covariance[order][:, order] / np.outer(
-                gains, gains.conj()
-            )
-            return calibrated
-
         sight = None
         if task.look and len(roles.interferers) > 1:
             slopes = phase_slopes(manifold.view.positions, directions, manifold.view.angles)
             everyone, alike = list(range(len(snr))), np.full(len(snr), 100.0)
             sight = DirectionCriterion(manifold.steering(directions), slopes, alike, everyone)
+        covariance = partial(scene.whole_covariance, directions)
         question = Question(criterion, self._switch, covariance, task.look, sight)
         proposal = self._selector.propose(question)
         self._choice = check(

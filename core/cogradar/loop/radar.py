@@ -23,6 +23,7 @@ from cogradar.selection.covering import covering
 from cogradar.selection.networks import Classifier
 from cogradar.selection.selectors import selector_for
 from cogradar.selection.store import ModelStore, shipped_models
+from cogradar.types import ComplexArray
 
 Weights = list[tuple[float, float]]
 
@@ -67,6 +68,19 @@ class Radar:
         """
         return self._step(scan, looping=True)
 
+    @property
+    def time_s(self) -> float:
+        """Of the last scan: its own, or else by its `seq`."""
+        clock = self._clock
+        return clock.seq * clock.period_s if clock.time_s is None else clock.time_s
+
+    def calibrated_weights(self, decision: Decision) -> ComplexArray | None:
+        """A decision's weights as they would be for ideal elements."""
+        if (weights := decision.complex_weights) is None:
+            return None
+        response = self._senses.gains.manifold.gains / self._receiver.factors
+        return weights * response[decision.elements].conj()
+
     def state(self, name: str) -> RadarState:
         return RadarState(
             name=name,
@@ -76,6 +90,11 @@ class Radar:
             scans=self.scans,
             last=self.last,
         )
+
+    def analyze(self, scan: ScanLike) -> Decision:
+        """Start afresh, and choose K elements for this scan even if the loop would look again."""
+        self.reset()
+        return self._step(scan, looping=False)
 
     def _step(self, given: ScanLike, looping: bool) -> Decision:
         started = time.perf_counter_ns()
@@ -205,4 +224,4 @@ def analyze(
 ) -> Decision:
     """One decision from one scan, with the chosen K elements and their weights in `next`."""
     whole = RadarConfig.parse(config).model_copy(update={"acquisition": "full"})
-    return Radar(whole, models)._step(scan, looping=False)
+    return Radar(whole, models).analyze(scan)

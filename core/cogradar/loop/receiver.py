@@ -98,7 +98,7 @@ class Receiver:
 
 @compiled
 def _normalise(covariance: ComplexArray) -> float:
-    """Scale to a mean power of 1, in place, and return the least power. Zeros become white noise."""
+    """Scale in place to a mean power of 1, and return the least. Zeros become white noise."""
     size, total, least = len(covariance), 0.0, math.inf
     for i in range(size):
         total, least = total + covariance[i, i].real, min(least, covariance[i, i].real)

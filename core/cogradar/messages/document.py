@@ -24,6 +24,7 @@ NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 _MOST_FAULTS = 4
+_MAX_FILE_BYTES = 16 * 2**20
 
 
 def rising(pair: tuple[float, float]) -> tuple[float, float]:
@@ -64,14 +65,21 @@ class Document(Message):
     """A message that is typed by hand, so that the letter case of keys and kinds is free."""
 
     @classmethod
-    def from_toml(cls, path: Path) -> Self:
+    def from_file(cls, path: Path) -> Self:
+        """TOML, or JSON if the name ends in .json."""
         try:
-            return cls.parse(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            if path.stat().st_size > _MAX_FILE_BYTES:
+                raise ConfigError(
+                    f"it is over {_MAX_FILE_BYTES // 2**20} MiB; is it the right file?"
+                )
+            text = path.read_text(encoding="utf-8-sig")
+            is_json = path.suffix.lower() == ".json"
+            return cls.from_json(text) if is_json else cls.parse(tomllib.loads(text))
         except OSError as error:
             raise ConfigError(f"{path}: {error.strerror}") from None
         except UnicodeDecodeError:
             raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-        except tomllib.TOMLDecodeError as error:
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise ConfigError(f"{path}: not valid TOML: {error}") from None
         except ConfigError as error:
             raise ConfigError(f"{path}: {error}") from None

@@ -3,16 +3,19 @@
 import io
 import json
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sized
+from typing import IO, Any
 
 import msgpack
 import numpy as np
 
-from cogradar.errors import ScanError
+from cogradar.errors import CogradarError, ScanError
 from cogradar.messages.scan import Scan, as_bytes
 
 JSON, MSGPACK, NPY = "application/json", "application/msgpack", "application/x-npy"
+MAX_JSON_BYTES = 4 * 2**20
+_MOST_ITEMS = 500_000
+_MOST_LENGTHS = {"max_array_len": 2**16, "max_map_len": 2**8}
 
 
 def encode_msgpack(scan: Scan) -> bytes:
@@ -29,28 +32,54 @@ def encode_msgpack(scan: Scan) -> bytes:
 
 def decode_msgpack(body: bytes) -> Any:
     try:
-        return msgpack.unpackb(body)
+        if len(body) < _MOST_ITEMS:
+            return msgpack.unpackb(body)
+        hook = _item_counter()
+        return msgpack.unpackb(body, list_hook=hook, object_hook=hook, **_MOST_LENGTHS)
+    except ScanError:
+        raise
     except (ValueError, TypeError) as error:
         cause = str(error) or "unknown format"
         raise ScanError(f"not one whole MessagePack map, perhaps cut short: {cause}") from None
 
 
-def decode_json(body: bytes | str) -> Any:
+def _item_counter() -> Callable[[Sized], Sized]:
+    """One byte can unpack into an object a hundred times its size, so count them as they come."""
+    items = 0
+
+    def count(container: Sized) -> Sized:
+        nonlocal items
+        if (items := items + len(container) + 1) > _MOST_ITEMS:
+            raise ScanError(f"more than {_MOST_ITEMS:,} separate values; send the samples as bytes")
+        return container
+
+    return count
+
+
+def decode_json(body: bytes, refusal: type[CogradarError] = ScanError) -> Any:
+    if len(body) > MAX_JSON_BYTES:
+        raise refusal(f"JSON may hold up to {MAX_JSON_BYTES // 2**20} MiB; send samples as bytes")
     try:
         return json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise ScanError(f"not valid JSON: {error}") from None
+        raise refusal(f"not valid JSON: {error}") from None
+
+
+def read_npy_header(
+    stream: IO[bytes], refusal: type[CogradarError]
+) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape, whether the order is Fortran's, and the type."""
+    npy = np.lib.format
+    try:
+        first = npy.read_magic(stream) == (1, 0)
+        return npy.read_array_header_1_0(stream) if first else npy.read_array_header_2_0(stream)
+    except Exception as error:  # The header is a Python literal, which can fail in many ways.
+        raise refusal(f"not a .npy file: {error}") from None
 
 
 def decode_npy(body: bytes) -> Any:
     """The samples alone. `np.load` is avoided, as it allocates whatever the header claims."""
-    stream, npy = io.BytesIO(body), np.lib.format
-    try:
-        first = npy.read_magic(stream) == (1, 0)
-        read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
-        shape, fortran_order, dtype = read_header(stream)
-    except Exception as error:  # The header is a Python literal, which can fail in many ways.
-        raise ScanError(f"not a .npy file: {error}") from None
+    shape, fortran_order, dtype = read_npy_header(stream := io.BytesIO(body), ScanError)
     if dtype.kind not in "iufc":
         raise ScanError(f"the .npy file holds {dtype}, not complex numbers")
     found, needed = len(body) - stream.tell(), math.prod(shape) * dtype.itemsize

@@ -80,7 +80,7 @@ def _lobes(scan: Observation, fit: Fit, source: int, overlap: float) -> list[Flo
     beam, gains = fit.beams[:, source], scan.aperture.gains
     passed = fit.beams.conj().T @ grid
     along = np.abs(passed[source]) ** 2 / np.vdot(beam, beam).real
-    inside = np.vecdot(passed, fit.steering.conj().T @ grid, axis=0).real
+    inside = np.vecdot(passed.T, (fit.steering.conj().T @ grid).T).real
     outside = np.maximum(np.vdot(gains, gains).real - inside, 0)
     pattern = along / (along + outside + 1e-3 * len(scan))
     peaks = view.grid.directions[view.grid.peaks(pattern, overlap)]

@@ -28,7 +28,7 @@ class DeadElements:
         self.all = frozenset(self._silent | self._deaf)
 
     def review(self, scan: Observation, scene: Scene) -> bool:
-        """Judge every element of `scan` by the `scene` that the live ones show. True on a change."""
+        """Judge every element of `scan` by the `scene` of the live ones. True on a change."""
         elements, powers = scan.aperture.elements, scan.covariance.diagonal().real
         floor = _FAINT * scene.fit.noise * (scan.snapshots >= _SURE_SNAPSHOTS)
         silent = powers < max(floor, SILENT)

@@ -25,7 +25,7 @@ _ITERATIONS = 3
 
 
 class Gains:
-    """It stays idle, and costs nothing, until a full scan shows errors that noise cannot explain."""
+    """It costs nothing until a full scan shows errors that noise cannot explain."""
 
     def __init__(self, nominal: Manifold) -> None:
         self._nominal = nominal
@@ -120,7 +120,7 @@ def _equations(scan: Observation, fit: Fit, blur: float) -> tuple[FloatArray, Fl
     bend = (turned.conj().T @ turned * fit.outputs.T.repeat(angles, 0).repeat(angles, 1)).real
     absorbed = coupling @ np.linalg.pinv(bend, hermitian=True)
     curvature -= absorbed @ coupling.T
-    gradient -= absorbed @ np.vecdot(turned, heard.repeat(angles, axis=1), axis=0).real
+    gradient -= absorbed @ np.vecdot(turned.T, heard.T.repeat(angles, axis=0)).real
 
     elements = len(aperture.manifold.gains)
     index = np.concatenate([aperture.elements, elements + aperture.elements])

@@ -15,8 +15,9 @@ from cogradar.perception.counting import (
     threshold,
 )
 from cogradar.perception.fitting import NO_DIRECTIONS, Estimate, Fit, Observation
+from cogradar.physics.signals import model_covariance
 from cogradar.physics.steering import separation
-from cogradar.types import FloatArray
+from cogradar.types import ComplexArray, FloatArray
 
 GATE_SIGMAS = 4.5
 _SURGE = 10 ** (15 / 10)
@@ -42,6 +43,18 @@ class Scene(NamedTuple):
     def candidates(self, source: int) -> list[Direction]:
         """Each direction that `source` might be in, likeliest first."""
         return [self.fit.sources[source][:2], *self.rivals[source]]
+
+    def whole_covariance(self, directions: FloatArray) -> ComplexArray:
+        """What a classifier sees: the scan, as ideal elements in their own order would give it.
+
+        If the scan lacks any element, it is the model's, for the sources at `directions` [N, 2].
+        """
+        scan, gains = self.scan, self.scan.aperture.manifold.gains
+        if len(scan) < len(gains):
+            return model_covariance(scan.view.steering(directions), self.fit.snr)
+        order = scan.aperture.elements.argsort()
+        ideal: ComplexArray = scan.covariance[order][:, order] / (gains[:, None] * gains.conj())
+        return ideal
 
 
 class Forecast(NamedTuple):

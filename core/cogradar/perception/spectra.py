@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from cogradar.perception.fitting import Observation
+from cogradar.perception.fitting import Estimate, Observation
 from cogradar.perception.scene import Scene
 from cogradar.physics.steering import arcs_to, separation
 from cogradar.types import ComplexArray, FloatArray
@@ -39,7 +39,7 @@ def peaks_of(scene: Scene, method: Method) -> Scene:
     Sources under one peak become one. The error bars widen by how far each has moved.
     """
     scan, fit = scene.scan, scene.fit
-    powers, kept = spectrum(scan, method, fit.size), {}
+    powers, kept = spectrum(scan, method, fit.size), dict[int, Estimate]()
     for source in sorted(range(fit.size), key=lambda each: -fit.sources[each].snr):
         found = fit.sources[source]
         peak = _climb(scan, powers, fit.directions[source])

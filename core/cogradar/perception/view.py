@@ -57,7 +57,8 @@ class Grid:
         """The local maxima of `values` [G] above `floor`, highest first."""
         high = np.flatnonzero(values > floor)
         found = high[values[high] >= values[self.neighbours[:, high]].max(axis=0)]
-        return found.take(np.argsort(-values[found]))
+        highest_first: IndexArray = found[np.argsort(-values[found])]
+        return highest_first
 
 
 class View:

@@ -84,6 +84,10 @@ class ClassifierCard(_Card):
     scenes: SceneRange
     classes: list[list[int]] = Field(min_length=1, description="The subarray for each output.")
     accuracy: Accuracy | None = None
+    recording: str | None = Field(
+        None,
+        description="Measured data that it trained on, labelled by the full array's estimates.",
+    )
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:

@@ -8,10 +8,10 @@ import numpy as np
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
 from cogradar.selection.proposal import Proposal, Question, Scrutiny
 from cogradar.selection.search import best_swap, polish, search
-from cogradar.types import IndexArray
+from cogradar.types import BoolArray, IndexArray
 
 _BLIND_DB = 10.0
-"""How far a subarray's bound may exceed its share of the whole array's, and still follow a scene."""
+"""How far a subarray's bound may exceed its share of the whole array's before it is blind."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,10 @@ def _take_over(question: Question, swapped: IndexArray) -> tuple[Choice, float]:
     return Choice(finalists[first_best(costs)], method), costs.min()
 
 
-def _sees(sight: Criterion, subarrays: IndexArray) -> np.ndarray:
+def _sees(sight: Criterion, subarrays: IndexArray) -> BoolArray:
     """The best SINR likes interferers to look alike, but then the radar cannot follow them."""
     whole = sight(np.arange(sight.elements)[None])[0]
-    return (
+    sees: BoolArray = (
         sight(subarrays) < whole + 10 * math.log10(sight.elements / subarrays.shape[1]) + _BLIND_DB
     )
+    return sees

@@ -41,7 +41,7 @@ def element_graph(
     left = wanted - projector @ wanted
 
     # Each column counts by its share of the cost, which is the sum of 1 / gain.
-    gains = np.vecdot(wanted, left, axis=-2).real[..., None, :] + 1e-12
+    gains = np.vecdot(wanted.mT, left.mT).real[..., None, :] + 1e-12
     shares = 1 / gains / (1 / gains).sum(axis=-1, keepdims=True)
     scale = np.sqrt(shares * elements / gains)
     left, wanted = left * scale, wanted * scale

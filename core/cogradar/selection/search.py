@@ -10,6 +10,8 @@ from cogradar.types import FloatArray, IndexArray
 
 MAX_SUBARRAYS = 2_000_000
 """The most subarrays that an exhaustive search enumerates."""
+_MAX_ENTRIES = 20_000_000
+"""Subarrays times K, which is what the list of them takes in memory."""
 QUICK_SUBARRAYS = 5_000
 """Up to here, enumerating takes a few milliseconds at most."""
 _AT_ONCE = 50_000
@@ -72,9 +74,16 @@ def best_swap(
     return swapped, float(costs[best])
 
 
+def most_enumerated(switch: Switch) -> int:
+    return min(MAX_SUBARRAYS, _MAX_ENTRIES // switch.size)
+
+
 def is_enumerable(criterion: Criterion, switch: Switch, most: int = QUICK_SUBARRAYS) -> bool:
     """Whether `exhaustive` would score at most `most` subarrays."""
-    return switch.count <= most or _shortlist(criterion, switch) is not None
+    return (
+        switch.count <= min(most, most_enumerated(switch))
+        or _shortlist(criterion, switch) is not None
+    )
 
 
 def search(

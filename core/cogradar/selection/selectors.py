@@ -80,10 +80,10 @@ def selector_for(config: RadarConfig, models: ModelStore) -> Selector:
             general = (each for each in fitting if isinstance(each, ElementScorer))
             classifiers = [each for each in fitting if isinstance(each, Classifier)]
             return Auto(classifiers, next(general, Search("search")))
-        case "exhaustive" if (count := config.wiring().count) > search.MAX_SUBARRAYS:
+        case "exhaustive" if (switch := config.wiring()).count > search.most_enumerated(switch):
             raise ConfigError(
-                f"selector: there are {count:.2e} subarrays, and exhaustive search stops at "
-                f'{search.MAX_SUBARRAYS:,}; use "greedy" or "auto"'
+                f"selector: there are {switch.count:.2e} subarrays, and exhaustive search stops at "
+                f'{search.most_enumerated(switch):,}; use "greedy" or "auto"'
             )
         case "exhaustive" | "greedy":
             return Search(name)

@@ -112,4 +112,4 @@ def all_subarrays(switch: Switch) -> IndexArray:
         choices = np.fromiter(flat, np.int16).reshape(-1, pool.take)
         repeated = subarrays.repeat(len(choices), axis=0)
         subarrays = np.hstack([repeated, np.tile(choices, (len(subarrays), 1))])
-    return np.sort(subarrays)  # type: ignore[return-value]
+    return np.sort(subarrays)

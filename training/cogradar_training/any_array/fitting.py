@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from cogradar.selection.features import element_graph
+from cogradar.selection.features import Features, element_graph
 from cogradar.selection.search import polish
 from cogradar.types import FloatArray
 from cogradar_training.any_array.problems import Problems, draw
@@ -38,7 +38,7 @@ def fit(
     network.eval()
 
 
-def _teach(problems: Problems, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _teach(problems: Problems, scores: FloatArray) -> tuple[Features, Features]:
     """A few labels for each scene, [B, labels, M], and weights that favour the best of them."""
     criterion, switch = problems.criterion, problems.switch
     count, heads, elements = scores.shape

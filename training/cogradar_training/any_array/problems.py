@@ -35,9 +35,9 @@ def irregular_array(elements: int, angles: int, rng: np.random.Generator) -> Flo
         case 2:
             regular = geometry.rectangular(elements, columns, spacing)[:elements]
         case 3:
-            return (
-                rng.uniform(0, spacing * elements**0.5 * rng.uniform(1, 2), (elements, 3)) * _FLAT
-            )
+            side = spacing * elements**0.5 * rng.uniform(1, 2)
+            cloud: FloatArray = rng.uniform(0, side, (elements, 3)) * _FLAT
+            return cloud
         case _:
             return rng.uniform(0, 1.5 * spacing * elements ** (1 / 3), (elements, 3))
     return geometry.jittered(regular, rng.uniform(0, 0.4) ** 2, rng)

@@ -20,7 +20,7 @@ from cogradar_training.any_array.fitting import fit
 from cogradar_training.any_array.network import ElementNetwork
 from cogradar_training.any_array.problems import ELEMENTS
 from cogradar_training.export import export_error, to_onnx
-from cogradar_training.files import reserve_model, write_model
+from cogradar_training.model_files import reserve_model, write_model
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import AnyArrayRecipe
 from cogradar_training.scoring import summarise

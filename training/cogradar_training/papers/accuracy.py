@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from cogradar_simulator.figures import GROSS, RMSE, TEST_SNR, Axis, Row
 from cogradar_training.papers import cases, published
 from cogradar_training.papers.beamscan import errors_deg
-from cogradar_training.papers.figures import GROSS, RMSE, TEST_SNR, Axis, plot_lines
-from cogradar_training.papers.lab import Lab, Row, Tables
+from cogradar_training.papers.lab import Lab, Tables
 from cogradar_training.papers.methods import (
     LOOP,
     Baselines,
@@ -73,7 +73,7 @@ def against_snr(case: str, lab: Lab) -> Tables:
         ]
         if own_rows:
             title = f"Choosing the subarray: {cases.title(case)}"
-            plot_lines(lab, f"accuracy-{case}-{group}", title, own_rows, TEST_SNR, _OPTIMAL, _NEAR)
+            lab.album.lines(f"accuracy-{case}-{group}", title, own_rows, TEST_SNR, _OPTIMAL, _NEAR)
         rows += own_rows
     return {"Training and validation accuracy": fits, "Accuracy on new directions": rows}
 
@@ -95,7 +95,7 @@ def moved_target(lab: Lab) -> Tables:
     before, baselines = Trials(lab, case, world), Baselines(lab, case, world)
     before.levels = [snr_db]
     model = lab.model(cases.paper_recipe(lab, case, [snr_db]))
-    builders = {"CNN": partial(network_method, model), **baselines.builders()}
+    builders: dict[str, Builder] = {"CNN": partial(network_method, model), **baselines.builders()}
     builders[LOOP] = partial(loop_method, world)
     choices = {label: before.choices(label, build)[0] for label, build in builders.items()}
 
@@ -117,5 +117,5 @@ def moved_target(lab: Lab) -> Tables:
     rows = [row for move in moves for row in lab.once(f"moved {move}", partial(measure, move))]
     title = f"A target that moves between scans: {cases.title(case)}, {snr_db} dB"
     loss = Axis("mean_loss_db", "Bound over the best bound (dB)")
-    plot_lines(lab, "moved-target", title, rows, Axis("move_deg", "Move (°)"), loss, RMSE, GROSS)
+    lab.album.lines("moved-target", title, rows, Axis("move_deg", "Move (°)"), loss, RMSE, GROSS)
     return {title: rows}

@@ -1,4 +1,4 @@
-"""The antenna-selection paper's estimator: the highest peak of a plain beam in the field of view."""
+"""The antenna-selection paper's estimator: the highest peak of a plain beam."""
 
 import math
 
@@ -48,8 +48,8 @@ class BeamScan:
         def highest(vectors: ComplexArray) -> IndexArray:
             if known.size:
                 vectors = vectors - known @ (known.conj().mT @ vectors) / rows.shape[1]
-            power = np.vecdot(vectors, heard @ vectors, axis=1).real
-            best: IndexArray = (power / (np.vecdot(vectors, vectors, axis=1).real + 1e-9)).argmax(1)
+            power = np.vecdot(vectors.mT, (heard @ vectors).mT).real
+            best: IndexArray = (power / (np.vecdot(vectors.mT, vectors.mT).real + 1e-9)).argmax(1)
             return best
 
         peaks = self._grid[highest(self._vectors[rows])]

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from cogradar_simulator.figures import GROSS, TEST_SNR, Axis, Row
 from cogradar_training.papers import cases
 from cogradar_training.papers.beamscan import errors_deg
-from cogradar_training.papers.figures import GROSS, TEST_SNR, Axis, plot_lines
-from cogradar_training.papers.lab import Lab, Row, Tables
+from cogradar_training.papers.lab import Lab, Tables
 from cogradar_training.papers.methods import LOOP, Baselines, network_method
 from cogradar_training.papers.rmse import loop_errors
 from cogradar_training.papers.statistics import error_row
@@ -60,7 +60,7 @@ def compare_bounds(lab: Lab) -> Tables:
     ]
     title = f"Labels by three bounds: {cases.title('ula10')}"
     often = Axis("chosen_percent", "Scans that choose it, over all SNRs (%)")
-    plot_lines(lab, "bounds-elements", title, shares, Axis("element", "Element"), often)
+    lab.album.lines("bounds-elements", title, shares, Axis("element", "Element"), often)
     mse = Axis("mse_deg2", "MSE (square degrees)", log=True)
-    plot_lines(lab, "bounds-mse", title, errors, TEST_SNR, mse, GROSS)
+    lab.album.lines("bounds-mse", title, errors, TEST_SNR, mse, GROSS)
     return {"How often each element is chosen": shares, "Error against SNR": errors}

@@ -30,8 +30,8 @@ _FRESH_EPOCHS = {"uca45": 10, "rda49": 10}
 
 
 def title(case: str) -> str:
-    radar = RADARS[case]
-    return f"{radar['array']['kind'].upper()}, {radar['subarray_size']} of {radar['array']['elements']}"
+    array, size = RADARS[case]["array"], RADARS[case]["subarray_size"]
+    return f"{array['kind'].upper()}, {size} of {array['elements']}"
 
 
 def world_of(case: str) -> World:

@@ -6,19 +6,19 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from cogradar import ConfigError, ModelStore
 from cogradar.selection.cards import ClassifierCard
 from cogradar.selection.store import Network
-from cogradar_training.files import require_writable, write_whole
+from cogradar_simulator.figures import Album, Row
+from cogradar_simulator.files import require_writable, write_whole
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import Recipe
 
 Size = Literal["quick", "standard", "full"]
-Row = dict[str, Any]
 Tables = dict[str, list[Row]]
 """Tidy rows under a title."""
 Value = TypeVar("Value")
@@ -42,6 +42,7 @@ class Lab:
         self.out, self.size, self.seed, self.track = out, size, seed, track
         self._steps, self._models = out / "steps", out / "models"
         self._header = {"version": RESULTS_VERSION, "size": size, "seed": seed}
+        self.album = Album(out, SIZE_NOTES[size] if size == "quick" else "")
         require_writable(out)
         if (out / "results.json").exists():
             self._require_same_run()

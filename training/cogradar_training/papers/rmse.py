@@ -6,11 +6,11 @@ import numpy as np
 
 from cogradar import Radar
 from cogradar.types import ComplexArray, FloatArray, IndexArray
+from cogradar_simulator.figures import FINE_RMSE, GROSS, RMSE, TEST_SNR, Axis, Row
 from cogradar_training.labels import best_subarrays
 from cogradar_training.papers import cases
 from cogradar_training.papers.beamscan import errors_deg
-from cogradar_training.papers.figures import FINE_RMSE, GROSS, RMSE, TEST_SNR, Axis, plot_lines
-from cogradar_training.papers.lab import Lab, Row, Tables
+from cogradar_training.papers.lab import Lab, Tables
 from cogradar_training.papers.methods import (
     LOOP,
     Baselines,
@@ -82,7 +82,7 @@ def against_snr(case: str, lab: Lab) -> Tables:
         for row in lab.once(f"{case} rmse {label}", partial(measure, label))
     ]
     title = f"DoA error: {cases.title(case)}"
-    plot_lines(lab, f"rmse-{world.view.angles}d", title, rows, TEST_SNR, RMSE, GROSS, FINE_RMSE)
+    lab.album.lines(f"rmse-{world.view.angles}d", title, rows, TEST_SNR, RMSE, GROSS, FINE_RMSE)
     return {title: rows}
 
 
@@ -128,5 +128,5 @@ def over_time(lab: Lab) -> Tables:
     ]
     title = f"DoA error over time at 0, 10, 20, 10 and 0 dB: {cases.title('uca20')}"
     time = Axis("snapshot", "First snapshot of the block")
-    plot_lines(lab, "rmse-time", title, rows, time, RMSE, GROSS, FINE_RMSE)
+    lab.album.lines("rmse-time", title, rows, time, RMSE, GROSS, FINE_RMSE)
     return {title: rows}

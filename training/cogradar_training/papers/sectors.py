@@ -6,10 +6,10 @@ import numpy as np
 
 from cogradar.selection.criteria import TIE_DB
 from cogradar.types import IndexArray
+from cogradar_simulator.figures import Axis, Row
 from cogradar_training.course import Course
 from cogradar_training.papers import published
-from cogradar_training.papers.figures import Axis, figure, plot_lines
-from cogradar_training.papers.lab import Lab, Row, Tables
+from cogradar_training.papers.lab import Lab, Tables
 from cogradar_training.papers.methods import LOOP, Baselines, loop_method, network_method
 from cogradar_training.papers.statistics import percent
 from cogradar_training.papers.trials import Trials
@@ -41,7 +41,9 @@ def _recipe(lab: Lab, network: str, data_set: str) -> Recipe:
 
 def data_sets(lab: Lab) -> Tables:
     sets = []
-    with figure(lab, "sectors-data", "Training scans in each sector, in the first fold", 4) as axes:
+    with lab.album.figure(
+        "sectors-data", "Training scans in each sector, in the first fold", 4
+    ) as axes:
         for panel, name in zip(axes, published.DATA_SET_SCANS, strict=True):
             course = Course(_recipe(lab, "light-cnn", name), lab.track)
             data, table = course.data_set(), course.table
@@ -111,7 +113,7 @@ def classify_sectors(network: str, lab: Lab) -> Tables:
     title = f"SINR below the optimum, by {network}"
     deviation = Axis("deviation_percent", "Mean deviation from the best SINR (%)")
     where = Axis("bin_deg", "Interferer's azimuth (°)")
-    plot_lines(lab, f"sectors-{network}", title, bins, where, deviation)
+    lab.album.lines(f"sectors-{network}", title, bins, where, deviation)
     return {"Test accuracy and SINR": rows, f"Baselines on {name}": others, title: bins}
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.stats import binomtest
 
 from cogradar.types import BoolArray, FloatArray
+from cogradar_simulator.figures import Row
 from cogradar_simulator.judge import GROSS_ERROR_DEG
-from cogradar_training.papers.lab import Row
 
 _RESAMPLES = 500
 

@@ -10,11 +10,11 @@ from cogradar.selection.cards import SceneRange
 from cogradar.selection.criteria import TIE_DB, first_best
 from cogradar.selection.search import costs_of, exhaustive
 from cogradar.selection.switch import all_subarrays
+from cogradar_simulator.figures import Axis, Row
 from cogradar_training.labels import best_subarrays, cover
 from cogradar_training.papers import published
 from cogradar_training.papers.cases import RADARS, world_of
-from cogradar_training.papers.figures import Axis, figure, plot_lines
-from cogradar_training.papers.lab import Lab, Row, Tables
+from cogradar_training.papers.lab import Lab, Tables
 from cogradar_training.progress import silently
 from cogradar_training.scenes import World
 
@@ -44,13 +44,15 @@ def class_counts(lab: Lab) -> Tables:
             )
     columns = (Axis("published", "Classes, published"), Axis("fewest", "Classes, fewest found"))
     title = "Classes that give every azimuth a best subarray"
-    plot_lines(lab, "class-counts", title, rows, Axis("size", "K"), *columns, by="array")
+    lab.album.lines("class-counts", title, rows, Axis("size", "K"), *columns, by="array")
     return {title: rows}
 
 
 def chosen_subarrays(lab: Lab) -> Tables:
     ring, grid = _ring_table(), _random_array_table()
-    with figure(lab, "subarrays", "The best 6 elements; the arrow points at the target", 2) as axes:
+    with lab.album.figure(
+        "subarrays", "The best 6 elements; the arrow points at the target", 2
+    ) as axes:
         shown = (next(row for row in table if row["size"] == 6) for table in (ring, grid))
         for panel, case, row in zip(axes, ("uca20", "rda16"), shown, strict=True):
             x, y, _ = world_of(case).view.positions.T

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from cogradar import Radar
+from cogradar_simulator.figures import Row
 from cogradar_training.papers import cases, published
-from cogradar_training.papers.figures import figure
-from cogradar_training.papers.lab import Lab, Row, Tables
+from cogradar_training.papers.lab import Lab, Tables
 from cogradar_training.papers.methods import LOOP, Baselines, loop_step
 from cogradar_training.papers.rmse import FULL, learners
 
@@ -55,7 +55,7 @@ def time_methods(lab: Lab) -> Tables:
             }
         )
     title = f"Time for one scan: {cases.title('uca20')}"
-    with figure(lab, "timing", title) as (panel,):
+    with lab.album.figure("timing", title) as (panel,):
         chosen = [row["choose_ms"] for row in rows]
         panel.barh(list(times), chosen, label="choose")
         panel.barh(list(times), [row["estimate_ms"] for row in rows], left=chosen, label="estimate")

@@ -6,8 +6,9 @@ import numpy as np
 
 from cogradar.selection.criteria import TIE_DB
 from cogradar.types import ComplexArray, FloatArray, IndexArray
+from cogradar_simulator.figures import Row
 from cogradar_training.labels import best_subarrays
-from cogradar_training.papers.lab import Lab, Row
+from cogradar_training.papers.lab import Lab
 from cogradar_training.papers.methods import Builder
 from cogradar_training.papers.statistics import percent
 from cogradar_training.scenes import Scenes, World

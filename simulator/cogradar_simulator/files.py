@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 from cogradar import ConfigError
-from cogradar.selection.cards import Card
 
 
 def require_writable(folder: Path) -> None:
@@ -24,13 +23,9 @@ def write_whole(path: Path, content: bytes) -> None:
     draft.replace(path)
 
 
-def reserve_model(folder: Path, name: str, replace: bool) -> None:
-    for path in (folder / f"{name}.onnx", folder / f"{name}.json"):
-        if path.exists() and not replace:
-            raise ConfigError(f"{path} exists; choose another folder or name, or pass --force")
-    require_writable(folder)
-
-
-def write_model(folder: Path, card: Card, onnx: bytes) -> None:
-    write_whole(folder / f"{card.name}.onnx", onnx)
-    write_whole(folder / f"{card.name}.json", card.model_dump_json(indent=1).encode() + b"\n")
+def reserve(*paths: Path | None, replace: bool) -> None:
+    """Make sure that each file can be written, and that none is overwritten unasked."""
+    for path in filter(None, paths):
+        if path.is_dir() or (path.exists() and not replace):
+            raise ConfigError(f"{path} exists; choose another name, or pass --force")
+        require_writable(path.parent)

@@ -1,12 +1,10 @@
-"""Scores side by side, one column a run."""
+"""Scores side by side as text, for the terminal and for the report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from rich import box
-from rich.table import Table
-
-from cogradar_simulator import Score
 from cogradar_simulator.judge import GROSS_ERROR_DEG
+from cogradar_simulator.scenario import Scenario
+from cogradar_simulator.scoring import Score
 
 
 def _ratio(score: Score) -> float | None:
@@ -41,24 +39,26 @@ _ROWS: list[tuple[str, str, Callable[[Score], object]]] = [
 ]
 
 
-def score_table(scores: dict[str, Score]) -> Table:
-    first = next(iter(scores.values()))
-    chosen = ", ".join(f"{name} {count} times" for name, count in first.chosen_by.items())
+def score_rows(scores: Iterable[Score]) -> list[list[str]]:
+    """A label and then a cell for each score, without the rows that none of them has."""
+    columns = [[value_of(score) for _, _, value_of in _ROWS] for score in scores]
+    return [
+        [label, *("-" if value is None else form.format(value) for value in values)]
+        for (label, form, _), *values in zip(_ROWS, *columns, strict=True)
+        if any(value is not None for value in values)
+    ]
+
+
+def score_notes(score: Score) -> list[str]:
+    chosen = ", ".join(f"{name} {count} times" for name, count in score.chosen_by.items())
     notes = [f"Chosen by {chosen}."] if chosen else []
-    notes += [f"Best K by {first.reference} search."] if first.reference else []
-    table = Table(
-        box=box.SIMPLE_HEAD,
-        caption="\n".join(notes),
-        caption_justify="left",
-        min_width=40,
-        padding=(0, 0, 0, 1) if len(scores) < 3 else 0,
-        show_edge=False,
+    return notes + ([f"Best K by {score.reference} search."] if score.reference else [])
+
+
+def setting(scenario: Scenario) -> str:
+    radar = scenario.radar
+    return (
+        f"{radar.array.kind.upper()}, {radar.subarray_size} of {len(radar.array.positions())} "
+        f"elements, {radar.task.kind}; {scenario.scans} scans of {scenario.snapshots} snapshots; "
+        f"seed {scenario.seed}"
     )
-    table.add_column(no_wrap=True)
-    for name in scores:
-        table.add_column(name, justify="right", overflow="fold")
-    for label, form, value_of in _ROWS:
-        values = [value_of(score) for score in scores.values()]
-        if any(value is not None for value in values):
-            table.add_row(label, *("-" if v is None else form.format(v) for v in values))
-    return table

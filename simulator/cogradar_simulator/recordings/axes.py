@@ -1,0 +1,105 @@
+"""Which axis of a file is which."""
+
+import numpy as np
+
+from cogradar_simulator.recordings.cube import Cube, RecordingError
+
+ROLES = ("scans", "elements", "snapshots")
+_PROBED = 12
+_CLEARLY = 0.1
+"""By how much one axis must be the more coherent, as a share of the power."""
+
+
+def name_axes(cube: Cube, elements: int, given: str | None, snapshots: int | None) -> list[str]:
+    """A role for each axis, or "" for one of length 1. A covariance has `elements` twice."""
+    shape, roles = cube.shape, [""] * len(cube.shape)
+    if given is not None:
+        roles = _parse(given, shape)
+    elif cube.axes is not None:
+        roles = list(cube.axes)
+    else:
+        fitting = [axis for axis, length in enumerate(shape) if length == elements]
+        others = [axis for axis, length in enumerate(shape) if length not in (1, elements)]
+        if len(fitting) == 2 and len(others) < 2 and _is_hermitian(cube, fitting):
+            named = dict.fromkeys(fitting, "elements") | dict.fromkeys(others, "scans")
+        elif len(fitting) == 1 and len(others) < 3:
+            order = _scans_and_snapshots(cube, fitting[0], others, snapshots)
+            named = {fitting[0]: "elements"} | dict(
+                zip(order[::-1], ("snapshots", "scans"), strict=False)
+            )
+        elif len(fitting) + len(others) > 3:
+            raise RecordingError(f"its shape is {shape}, and a recording has at most three axes")
+        elif fitting:
+            raise RecordingError(
+                f"more than one axis of its shape {shape} could be the {elements} elements; "
+                f"pass --axes, such as --axes {','.join(ROLES[-len(shape) :])}"
+            )
+        else:
+            named = {}
+        roles = [named.get(axis, "") for axis in range(len(shape))]
+    if {length for length, role in zip(shape, roles, strict=True) if role == "elements"} != {
+        elements
+    }:
+        raise RecordingError(
+            f"its shape is {shape}, with no axis for the array's {elements} elements"
+        )
+    return roles
+
+
+def _parse(given: str, shape: tuple[int, ...]) -> list[str]:
+    words = given.lower().replace(",", " ").split()
+    roles = [next((role for role in ROLES if role in (word, f"{word}s")), "") for word in words]
+    axes = [a for a, length in enumerate(shape) if length > 1 or len(roles) == len(shape)]
+    scans, elements, snapshots = map(roles.count, ROLES)
+    if (
+        len(roles) != len(axes)
+        or "" in roles
+        or max(scans, snapshots) > 1
+        or elements + snapshots > 2
+    ):
+        raise RecordingError(
+            f"--axes must call each axis of the shape {shape} one of {', '.join(ROLES)}"
+        )
+    named = dict(zip(axes, roles, strict=True))
+    return [named.get(axis, "") for axis in range(len(shape))]
+
+
+def _is_hermitian(cube: Cube, pair: list[int]) -> bool:
+    index = tuple(slice(None if axis in pair else _PROBED) for axis in range(len(cube.shape)))
+    matrices = np.nan_to_num(cube.read(index), posinf=0, neginf=0)
+    return bool(
+        np.abs(matrices - matrices.swapaxes(*pair).conj()).max() <= 1e-3 * np.abs(matrices).max()
+    )
+
+
+def _scans_and_snapshots(
+    cube: Cube, element_axis: int, others: list[int], snapshots: int | None
+) -> list[int]:
+    """`others`, in that order."""
+    if len(others) < 2:
+        return others
+    if len(stated := [axis for axis in others if cube.shape[axis] == snapshots]) == 1:
+        return sorted(others, key=stated.__contains__)
+    # Sources stand still within a scan, and may move between scans.
+    count = min(_PROBED, *(cube.shape[axis] for axis in others))
+    steps = [length // count if axis in others else 1 for axis, length in enumerate(cube.shape)]
+    probe = cube.read(
+        tuple(slice(None, None if a == element_axis else count * s, s) for a, s in enumerate(steps))
+    )
+    probe = np.nan_to_num(
+        np.moveaxis(probe, [*others, element_axis], [0, 1, 2]), posinf=0, neginf=0
+    )
+    probe = probe.reshape(count, count, -1) / (np.abs(probe).max() or 1)
+    probe /= np.linalg.norm(probe, axis=-1, keepdims=True) + 1e-300
+    second, first = (
+        (np.linalg.svd(p)[1][:, 0] ** 2).mean() / count for p in (probe, probe.swapaxes(0, 1))
+    )
+    if first > second + _CLEARLY:
+        return others[::-1]
+    if second > first + _CLEARLY or others[0] < element_axis < others[1]:
+        return others
+    lengths = " or ".join(str(cube.shape[axis]) for axis in others)
+    raise RecordingError(
+        f"in its shape {cube.shape} a scan could have {lengths} snapshots; "
+        "pass --snapshots or --axes"
+    )

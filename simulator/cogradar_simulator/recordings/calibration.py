@@ -1,0 +1,106 @@
+"""A calibration from one source at a known direction, and a check on the data's conventions."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from cogradar import RadarConfig
+from cogradar.messages.decision import Reply
+from cogradar.physics.steering import steering
+from cogradar.types import ComplexArray, FloatArray
+from cogradar_simulator.recordings.cube import RecordingError
+from cogradar_simulator.recordings.recording import Recording
+
+_LEAST_GAP = 5.0
+"""Between the first two eigenvalues."""
+_DEAD = 0.05
+_MATCH = 0.7
+"""The squared correlation of phases from which data can be said to follow a convention."""
+_MARGIN = 0.15
+
+
+class Calibration(Reply):
+    factors: list[tuple[float, float]] = Field(description="They multiply the samples.")
+    scans: int
+    skipped: int = Field(description="Scans that hold NaN or infinity.")
+    gain_spread_db: float
+    phase_spread_deg: float
+    match: float = Field(description="Of the raw phases with the geometry, from 0 to 1.")
+    dead_elements: list[int] = Field(description="Their factors are left at 1.")
+    looks: list[str] = Field(description="Other conventions that fit far better; one may hold.")
+    cannot_tell: list[str] = Field(description="Conventions that this capture cannot rule out.")
+
+
+def calibrate(recording: Recording, config: RadarConfig, direction: FloatArray) -> Calibration:
+    """The source's signature is the covariance's first eigenvector. `direction` is [2]."""
+    covariance, scans = _mean_covariance(recording, config.remove_dc)
+    signature, positions = _signature(covariance), config.array.positions()
+    alive = np.abs(signature) > _DEAD * np.median(np.abs(signature))
+    expected = steering(positions, direction[None])[:, 0]
+    errors = signature[alive] / expected[alive]
+    errors /= np.exp(np.log(np.abs(errors)).mean() + 1j * np.angle(errors.sum()))
+    factors = np.ones(len(positions), np.complex128)
+    factors[alive] = 1 / errors
+
+    def match(first: ComplexArray, second: ComplexArray) -> float:
+        return float(abs(np.exp(1j * np.angle(first * second.conj())[alive]).mean()) ** 2)
+
+    conventions = {
+        "conjugated (I and Q swapped, or the other sign of phase)": expected.conj(),
+        "in reversed channel order": expected[::-1],
+        "mirrored in x": steering(positions * [-1, 1, 1], direction[None])[:, 0],
+        "mirrored in y (azimuth runs clockwise)": steering(positions * [1, -1, 1], direction[None])[
+            :, 0
+        ],
+    }
+    plain, fits = (
+        match(signature, expected),
+        {name: match(signature, v) for name, v in conventions.items()},
+    )
+    # Few elements with random phases fit some convention by chance.
+    needed = max(
+        _MATCH,
+        plain + _MARGIN,
+        max(fits.values()) - 0.02,
+        1 - 0.02 ** (1 / max(alive.sum() - 1, 1)),
+    )
+    twins = [name for name, v in conventions.items() if match(v, expected) > 1 - _MARGIN]
+    looks = [name for name in conventions if fits[name] >= needed]
+    return Calibration(
+        factors=[(factor.real, factor.imag) for factor in factors.tolist()],
+        scans=scans,
+        skipped=recording.scans - scans,
+        gain_spread_db=float(np.std(20 * np.log10(np.abs(errors)))),
+        phase_spread_deg=math.degrees(np.angle(errors).std()),
+        match=plain,
+        dead_elements=np.flatnonzero(~alive).tolist(),
+        looks=looks,
+        cannot_tell=[] if looks else twins if plain >= _MATCH else list(conventions),
+    )
+
+
+def _mean_covariance(recording: Recording, remove_dc: bool) -> tuple[ComplexArray, int]:
+    total, scans = np.zeros((recording.elements,) * 2, np.complex128), 0
+    for matrix in recording:
+        if np.isfinite(matrix).all():
+            if not recording.holds_covariances:
+                samples = matrix - remove_dc * matrix.mean(axis=1, keepdims=True)
+                matrix = samples @ samples.conj().T
+            total, scans = total + matrix, scans + 1
+    if not total.any():
+        raise RecordingError(f"{recording.path}: it holds nothing but zeros or NaN")
+    return total, scans
+
+
+def _signature(covariance: ComplexArray) -> ComplexArray:
+    """Channels are first scaled to equal power, or a loud one would pass for the source."""
+    levels = np.sqrt(np.maximum(covariance.diagonal().real, 1e-12 * covariance.trace().real))
+    eigenvalues, axes = np.linalg.eigh(covariance / np.outer(levels, levels))
+    if eigenvalues[-1] < _LEAST_GAP * eigenvalues[-2]:
+        raise RecordingError(
+            "the capture does not hold one clear source: the strongest wave is only "
+            f"{eigenvalues[-1] / eigenvalues[-2]:.1f} times the next, not {_LEAST_GAP:g}"
+        )
+    signature: ComplexArray = levels * axes[:, -1]
+    return signature

@@ -1,0 +1,121 @@
+"""The closed loop on a recording, beside what the full array makes of the same scans."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from cogradar import Decision, Radar, RadarConfig, Source
+from cogradar.messages.decision import Reply
+from cogradar.physics.steering import separation
+from cogradar_simulator.judge import GROSS_ERROR_DEG
+from cogradar_simulator.recordings.recording import Recording
+from cogradar_simulator.run import Commands, Link, full_array
+
+_LISTED_SKIPS = 10
+_BINS_PER_DECADE = 200
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """Both decisions are None for a scan that was skipped."""
+
+    seq: int
+    decision: Decision | None = None
+    reference: Decision | None = None
+
+    @property
+    def difference_deg(self) -> float | None:
+        """From the full array's strongest target to the nearest of the loop's, if both are ok."""
+        if not (self.decision and self.reference):
+            return None
+        if (self.decision.status, self.reference.status) != ("ok", "ok"):
+            return None
+        strongest = _direction(self.reference.targets[0])
+        return math.degrees(
+            min(separation(strongest, _direction(t)) for t in self.decision.targets)
+        )
+
+
+class Comparison(Reply):
+    """The comparisons count only the scans that ran on K elements."""
+
+    scans: int
+    skipped: int = Field(description="Scans that hold NaN or infinity.")
+    first_skipped: list[int]
+    subarray_scans: int
+    saved_share: float | None
+    switches: int
+    full_array_answered: int
+    both_answered: int
+    targets_lost: int = Field(description="Scans where K elements count fewer than all M.")
+    median_difference_deg: float | None
+    p95_difference_deg: float | None
+    gross_differences: int
+    mean_sinr_loss_db: float | None = Field(description="By the radar's own estimates.")
+
+
+def replay(recording: Recording, config: RadarConfig, link: Link) -> Iterator[Replayed]:
+    """Only the commanded rows reach the radar behind `link`."""
+    commands = Commands(link.configure(config).next.elements, recording.command_lag_scans)
+    reference = Radar(full_array(config))
+    for seq, matrix in enumerate(recording):
+        if not np.isfinite(matrix).all():
+            yield Replayed(seq)
+            continue
+        stamp = {"seq": seq, "time_s": seq * config.scan_period_s}
+        decision = link.step(recording.scan(matrix, commands.elements, **stamp))
+        commands.take(decision)
+        yield Replayed(seq, decision, reference.step(recording.scan(matrix, None, **stamp)))
+
+
+def compare(replayed: Iterable[Replayed], elements: int) -> Comparison:
+    """It keeps counts and a histogram, so its memory does not grow with the recording."""
+    counts, histogram, skipped = Counter[str](), Counter[int](), list[int]()
+    sinr_loss_db, last_subarray = 0.0, None
+    for each in replayed:
+        counts["scans"] += 1
+        if not (decision := each.decision) or not (reference := each.reference):
+            counts["skipped"] += 1
+            skipped += [each.seq][: _LISTED_SKIPS - len(skipped)]
+            continue
+        counts["rows"] += len(decision.elements)
+        if decision.scan == "full":
+            continue
+        counts["subarray_scans"] += 1
+        counts["full_array_answered"] += reference.status == "ok"
+        if decision.scan == "subarray":
+            counts["switches"] += last_subarray not in (None, decision.elements)
+            last_subarray = decision.elements
+        if (difference := each.difference_deg) is not None:
+            histogram[round(_BINS_PER_DECADE * math.log10(difference + 1e-9))] += 1
+            counts["gross_differences"] += difference > GROSS_ERROR_DEG
+            counts["targets_lost"] += len(decision.targets) < len(reference.targets)
+            sinr_loss_db += (reference.sinr_db or 0) - (decision.sinr_db or 0)
+    used, both = counts["scans"] - counts["skipped"], histogram.total()
+    return Comparison.model_validate(
+        {name: counts[name] for name in Comparison.model_fields}
+        | {
+            "first_skipped": skipped,
+            "saved_share": 1 - counts["rows"] / (elements * used) if used else None,
+            "both_answered": both,
+            "median_difference_deg": _quantile(histogram, 0.5),
+            "p95_difference_deg": _quantile(histogram, 0.95),
+            "mean_sinr_loss_db": sinr_loss_db / both if both else None,
+        }
+    )
+
+
+def _direction(source: Source) -> tuple[float, float]:
+    return math.radians(source.azimuth_deg), math.radians(source.elevation_deg)
+
+
+def _quantile(histogram: Counter[int], share: float) -> float | None:
+    if not histogram:
+        return None
+    bins, weights = zip(*histogram.items(), strict=True)
+    place = np.quantile(bins, share, weights=weights, method="inverted_cdf")
+    return float(10 ** (place / _BINS_PER_DECADE))

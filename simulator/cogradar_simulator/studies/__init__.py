@@ -1,0 +1,1 @@
+"""Monte Carlo studies: one scenario across SNR, K, selector, refresh policy and seeds."""
