@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import math
 import re
 import time
 from collections import deque
@@ -56,7 +57,8 @@ class Feed:
 @dataclass
 class _Entry:
     radar: Radar
-    heavy: bool
+    inline_rows: float
+    """The most rows of a scan that is cheap."""
     used_at: float = field(default_factory=time.perf_counter)
     slow_scans: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -90,12 +92,12 @@ class Radars:
         radar = await asyncio.to_thread(
             lambda: Radar(RadarConfig.parse(decode_json(body, RadarConfig.error)), self.models)
         )
-        elements, view = len(radar.view.positions), radar.view
-        heavy = elements**2 * view.grid_size > _INLINE_PRODUCTS or (
-            radar.selector.name == "exhaustive" and radar.config.wiring().count > QUICK_SUBARRAYS
-        )
+        view = radar.view
+        inline_rows = math.sqrt(_INLINE_PRODUCTS / view.grid_size)
+        if radar.selector.name == "exhaustive" and radar.config.wiring().count > QUICK_SUBARRAYS:
+            inline_rows = 0
         self._make_room(name, _grid_values(radar))
-        self._entries[name] = entry = _Entry(radar, heavy)
+        self._entries[name] = entry = _Entry(radar, inline_rows)
         async with entry.lock:
             await asyncio.to_thread(lambda: view.grid)
             return radar.state(name)
@@ -118,7 +120,8 @@ class Radars:
         entry = self._entry(name)
         async with entry.lock:
             radar, started = entry.radar, time.perf_counter()
-            if entry.heavy or entry.slow_scans or len(body) > _INLINE_BYTES:
+            large = len(radar.next.elements) > entry.inline_rows or len(body) > _INLINE_BYTES
+            if large or entry.slow_scans:
                 entry.slow_scans = max(entry.slow_scans - 1, 0)
                 decision = await asyncio.to_thread(lambda: radar.step(decode(body)))
             else:

@@ -33,5 +33,7 @@ class Address:
         return f"ws{self.radar_url.removeprefix('http')}/{stream}"
 
     def connect(self, stream: str) -> ClientConnection:
+        """The caller closes it."""
         url = self.socket_url(stream)
-        return connect(url, additional_headers=self.headers, compression=None, proxy=None)
+        opening = connect(url, additional_headers=self.headers, compression=None, proxy=None)
+        return opening.__enter__()

@@ -92,8 +92,8 @@ class RadarClient:
 
     def _recover(self, scan: Scan, config: RadarConfig, started: float) -> Decision:
         """Send the scan again: a radar that did see it takes that for a retry."""
-        rows_known = isinstance(scan.samples, bytes) or len(scan.samples) == len(self._commanded)
-        if scan.elements is None and rows_known:  # A new radar would expect all of them.
+        if scan.elements is None and scan.rows in (None, len(self._commanded)):
+            # A new radar would expect all of them.
             scan = scan.model_copy(update={"elements": self._commanded})
         deadline, forgotten = time.monotonic() + self._reconnect_s, False
         while True:

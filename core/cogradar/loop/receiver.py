@@ -79,8 +79,7 @@ class Receiver:
         if (elements := scan.elements) == commanded:
             return commanded
         if elements is None:
-            count = None if isinstance(scan.samples, bytes) else len(scan.samples)
-            if count == len(commanded):
+            if (count := scan.rows) == len(commanded):
                 return commanded
             if count == len(self.everything):
                 return self.everything

@@ -1,5 +1,6 @@
 """One scan, as a front end sends it."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -97,6 +98,16 @@ class Scan(Message):
     def samples(self) -> ComplexArray | bytes:
         samples: ComplexArray | bytes = getattr(self, self.field)
         return samples
+
+    @property
+    def rows(self) -> int | None:
+        """None for bytes of `iq` that come without their number of snapshots."""
+        if not isinstance(samples := self.samples, bytes):
+            return len(samples)
+        values = len(samples) // WIRE_SAMPLE.itemsize
+        return (
+            math.isqrt(values) if self.iq is None else self.snapshots and values // self.snapshots
+        )
 
     def repeats(self, other: "Scan") -> bool:
         """Whether this holds the same samples as `other`, from the same elements."""

@@ -109,9 +109,9 @@ function skyMaps(radar, frame, { width, height }, canvas) {
   const layers = { spectrum: frame?.full_spectrum_db ?? frame?.spectrum_db, pattern: frame?.pattern_db };
   const shapes = Object.entries(layers).flatMap(([name, levels], side) => {
     const centre = centres[side];
-    if (levels) shade(image, radar, levels, colour(name), centre, radius, (px, py) => direction(px, py, centre));
+    if (levels) shade(image, radar, levels, colour(side ? name : "dim"), centre, radius, (px, py) => direction(px, py, centre));
     const rings = [1, 2, 3].map((third) => svg("circle", { class: "grid", cx: centre, cy: height / 2, r: (radius * third) / 3 }));
-    const labels = [0, 90, 180, 270].map((azimuth_deg) => {
+    const labels = [0, 90, 270].map((azimuth_deg) => {
       const [x, y] = place({ azimuth_deg, elevation_deg: 90 - depth * (1 + 11 / radius) }, centre);
       return svg("text", { x, y }, `${azimuth_deg}°`);
     });

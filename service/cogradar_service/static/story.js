@@ -14,7 +14,7 @@ const WHY_LOOK = {
   "sinr fell": "the SINR fell",
   sweep: "the sweep goes on",
 };
-const LISTED_EVENTS = 12;
+const LISTED_EVENTS = 11;
 const isLook = (row) => row.selector === "full" || row.selector === "sweep";
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -69,7 +69,7 @@ function events(rows) {
     const switched = row.reason === "select" || row.reason === "reselect";
     if (!switched && !isLook(row)) continue;
     const look = `${row.selector === "sweep" ? "Sweep" : "Full scan"}: ${WHY_LOOK[row.reason]}`;
-    const text = switched ? `Switch: ${row.selector} found a better subarray` : look;
+    const text = switched ? `Switch: ${row.selector} chose anew` : look;
     const times = found.at(-1)?.text === text ? found.pop().times + 1 : 1;
     found.push({ text, times, switched, time: row.time_s });
   }

@@ -10,7 +10,7 @@ export class Timeline {
     this.plots = [
       this.strip("Azimuth (°)", 130, () => this.azimuthRange(), (paint) => this.paintDirections(paint)),
       this.strip("dB", 85, () => this.levelRange(), (paint) => this.paintLevels(paint)),
-      this.strip("Element", 135, () => [-0.5, (this.radar?.positions.length ?? 1) - 0.5], (paint) => this.paintElements(paint), true),
+      this.strip("Element", 135, () => [-0.5, 1.12 * (this.radar?.positions.length ?? 1)], (paint) => this.paintElements(paint), true),
     ];
   }
 
@@ -85,10 +85,11 @@ export class Timeline {
   }
 
   paintElements(paint) {
+    const size = this.radar?.positions.length;
     for (const { time_s, scan, elements, reason } of this.rows) {
-      if (scan === "full") paint("spectrum", 0.45, time_s, -1, this.radar.positions.length);
+      if (scan === "full") paint("spectrum", 0.45, time_s, -1, size - 0.5);
       else for (const element of elements) paint("target", scan === "sweep" ? 0.4 : 1, time_s, element - 0.4, element + 0.4);
-      if (reason === "reselect") paint("switch", 1, time_s, -1, this.radar.positions.length);
+      if (reason === "reselect") paint("switch", 1, time_s, size, 1.12 * size);
     }
   }
 }

@@ -1,10 +1,13 @@
 """NumPy, MATLAB and raw files. Nothing is ever unpickled."""
 
+import subprocess
+import sys
+import tempfile
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -46,27 +49,17 @@ def read_npz(path: Path, elements: int, variable: str | None) -> Cube:
 
 
 def read_mat(path: Path, elements: int, variable: str | None) -> Cube:
-    from scipy.io import matlab
-
-    if matlab.matfile_version(path)[0] == 2:
-        return _read_mat_73(path, elements, variable)
-    if (
-        sum(16 * np.prod(shape, dtype=float) for _, shape, _ in matlab.whosmat(path))
-        > 2 * MAX_LOADED_BYTES
-    ):
-        raise RecordingError(_TOO_LARGE)
-    arrays = dict(_flatten(matlab.loadmat(path, simplify_cells=True)))
-    headers = {name: (values.shape, values.dtype) for name, values in arrays.items()}
-    values = arrays[_choose(headers, elements, variable)]
-    return cube_of(values.shape, values.dtype, values.__getitem__)
-
-
-def _flatten(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    for name, value in variables.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        elif isinstance(value, np.ndarray):
-            yield prefix + name, value
+    with path.open("rb") as file:
+        if file.read(10) == b"MATLAB 7.3":
+            return _read_mat_73(path, elements, variable)
+    with tempfile.TemporaryDirectory() as folder:
+        script, npz = Path(__file__).with_name("mat_to_npz.py"), Path(folder, "all.npz")
+        command = [sys.executable, "-P", *map(str, (script, path, npz, MAX_LOADED_BYTES // 8))]
+        run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if run.returncode:
+            cause = run.stderr.strip().rpartition("\n")[-1] or "it is damaged"
+            raise RecordingError(f"it cannot be read as a MATLAB file: {cause:.200}")
+        return read_npz(npz, elements, variable)
 
 
 def _read_mat_73(path: Path, elements: int, variable: str | None) -> Cube:

@@ -63,7 +63,6 @@ def _open(path: Path, elements: int, hints: Hints) -> Cube:
         case ".npz":
             return formats.read_npz(path, elements, hints.variable)
         case ".mat":
-            path.stat()
             return formats.read_mat(path, elements, hints.variable)
         case suffix if suffix in sigmf.SUFFIXES:
             return sigmf.read_sigmf(path)

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from cogradar import ConfigError
 from cogradar.types import FloatArray
 
 MAX_BYTES = 2**20
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
+"""Not a spreadsheet's error, such as #REF!"""
 _INDEX_WORDS = {"element", "index", "idx", "id", "no", "number", "channel", "ch", "antenna", "#"}
 
 
@@ -38,13 +41,21 @@ def read_sheet(path: Path, names: Mapping[str, set[str]]) -> Sheet:
     numeric = [number for number, row in enumerate(rows) if _is_numeric(row)]
     if not numeric:
         raise ConfigError(f"{path}: no row holds two numbers; save it as CSV in UTF-8")
-    above = rows[: numeric[0]]
+    above, width = rows[: numeric[0]], _width(rows[numeric[0]])
+    # NumPy writes "# x y z" above three columns, and there the mark is no column of its own.
+    above = [row[1:] if row[:1] == ["#"] and _width(row) > width else row for row in above]
+    start, places, headings = _header(above, {**names, "index": _INDEX_WORDS}, set(names))
+    while not places and start >= 0 and _width(above[start]) == width and _is_entry(above[start]):
+        start -= 1  # It is as wide as the table and holds a number, so it is no title.
     body = {
         number + 1: row
         for number, row in enumerate(rows)
-        if number >= numeric[0] and row not in above and _is_entry(row, number <= numeric[-1])
+        if number > start and _is_entry(row, numeric[0] <= number <= numeric[-1])
+        if not (row in above and number > numeric[0])  # A header that is repeated.
     }
-    places, headings = _header(above, {**names, "index": _INDEX_WORDS}, set(names))
+    for line, row in body.items() if places else ():
+        if any(_number(cell) is not None for cell in row[_width(above[start]) :]):
+            raise ConfigError(f"{path}: line {line} has more numbers than the header has columns")
     if not places:
         filled = {
             place
@@ -74,10 +85,14 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
 
 def _number(cell: str) -> float | None:
     try:
-        value = float(cell.replace("−", "-").replace(",", "."))
+        value = float(unicodedata.normalize("NFKC", cell).replace("−", "-").replace(",", "."))
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def _width(row: list[str]) -> int:
+    return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
 
 
 def _cell(row: list[str], place: int) -> float | None:
@@ -87,16 +102,16 @@ def _cell(row: list[str], place: int) -> float | None:
 def _is_numeric(row: list[str]) -> bool:
     """Mostly numbers, and at least two. A title may hold some too, but among more words."""
     numbers = sum(_number(cell) is not None for cell in row)
-    return numbers >= 2 and 2 * numbers >= sum(map(bool, row)) and not row[0].startswith("#")
+    return numbers >= 2 and 2 * numbers >= sum(map(bool, row)) and not _COMMENT.match(row[0])
 
 
 def _numeric_rows(rows: list[list[str]]) -> int:
     return sum(map(_is_numeric, rows))
 
 
-def _is_entry(row: list[str], within: bool) -> bool:
+def _is_entry(row: list[str], within: bool = False) -> bool:
     """Anything that could be a mistyped element, which must not be dropped in silence."""
-    if not any(row) or row[0].startswith("#"):
+    if not any(row) or _COMMENT.match(row[0]):
         return False
     return any(_number(cell) is not None for cell in row) or (within and sum(map(bool, row)) > 1)
 
@@ -110,15 +125,15 @@ def _words(cell: str) -> set[str]:
 
 def _header(
     above: list[list[str]], names: Mapping[str, set[str]], needed: set[str]
-) -> tuple[dict[str, int], dict[str, set[str]]]:
-    """The last row that names two of the columns, with any row of units below it."""
+) -> tuple[int, dict[str, int], dict[str, set[str]]]:
+    """The last row that names two of the columns: its number, their places, and their words."""
     for start in reversed(range(len(above))):
         places: dict[str, int] = {}
         for place, cell in enumerate(above[start]):
             if name := next((name for name in names if names[name] & _words(cell)), None):
                 places.setdefault(name, place)
         if len(needed & set(places)) >= 2:
-            return places, {
+            headings = {
                 name: {
                     w
                     for row in above[start:]
@@ -127,7 +142,8 @@ def _header(
                 }
                 for name, place in places.items()
             }
-    return {}, {}
+            return start, places, headings
+    return len(above) - 1, {}, {}
 
 
 def _require_one_decimal_mark(path: Path, cells: list[str]) -> None:

@@ -1,0 +1,18 @@
+FROM python:3.11-slim AS build
+WORKDIR /src
+COPY . .
+RUN python -m venv /opt/cogradar
+RUN /opt/cogradar/bin/pip install --no-cache-dir -c constraints.txt .
+
+FROM python:3.11-slim
+COPY --from=build /opt/cogradar /opt/cogradar
+RUN useradd --uid 10001 --create-home cogradar && install -d -o cogradar /run/cogradar
+USER cogradar
+ENV PATH=/opt/cogradar/bin:$PATH
+ENV NUMBA_CACHE_DIR=/home/cogradar/numba
+# Compile the numerics now. On another kind of CPU they compile again at the first start.
+RUN /opt/cogradar/bin/cogradar demo --json
+EXPOSE 8000
+HEALTHCHECK --interval=5s --start-period=60s CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz', timeout=3)"]
+ENTRYPOINT ["cogradar"]
+CMD ["serve", "--host", "0.0.0.0", "--port", "8000", "--token-file", "/run/cogradar/token"]

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from cogradar import analyze
+from measured import FOLDER, SKY, angle_deg, load
+from programs import cli
+
+pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the measured data are not here")
+
+
+def test_lofar_shows_its_three_sources_and_its_dead_element():
+    config, covariances, facts = load("lofar_rs509_48", "covariance.npy", 24, **SKY)
+    decision = analyze(config, {"covariance": covariances.sum(axis=0), "snapshots": 195_312})
+    assert (decision.status, len(decision.targets), decision.dead_elements) == ("ok", 3, [46])
+    for truth in facts["truth"].values():
+        assert min(angle_deg(target, truth["u"]) for target in decision.targets) < 1.5
+
+
+@pytest.mark.parametrize("file", ["snapshots.npy", "realData_demo.mat"])
+def test_one_snapshot_of_the_ti_radar_shows_both_reflectors_and_no_sidelobe(file):
+    decision = cli("analyze", FOLDER / "ti_cascade_ula86" / file, "--array", "ula:86", "--json")
+    assert sorted(90 - each["azimuth_deg"] for each in decision["targets"]) == approx(
+        [0, 7], abs=0.3
+    )
+
+
+def test_bluetooth_is_within_6_degrees_and_its_error_bars_admit_the_multipath():
+    config, scans, facts = load("ble_ura16", "snapshots.npy", 8, **SKY)
+    targets = [analyze(config, scan).targets[0] for scan in scans]
+    errors = [
+        angle_deg(t, scan["truth_u"]) for t, scan in zip(targets, facts["scans"], strict=True)
+    ]
+    assert np.median(errors) <= 6
+    assert np.median([target.elevation_std_deg for target in targets]) > 1.5
+
+
+def test_the_uncalibrated_radar_agrees_with_a_plain_beam():
+    config, scans, facts = load("openradar_ula8", "snapshots.npy", 4)
+    for scan, about in list(zip(scans, facts["scans"], strict=True))[:3]:
+        found = [
+            90 - each.azimuth_deg for each in analyze(config, scan).targets if each.source == 0
+        ]
+        assert (
+            min(abs(np.sin(np.radians(found)) - np.sin(np.radians(about["bartlett_deg"])))) < 0.03
+        )
