@@ -3,14 +3,14 @@
     python benchmarks/round_trip.py
 
 Both servers are FastAPI under the same uvicorn settings, in their own process, and get the same
-frames from the same client. The echo answers each with a few bytes. The two take turns in blocks,
-so that a change in the machine's pace hits both.
+frames from the same client. The echo answers each with a few bytes. They take turns in blocks, so
+that a change in the machine's pace hits both. Times are medians.
 """
 
 import argparse
 import multiprocessing
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from fastapi import FastAPI, WebSocket
@@ -38,14 +38,20 @@ def serve_echo(listener):
 
 
 @contextmanager
+def process(work, argument):
+    child = multiprocessing.get_context("spawn").Process(target=work, args=(argument,))
+    child.start()
+    try:
+        yield
+    finally:
+        child.kill()
+
+
+@contextmanager
 def running_echo():
     listener, url = listen("127.0.0.1", 0)
-    server = multiprocessing.get_context("spawn").Process(target=serve_echo, args=(listener,))
-    server.start()
-    try:
+    with process(serve_echo, listener):
         yield url
-    finally:
-        server.kill()
 
 
 def frames_of(scenario):
@@ -72,23 +78,33 @@ def round_trips_us(url, frames):
     return times
 
 
+def watch(url):
+    with connect(url.replace("http", "ws"), proxy=None) as socket:
+        for _ in socket:
+            pass
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--blocks", type=int, default=20, help="runs of each scenario")
     blocks = parser.parse_args().blocks
-    print("| Scenario | Echo, median | Radar, median | Ratio | Radar, p99 |\n|---|---|---|---|---|")
-    with running_echo() as echo_url, running_service() as url, RadarClient("bench", url) as client:
+    print("| Scenario | Echo | Radar | Ratio | Radar, p99 | With a watcher |\n" + "|---" * 6 + "|")
+    with running_echo() as echo_url, running_service() as url, ExitStack() as stack:
+        clients = [stack.enter_context(RadarClient(name, url)) for name in ("alone", "watched")]
+        stack.enter_context(process(watch, f"{url}/v1/radars/watched/watch"))
         for name in ("snr-steps", "sweep"):
             scenario = Scenario.load(name)
-            frames, echo, radar = frames_of(scenario), [], []
+            frames, times = frames_of(scenario), [[], [], []]
             for _ in range(blocks):
-                client.configure(scenario.radar)
-                echo += round_trips_us(echo_url, frames)
-                radar += round_trips_us(f"{url}/v1/radars/bench/stream", frames)
+                times[0] += round_trips_us(echo_url, frames)
+                for client, own in zip(clients, times[1:], strict=True):
+                    client.configure(scenario.radar)
+                    own += round_trips_us(client.address.socket_url("stream"), frames)
+            echo, radar, watched = map(np.median, times)
             print(
-                f"| `{name}` ({scenario.radar.task.kind}) | {np.median(echo):.0f} µs "
-                f"| {np.median(radar):.0f} µs | {np.median(radar) / np.median(echo):.2f} "
-                f"| {np.percentile(radar, 99):.0f} µs |"
+                f"| `{name}` ({scenario.radar.task.kind}) | {echo:.0f} µs | {radar:.0f} µs "
+                f"| {radar / echo:.2f} | {np.percentile(times[1], 99):.0f} µs "
+                f"| {watched / radar - 1:+.1%} |"
             )
 
 

@@ -1,5 +1,6 @@
 """The subcommands. Each imports what it needs when called, to keep --help quick."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -244,6 +245,8 @@ def bench(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="cogradar")
     except Exception as error:

@@ -49,7 +49,12 @@ def adjoint(matrix: ComplexArray) -> ComplexArray:
 @compiled
 def product(left: ComplexArray, right: ComplexArray) -> ComplexArray:
     """left right."""
-    return inner(adjoint(left), right)
+    result = zeros(left.shape[0], right.shape[1])
+    for i in range(left.shape[0]):
+        for k in range(left.shape[1]):
+            for j in range(right.shape[1]):
+                result[i, j] += left[i, k] * right[k, j]
+    return result
 
 
 @compiled

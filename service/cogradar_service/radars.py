@@ -11,7 +11,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic_core import to_json
+
 from cogradar import Decision, ModelStore, Radar, RadarConfig, analyze
+from cogradar.loop.report import Fields
 from cogradar.loop.warm_up import warm_up
 from cogradar.messages.decision import RadarState
 from cogradar.messages.document import NAME_PATTERN, Message
@@ -49,7 +52,7 @@ class Analysis(Message):
 class Feed:
     """What a watcher has yet to be told. Old scans fall off the end."""
 
-    scans: deque[tuple[Radar, float, Decision]] = field(default_factory=lambda: deque(maxlen=100))
+    scans: deque[tuple[Radar, float, Fields]] = field(default_factory=lambda: deque(maxlen=100))
     count: int = 0
     last_look: tuple[Radar, Scene] | None = None
 
@@ -61,6 +64,8 @@ class _Entry:
     """The most rows of a scan that is cheap."""
     used_at: float = field(default_factory=time.perf_counter)
     slow_scans: int = 0
+    queued: int = 0
+    """Scans that hold the lock or wait for it. While there are none, the loop needs no lock."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -97,10 +102,9 @@ class Radars:
         if radar.selector.name == "exhaustive" and radar.config.wiring().count > QUICK_SUBARRAYS:
             inline_rows = 0
         self._make_room(name, _grid_values(radar))
-        self._entries[name] = entry = _Entry(radar, inline_rows)
-        async with entry.lock:
-            await asyncio.to_thread(lambda: view.grid)
-            return radar.state(name)
+        self._entries[name], state = _Entry(radar, inline_rows), radar.state(name)
+        await asyncio.to_thread(lambda: view.grid)
+        return state
 
     def find(self, name: str) -> Radar | None:
         return entry.radar if (entry := self._entries.get(name)) else None
@@ -115,27 +119,30 @@ class Radars:
         self._entry(name)
         del self._entries[name]
 
-    async def step(self, name: str, body: bytes, decode: Decoder) -> Decision:
-        """One scan in, one decision out. A radar takes its scans one at a time, in order."""
-        entry = self._entry(name)
-        async with entry.lock:
-            radar, started = entry.radar, time.perf_counter()
-            large = len(radar.next.elements) > entry.inline_rows or len(body) > _INLINE_BYTES
-            if large or entry.slow_scans:
-                entry.slow_scans = max(entry.slow_scans - 1, 0)
-                decision = await asyncio.to_thread(lambda: radar.step(decode(body)))
-            else:
-                decision = radar.step(decode(body))
-            entry.used_at = time.perf_counter()
-            if decision.timing_us.total > 1e6 * _INLINE_S:
-                entry.slow_scans = _SCANS_IN_THREAD
-            self.metrics.steps[decision.scan, decision.status].observe(entry.used_at - started)
-            for feed in self.feeds.get(name, ()):
-                feed.scans.append((radar, radar.time_s, decision))
-                feed.count += 1
-                if decision.scan == "full" and radar.scene:
-                    feed.last_look = radar, radar.scene
-        return decision
+    async def step(self, name: str, body: bytes, decode: Decoder) -> bytes:
+        """One scan in, one decision out, as JSON. A radar takes its scans one at a time, in order."""
+        entry, started = self._entry(name), time.perf_counter()
+        radar = entry.radar
+        large = len(radar.plan.elements) > entry.inline_rows or len(body) > _INLINE_BYTES
+        if large or entry.slow_scans or entry.queued:
+            entry.slow_scans, entry.queued = max(entry.slow_scans - 1, 0), entry.queued + 1
+            try:
+                async with entry.lock:
+                    decision = await asyncio.to_thread(lambda: radar.step_fields(decode(body)))
+            finally:
+                entry.queued -= 1
+        else:
+            decision = radar.step_fields(decode(body))
+        entry.used_at = time.perf_counter()
+        if decision["timing_us"]["total"] > 1e6 * _INLINE_S:
+            entry.slow_scans = _SCANS_IN_THREAD
+        self.metrics.steps.observe((decision["scan"], decision["status"]), entry.used_at - started)
+        for feed in self.feeds.get(name, ()):
+            feed.scans.append((radar, radar.time_s, decision))
+            feed.count += 1
+            if decision["scan"] == "full" and radar.scene:
+                feed.last_look = radar, radar.scene
+        return to_json(decision, inf_nan_mode="null")
 
     async def analyze(self, body: bytes, decode: Decoder) -> Decision:
         def work() -> Decision:

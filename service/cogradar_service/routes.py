@@ -47,15 +47,21 @@ def router_for(radars: Radars) -> APIRouter:
     async def delete_radar(name: RadarName) -> None:
         radars.delete(name)
 
-    @router.post(f"{radar_path}/scans", responses=bad_body, openapi_extra=schema.SCAN_BODY)
-    async def post_scan(name: RadarName, request: Request) -> Decision:
+    @router.post(
+        f"{radar_path}/scans",
+        response_model=Decision,
+        responses=bad_body,
+        openapi_extra=schema.SCAN_BODY,
+    )
+    async def post_scan(name: RadarName, request: Request) -> Response:
         """One scan in, one decision out.
 
         The WebSocket at `/v1/radars/{name}/stream` does the same, with a MessagePack frame in and
         a JSON text frame out.
         """
         decode = _decoder(request, wire.DECODERS)
-        return await radars.step(name, await _body(request, settings), decode)
+        decision = await radars.step(name, await _body(request, settings), decode)
+        return Response(decision, media_type=wire.JSON)
 
     @router.post("/v1/analyze", responses=bad_body, openapi_extra=schema.ANALYSIS_BODY)
     async def analyze(request: Request) -> Decision:

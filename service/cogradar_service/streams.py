@@ -1,7 +1,6 @@
 """The three WebSockets: scans and decisions, the dashboard's feed, and the simulator's relay."""
 
 import asyncio
-import json
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -9,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from pydantic_core import to_json
 
 from cogradar import CogradarError
 from cogradar.messages import wire
@@ -71,7 +71,7 @@ def streams_for(radars: Radars) -> APIRouter:
             watcher = Watcher(feed)
             while True:
                 for frame in await watcher.news(radars.find(name)):
-                    await socket.send_text(json.dumps(frame))
+                    await socket.send_text(to_json(frame, inf_nan_mode="null").decode())
                 await asyncio.sleep(_FRAME_GAP_S)
 
         async with (
@@ -126,7 +126,7 @@ async def _answer(radars: Radars, name: str, frame: Mapping[str, Any]) -> str:
             decision = await radars.step(name, text.encode(), wire.decode_json)
         else:
             decision = await radars.step(name, frame["bytes"], wire.decode_msgpack)
-        return decision.model_dump_json()
+        return decision.decode()
     except CogradarError as error:
         radars.metrics.refusals.labels(error.code).inc()
         return error_json(error)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cogradar import Decision, Radar
+from cogradar.loop.report import Fields
 from cogradar.perception.chart import Chart
 from cogradar.perception.scene import Scene
 from cogradar.types import FloatArray
@@ -37,7 +38,7 @@ class Watcher:
         if radar is None or chart is None or radar.last is None or radar.scene is None:
             return frames
         if fresh and not scans:  # A radar at rest still has its last scan to show.
-            scans = [(radar.time_s, radar.last)]
+            scans = [(radar.time_s, radar.last.model_dump())]
         if scans:
             whole = look[1] if look and look[0] is radar else None
             work = (chart, radar, radar.scene, radar.last, whole)
@@ -77,21 +78,16 @@ def _picture(
     }
 
 
-def _row(time_s: float, decision: Decision) -> Frame:
-    command = decision.next
+def _row(time_s: float, decision: Fields) -> Frame:
     return {
-        "seq": decision.seq,
+        **{key: decision[key] for key in ("seq", "status", "scan", "elements", "sinr_db")},
         "time_s": time_s,
-        "status": decision.status,
-        "scan": decision.scan,
-        "elements": decision.elements,
         "targets": [
-            [each.azimuth_deg, each.azimuth_std_deg, each.elevation_deg, each.snr_db]
-            for each in decision.targets
+            [each["azimuth_deg"], each["azimuth_std_deg"], each["elevation_deg"], each["snr_db"]]
+            for each in decision["targets"]
         ],
-        "interferers": [each.azimuth_deg for each in decision.interferers],
-        "sinr_db": decision.sinr_db,
-        "reason": command.reason,
-        "selector": command.selector,
-        "step_us": decision.timing_us.total,
+        "interferers": [each["azimuth_deg"] for each in decision["interferers"]],
+        "reason": decision["next"]["reason"],
+        "selector": decision["next"]["selector"],
+        "step_us": decision["timing_us"]["total"],
     }

@@ -63,7 +63,7 @@ def test_both_forms_of_mvdr_solve_the_constrained_minimum():
     lagrange = np.block([[disturbance, look[:, None]], [look.conj(), 0]])
     expected = np.linalg.solve(lagrange, np.eye(13)[-1])[:-1]
     vectors = np.column_stack([wave(line(), azimuth) for azimuth in (40, 91, 120)])
-    weights, passed, output = null_steering(vectors, np.array([1000.0, 0, 10]), look, 1)
+    weights, passed, output = null_steering(vectors, np.array([1000.0, 0, 10]), look[:, None], 1)
     np.testing.assert_allclose(mvdr_weights(disturbance, look), expected, atol=1e-10)
     np.testing.assert_allclose(weights, expected, atol=1e-10)
     assert passed == pytest.approx(abs(expected.conj() @ vectors[:, 1]) ** 2)

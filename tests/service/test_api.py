@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 from websockets.sync.client import connect
 
-from cogradar import Radar
+from cogradar import Decision, Radar
 from cogradar_simulator import InProcess, RadarClient, Scenario, ServiceError, play
 from scenes import BEAM, UCA, ring, samples
 
@@ -59,6 +59,7 @@ def test_every_way_in_gives_the_librarys_answer(http, url):
     expected = Radar(UCA).step(DATA)
     for decision in [streamed, *(reply.json() for reply in replies)]:
         assert decision["targets"][0] == approx(expected.targets[0].model_dump())
+        assert Decision.model_validate(decision).model_dump(mode="json") == decision
         assert decision["next"]["elements"] == expected.next.elements
 
 

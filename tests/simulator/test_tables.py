@@ -48,6 +48,7 @@ def test_positions_as_people_save_them(tmp_path, text):
         ("x;y\n0.5;0\n1,000;0\n", None, "decimal marks"),
         ("x,y\n0,0\n0,5,0\n1,0\n", None, "line 3"),
         ("#REF!,0\n0.5,0\n1,0\n", None, "line 1, column 1"),
+        ("element,x\n0,0\n1,0.5\n", None, "line 1 must name two of x, y, z"),
         ("hello\n", None, "no row holds two numbers"),
     ],
 )

@@ -21,6 +21,7 @@ RADAR = {"array": {"kind": "uca", "elements": 6}, "subarray_size": 2, "task": {"
 TINY = Recipe.parse(
     {
         "name": "tiny",
+        "quantise": True,
         "radar": RADAR,
         "scenes": {"snr_db": [0, 20], "snapshots": 20},
         "classes": {"directions": 60},

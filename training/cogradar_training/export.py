@@ -1,11 +1,14 @@
 """From torch to ONNX, and the proof that both give the same answers."""
 
 import logging
+import tempfile
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import torch
+from onnx import load_model_from_string
 from torch import nn
 
 from cogradar import ModelError
@@ -39,6 +42,25 @@ def to_onnx(
         del part.metadata_props[:]
     onnx: bytes = model.SerializeToString()
     return onnx
+
+
+def quantised(onnx: bytes) -> bytes:
+    """The dense layers with 8-bit weights. Fetching their weights is most of a scan's time."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    model = load_model_from_string(onnx)
+    del model.graph.value_info[:]  # The quantiser infers the shapes anew.
+    logging.disable(logging.WARNING)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            # The range is reduced to 7 bits, since CPUs without VNNI overflow on 8.
+            path = Path(folder, "model.onnx")
+            quantize_dynamic(
+                model, path, ["MatMul", "Gemm"], reduce_range=True, weight_type=QuantType.QInt8
+            )
+            return path.read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def export_error(network: nn.Module, served: Network, inputs: Mapping[str, Features]) -> float:

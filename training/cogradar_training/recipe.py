@@ -108,6 +108,7 @@ class Recipe(_Recipe):
     classes: Classes = Classes()
     data: Annotated[GridData | RandomData, Field(discriminator="kind")] | None = None
     training: Schedule = Schedule()
+    quantise: bool = Field(False, description="Store the dense layers in 8 bits: smaller, faster.")
 
     @model_validator(mode="after")
     def _check_trainable(self) -> Self:

@@ -13,7 +13,7 @@ from cogradar.selection.search import is_enumerable
 from cogradar.selection.store import Network
 from cogradar_simulator.recordings.recording import Recording
 from cogradar_training.course import Course
-from cogradar_training.export import export_error, to_onnx
+from cogradar_training.export import export_error, quantised, to_onnx
 from cogradar_training.fitting import fit_folds, fit_fresh
 from cogradar_training.labels import ENUMERATED_SUBARRAYS
 from cogradar_training.model_files import reserve_model, write_model
@@ -51,8 +51,8 @@ def train(
     probes = world.draw(64, test_rng)
     inputs = {"planes": covariance_planes(world.covariances(probes, test_rng))}
     onnx = to_onnx(network, inputs, {"planes": {0: "batch"}})
-    served = Network(onnx)
-    error = export_error(network, served, inputs)
+    error = export_error(network, Network(onnx), inputs)
+    served = Network(onnx := quantised(onnx) if recipe.quantise else onnx)
     exact = is_enumerable(world.criterion(probes[0]), world.switch, ENUMERATED_SUBARRAYS)
     card = ClassifierCard(
         name=name,

@@ -37,7 +37,7 @@ class Beam:
         """The weights for `aperture`, and the SINR in dB that they give the first kept source."""
         scan, fit, leak = self._scene.scan, self._scene.fit, self._leak
         vectors = fit.steering if aperture is scan.aperture else aperture.steering(fit.directions)
-        look, target = aperture.steering(self._direction)[:, 0], self._kept[0] if self._kept else 0
+        look, target = aperture.towards(self._direction), self._kept[0] if self._kept else 0
         measured = fit.rough or (fit.misfit and leak) or self._beamformer != "rebuilt"
         rows = self._rows_of(aperture) if measured else None
         if rows is not None and fit.misfit and leak:
@@ -49,7 +49,7 @@ class Beam:
             gain = passed / (output + leak * np.vdot(weights, weights).real if leak else output)
         else:
             interference = self._measured(rows)
-            weights = mvdr_weights(interference, look)
+            weights = mvdr_weights(interference, look[:, 0])
             if self._beamformer != "rebuilt":
                 interference = model_covariance(vectors, self._inr)
             interference += leak * np.eye(len(rows))
@@ -97,7 +97,7 @@ class Beam:
             sample = scan.covariance[np.ix_(rows, rows)] / fit.noise
             return sample + _LOADING[self._beamformer] * np.eye(len(rows))
         blocked = (
-            fit.steering[:, self._kept] if self._kept else scan.aperture.steering(self._direction)
+            fit.steering[:, self._kept] if self._kept else scan.aperture.towards(self._direction)
         )
         both = np.hstack([blocked, fit.steering[:, self._inr > 0]])
         blocking = (np.eye(len(scan)) - blocked @ np.linalg.pinv(both)[: blocked.shape[1]])[rows]

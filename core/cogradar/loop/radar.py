@@ -3,13 +3,13 @@
 import math
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from cogradar.errors import ModelError, ScanError
 from cogradar.loop import report
 from cogradar.loop.beam import Beam
 from cogradar.loop.clock import Clock
-from cogradar.loop.planner import Planner
+from cogradar.loop.planner import Plan, Planner
 from cogradar.loop.receiver import Receiver
 from cogradar.loop.senses import Senses
 from cogradar.loop.tasks import Roles, task_for
@@ -54,9 +54,8 @@ class Radar:
         self._planner = Planner(config, self.selector, self._senses, receiver.everything, sweep)
         self._clock = Clock(config.scan_period_s)
         self._last_scan: Scan | None = None
-        self.next = Command(weights=None, **self._planner.plan._asdict())
-        """What the front end should run next."""
-        self.last: Decision | None = None
+        self._fields: report.Fields | None = None
+        self._decision: tuple[report.Fields, Decision] | None = None
         self.scene: Scene | None = None
         """What perception made of the last scan."""
         self.scans = 0
@@ -66,7 +65,26 @@ class Radar:
 
         `scan` is a `Scan`, a mapping of its fields, or the complex samples (elements, snapshots).
         """
-        return self._step(scan, looping=True)
+        self.step_fields(scan)
+        return cast(Decision, self.last)
+
+    @property
+    def last(self) -> Decision | None:
+        if (fields := self._fields) is None:
+            return None
+        if self._decision is None or self._decision[0] is not fields:
+            self._decision = fields, Decision.model_validate(fields)
+        return self._decision[1]
+
+    @property
+    def next(self) -> Command:
+        """What the front end should run next."""
+        return last.next if (last := self.last) else Command(weights=None, **self.plan._asdict())
+
+    @property
+    def plan(self) -> Plan:
+        """`next`, without its weights."""
+        return self._planner.plan
 
     @property
     def time_s(self) -> float:
@@ -94,13 +112,15 @@ class Radar:
     def analyze(self, scan: ScanLike) -> Decision:
         """Start afresh, and choose K elements for this scan even if the loop would look again."""
         self.reset()
-        return self._step(scan, looping=False)
+        self.step_fields(scan, looping=False)
+        return cast(Decision, self.last)
 
-    def _step(self, given: ScanLike, looping: bool) -> Decision:
+    def step_fields(self, given: ScanLike, looping: bool = True) -> report.Fields:
+        """`step`, giving the decision as plain data. That is quicker if it is only to be sent on."""
         started = time.perf_counter_ns()
         scan, senses, planner = Scan.of(given), self._senses, self._planner
-        if self.last is not None and scan.seq == self._clock.seq and self._is_retry(scan):
-            return self.last
+        if self._fields and scan.seq == self._clock.seq and self._is_retry(scan):
+            return self._fields
         reading = self._receiver.read(scan, planner.plan.elements)
         turned = scan.look is not None and self._turn(scan.look)
         read = time.perf_counter_ns()
@@ -139,7 +159,7 @@ class Radar:
         if self.config.estimator != "ml":
             scene = peaks_of(scene, self.config.estimator)
             roles = task.roles(scene)
-        fields = {
+        self._fields = {
             "seq": clock.seq,
             "status": report.status(scene, roles),
             "scan": kind,
@@ -166,9 +186,7 @@ class Radar:
                 "decide": (decided - perceived) / 1e3,
             },
         }
-        self.last = Decision.model_validate(fields)
-        self.next = self.last.next
-        return self.last
+        return self._fields
 
     def _is_retry(self, scan: Scan) -> bool:
         return self._last_scan is not None and scan.repeats(self._last_scan)

@@ -1,8 +1,4 @@
-"""A scene in the words and units of a decision.
-
-These give plain fields. The decision validates them all in one call, which is far quicker than
-building each part.
-"""
+"""A scene in the words and units of a decision, as plain data."""
 
 import math
 from typing import Any

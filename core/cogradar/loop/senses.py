@@ -52,7 +52,7 @@ class Senses:
         else:
             scene = self._look(scan) if kind == "full" else self._sweep(scan)
         self.surveyed = kind == "full" or (kind == "sweep" and self.known is not None)
-        self.tracker.update(self.known or scene)
+        self.tracker.update(self.known or scene, kind == "subarray" and self.known is not None)
         return scene
 
     def _screen(self, scan: Observation, reading: Reading) -> Observation:

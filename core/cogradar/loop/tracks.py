@@ -122,7 +122,12 @@ class Tracker:
             if index < followed or (track.number and track.blur < sharp)
         ]
 
-    def update(self, scene: Scene) -> None:
+    def update(self, scene: Scene, in_order: bool) -> None:
+        """`in_order` says that the scene holds the sources of the last one, in their places."""
+        # Only a source on its own is sure to be its track's: two may trade places as they cross.
+        if in_order and len(self.tracks) == 1 == len(scene.rivals):
+            self.tracks[0].correct(scene.fit.sources[0], 0.0, self._gap_s)
+            return
         claims, seen = self._associate(scene), []
         unseen = [
             track

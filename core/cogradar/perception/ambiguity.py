@@ -23,8 +23,12 @@ def weigh_rivals(
 
     A source that is where it was `expected` keeps its lobe, unless another is clearly better.
     """
+    # A lobe that is lower by some share leaves that share of the source unexplained. So a clear
+    # source that fits well has only the highest for rivals.
+    clarity = fit.sources[source].strength * fit.noise / _scatter(scan, fit, source)
+    doubtful = fit.misfit or fit.rough or clarity < 20 * _MARGIN
     options = [fit]
-    for lobe in _lobes(scan, fit, source, _RIVAL_OVERLAP):
+    for lobe in _lobes(scan, fit, source, _RIVAL_OVERLAP if doubtful else _SURE_RIVAL_OVERLAP):
         start = fit.directions.copy()
         start[source] = lobe
         option = scan.refine(start)
@@ -35,10 +39,10 @@ def weigh_rivals(
         if nearest > min(blur, scan.view.beamwidth):
             options.append(option)
 
+    if len(options) == 1:
+        return fit, NO_DIRECTIONS
     best = min(options, key=lambda option: option.left)
-    signal_share = max(1 - 1 / best.sources[source].strength, 0.01)
-    scatter = best.noise * max(1 / scan.snapshots, best.rough * best.roughness) / signal_share
-    scatter += max(best.misfit, scan.known_misfit) * np.trace(best.outputs).real
+    scatter = _scatter(scan, best, source)
     options = [each for each in options if each.left - best.left < _MARGIN * scatter]
     if expected and options[0] is fit:
         return fit, NO_DIRECTIONS
@@ -56,6 +60,14 @@ def rivals_by_geometry(scan: Observation, fit: Fit, source: int) -> FloatArray:
     blur = 3 * fit.sources[source].blur
     apart = [lobe for lobe in lobes if separation(lobe, fit.directions[source]) > blur]
     return np.reshape([lobe for lobe in apart if scan.view.field.holds(*lobe)], (-1, 2))
+
+
+def _scatter(scan: Observation, fit: Fit, source: int) -> float:
+    """How much unexplained power is worth 1 in log likelihood."""
+    signal_share = max(1 - 1 / fit.sources[source].strength, 0.01)
+    scatter = fit.noise * max(1 / scan.snapshots, fit.rough * fit.roughness) / signal_share
+    misfit = max(fit.misfit, scan.known_misfit)
+    return scatter + (misfit and misfit * float(fit.outputs.trace().real))
 
 
 def _independent(scan: Observation, fit: Fit) -> bool:

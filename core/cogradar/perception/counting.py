@@ -44,10 +44,10 @@ def count_sources(scan: Observation, known: FloatArray) -> Fit:
         newcomer = _next_source(scan, fit, doubts) if fit.size < most else None
         fit = scan.refine(known if newcomer is None else np.vstack([known, newcomer]))
     while fit.size < most and (newcomer := _next_source(scan, fit, doubts)) is not None:
-        fit = scan.refine(np.vstack([fit.directions, newcomer]))
+        fit = scan.refine(np.concatenate([fit.directions, newcomer[None]]))
         doubts = doubts + 1 if standing_of(scan, fit)[-1] < 1 else 0
-    while fit.size and (standing := standing_of(scan, fit)).min() < 1:
-        weakest = np.argmin(np.where(standing < 1, fit.strengths, np.inf))
+    while fit.size and min(standing := standing_of(scan, fit)) < 1:
+        weakest = np.argmin(np.where(np.less(standing, 1), fit.strengths, np.inf))
         fit = scan.refine(np.delete(fit.directions, weakest, axis=0))
     return fit
 
@@ -86,8 +86,8 @@ def _next_source(scan: Observation, fit: Fit, doubts: int) -> FloatArray | None:
     # waveform, so look first in the residual, which is free of them.
     loudest, loudness = peak(scan.covariance, fit.left)
     spare = scan.snapshots - fit.size
-    if spare >= SPARE_SNAPSHOTS:
-        independent, ratio = peak(fit.residual, np.trace(fit.residual).real)
+    if spare >= SPARE_SNAPSHOTS and fit.size:
+        independent, ratio = peak(fit.residual, fit.residual.trace().real)
         if ratio > threshold(spare, room, chance):
             return loudest if loudness > _DOMINANT else independent
     masked = scan.snapshots < 2 * SPARE_SNAPSHOTS and 3 * fit.size < len(scan)
@@ -95,7 +95,7 @@ def _next_source(scan: Observation, fit: Fit, doubts: int) -> FloatArray | None:
     return loudest if (masked or loud) and doubts < _PATIENCE and loudness > 0 else None
 
 
-def standing_of(scan: Observation, fit: Fit) -> FloatArray:
+def standing_of(scan: Observation, fit: Fit) -> list[float]:
     """Each source's evidence over what it needs: it stands if this is at least 1.
 
     A source stands on a waveform of its own. Failing that it is an echo of the others, or there
@@ -105,22 +105,33 @@ def standing_of(scan: Observation, fit: Fit) -> FloatArray:
     room, fitted = len(scan) - fit.size, fit.size * scan.view.angles / 2
     chance = FALSE_ALARM_RATE / len(scan.view.grid.directions)
     snapshots = max(min(scan.snapshots, round(1 / max(fit.roughness, 1e-12))), 1.0)
-    strength, powers = fit.strengths * fit.noise, fit.snr * fit.noise
-
-    if scan.snapshots - fit.size < SPARE_SNAPSHOTS:
-        own, errors, mimicked = np.zeros(fit.size), fit.left, np.zeros(fit.size, bool)
-        floor = errors * threshold(snapshots, max(room - fitted / snapshots, 0.25), chance)
+    if few := scan.snapshots - fit.size < SPARE_SNAPSHOTS:
+        errors = fit.left / fit.noise
+        floor = echo_floor = errors * threshold(
+            snapshots, max(room - fitted / snapshots, 0.25), chance
+        )
     else:
-        floor = fit.noise * room * threshold(snapshots, room, chance)
-        own = np.array([source.own for source in fit.sources]) * fit.noise / floor
-        # Regressing a beam on the others tells how faint a copy of them it is.
-        precision = np.abs(inverse(fit.outputs, 1e-30))
-        mimicked = ((precision / precision.diagonal()) ** 2).sum(axis=0) - 1 < _ARRAY_ERROR_LEVEL
-        errors = room * (fit.misfit * np.trace(fit.outputs).real + fit.noise / scan.snapshots)
-        floor = max(floor, errors * threshold(1.0, max(room - fitted, 0.25), chance))
+        errors = room / scan.snapshots
+        if fit.misfit:
+            errors += room * fit.misfit * fit.outputs.trace().real / fit.noise
+        floor = room * threshold(snapshots, room, chance)
+        echo_floor = max(floor, errors * threshold(1.0, max(room - fitted, 0.25), chance))
 
-    faint = powers < _ARRAY_ERROR_LEVEL * powers.max()
-    standing = np.maximum(own, ~mimicked * strength / np.maximum(floor, faint * errors))
+    faint = _ARRAY_ERROR_LEVEL * max(source.snr for source in fit.sources)
     # Two sources that have run together cancel each other, with more power than the scan holds.
-    collapsed = powers > _COLLAPSE * np.trace(scan.covariance).real / len(scan)
-    return np.where(collapsed, 0.0, standing)
+    collapsed = _COLLAPSE * scan.covariance.trace().real / (len(scan) * fit.noise)
+    standing = []
+    for index, source in enumerate(fit.sources):
+        evidence = 0.0 if few else source.own / floor
+        if evidence < 1 and (few or not _is_faint_copy(fit, index)):
+            evidence = max(
+                evidence, source.strength / max(echo_floor, errors * (source.snr < faint))
+            )
+        standing.append(0.0 if source.snr > collapsed else evidence)
+    return standing
+
+
+def _is_faint_copy(fit: Fit, source: int) -> bool:
+    """By regression of its beam on the others' beams."""
+    precision = np.abs(inverse(fit.outputs, 1e-30)[source])
+    return bool(precision @ precision < (1 + _ARRAY_ERROR_LEVEL) * precision[source] ** 2)

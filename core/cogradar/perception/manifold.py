@@ -41,10 +41,17 @@ class Aperture:
         self.positions = manifold.view.positions[self.elements]
         self.gains = manifold.gains[self.elements]
         self.as_batch = self.positions[None], self.gains[None]
+        self._last: tuple[FloatArray, ComplexArray] | None = None
 
     def steering(self, directions: FloatArray) -> ComplexArray:
         """[K, N]."""
         return respond(self.positions, self.gains, directions, self.manifold.view.angles)[0]
+
+    def towards(self, direction: FloatArray) -> ComplexArray:
+        """`steering`, kept for as long as it is asked for the very same array, such as a look."""
+        if self._last is None or self._last[0] is not direction:
+            self._last = direction, self.steering(direction)
+        return self._last[1]
 
     @cached_property
     def grid(self) -> ComplexArray:

@@ -48,20 +48,19 @@ def null_steering(
 ) -> tuple[ComplexArray, float, float]:
     """`mvdr_weights` for Q = A diag(`inr`) Aᴴ + I, with no K × K inverse.
 
-    `vectors` is A, [K, N]. The other two results are the weights' power gain on column `target`,
-    and their output power wᴴQw.
+    `vectors` is A, [K, N], and `look` is [K, 1]. The other two results are the weights' power gain
+    on column `target`, and their output power wᴴQw.
     """
     elements, sources = vectors.shape
-    scaled, solved = zeros(elements, sources), zeros(elements, 1)
+    scaled = zeros(elements, sources)
     for k in range(elements):
-        solved[k, 0] = look[k]
         for n in range(sources):
             scaled[k, n] = vectors[k, n] * math.sqrt(inr[n])
-    shares = product(inverse(inner(scaled, scaled), 1.0), inner(scaled, solved))
-    solved = plus(solved, -1.0, product(scaled, shares))
-    gain, passed, weights = 0.0, 0j, look.copy()
+    shares = product(inverse(inner(scaled, scaled), 1.0), inner(scaled, look))
+    solved = plus(look, -1.0, product(scaled, shares))
+    gain, passed, weights = 0.0, 0j, np.zeros(elements, np.complex128)
     for k in range(elements):
-        gain += (look[k].conjugate() * solved[k, 0]).real
+        gain += (look[k, 0].conjugate() * solved[k, 0]).real
     for k in range(elements):
         weights[k] = solved[k, 0] * (1 / max(gain, 1e-15))
         passed += weights[k].conjugate() * vectors[k, target] if sources else 0j

@@ -7,6 +7,9 @@ import numpy as np
 
 from cogradar.types import ComplexArray, FloatArray
 
+# The direction across is level and 90° round; the direction upward is 90° higher.
+_KEPT, _TURNED = np.array([[1.0, 0], [1, 1]]), np.eye(2) * np.pi / 2
+
 
 def unit_vectors(directions: FloatArray) -> FloatArray:
     """[..., 2] directions as [..., 3] unit vectors."""
@@ -46,10 +49,9 @@ def phase_slopes(positions: FloatArray, directions: FloatArray, angles: int) -> 
     The result is [..., M, N, angles], and ∂a/∂s = j · slope · a. The arc s runs on the sphere: a
     step across is the change in azimuth times cos(elevation), so the zenith is not special.
     """
-    kept, turned = [[1, 0], [1, 1]], [[np.pi / 2, 0], [0, np.pi / 2]]
-    tangents = unit_vectors(directions[..., None, :] * kept[:angles] + turned[:angles])
-    slopes: FloatArray = 2 * np.pi * np.einsum("mx,...nax->...mna", positions, tangents)
-    return slopes
+    tangents = unit_vectors(directions[..., None, :] * _KEPT[:angles] + _TURNED[:angles])
+    slopes: FloatArray = tangents @ (2 * np.pi * positions.T)
+    return slopes.swapaxes(-1, -3).swapaxes(-1, -2)
 
 
 def arcs_to(start: Iterable[float], end: Iterable[float]) -> tuple[float, float]:

@@ -54,7 +54,9 @@ class _Card(Document):
     seed: int
     reference: Literal["exhaustive", "greedy"] = Field(description="What found the best subarray.")
     scores: list[Score] = Field(min_length=1)
-    export_error: float = Field(description="The largest gap between ONNX's and torch's outputs.")
+    export_error: float = Field(
+        description="The largest gap to torch's outputs, before quantising."
+    )
     sha256: str = Field(description="Of the .onnx file.")
 
 

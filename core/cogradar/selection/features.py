@@ -19,9 +19,12 @@ def covariance_planes(covariance: ComplexArray) -> Features:
 
     The covariance is first scaled to a mean power of 1, so the receiver's gain drops out.
     """
-    power = np.trace(covariance, axis1=-2, axis2=-1).real / covariance.shape[-1]
-    scaled = (covariance / power[..., None, None]).astype(np.complex64)
-    return np.stack([np.angle(scaled) / np.float32(np.pi), scaled.real, scaled.imag], axis=-3)
+    *batch, _, size = covariance.shape
+    scaled = covariance * (size / covariance.trace(0, -2, -1).real[..., None, None])
+    planes = np.empty((*batch, 3, size, size), np.float32)
+    planes[..., 1, :, :], planes[..., 2, :, :] = scaled.real, scaled.imag
+    planes[..., 0, :, :] = np.arctan2(planes[..., 2, :, :], planes[..., 1, :, :]) / np.pi
+    return planes
 
 
 def element_graph(

@@ -90,6 +90,8 @@ class Switch:
         """[Q], for `subarrays` [Q, K] of different elements."""
         if subarrays.shape[1] != self.size:
             return np.zeros(len(subarrays), bool)
+        if len(self.members) == self.elements and len(self.pools) == 1:
+            return np.ones(len(subarrays), bool)
         wanted = np.arange(len(self.pools)).repeat(self.quota)
         allowed: BoolArray = np.all(np.sort(self.pool_of[subarrays]) == wanted, axis=1)
         return allowed

@@ -45,6 +45,15 @@ def read_sheet(path: Path, names: Mapping[str, set[str]]) -> Sheet:
     # NumPy writes "# x y z" above three columns, and there the mark is no column of its own.
     above = [row[1:] if row[:1] == ["#"] and _width(row) > width else row for row in above]
     start, places, headings = _header(above, {**names, "index": _INDEX_WORDS}, set(names))
+    if (
+        not places
+        and above
+        and _width(above[-1]) == width
+        and any(
+            _words(cell) & words for cell in above[-1] for words in (*names.values(), _INDEX_WORDS)
+        )
+    ):
+        raise ConfigError(f"{path}: line {len(above)} must name two of {', '.join(names)}")
     while not places and start >= 0 and _width(above[start]) == width and _is_entry(above[start]):
         start -= 1  # It is as wide as the table and holds a number, so it is no title.
     body = {

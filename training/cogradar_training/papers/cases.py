@@ -73,4 +73,4 @@ def own_recipe(lab: Lab, case: str) -> Recipe:
     }
     classes = {"directions": lab.pick(10, 1440)}
     changes = {"name": f"{case}-fresh", "radar": RADARS[case], "classes": classes}
-    return Recipe.parse(shipped | changes | {"training": schedule})
+    return Recipe.parse(shipped | changes | {"training": schedule, "quantise": False})

@@ -1,0 +1,75 @@
+"""The estimator on measured data, with default settings.
+
+    PYTHONPATH=tests python benchmarks/measured_data.py
+
+docs/recordings.md says where the data come from, and how to lay them out.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from measured import SKY, angle_deg, load
+
+from cogradar import RadarConfig, analyze
+from cogradar_simulator import InProcess
+from cogradar_simulator.recordings.recording import Hints, Recording
+from cogradar_simulator.recordings.replay import compare, replay
+
+
+def two_sigma_deg(target):
+    across = target.azimuth_std_deg * np.cos(np.radians(target.elevation_deg))
+    return 2 * np.hypot(across, target.elevation_std_deg or 0)
+
+
+def show(name, pairs):
+    errors, bars = np.transpose([(angle_deg(t, truth), two_sigma_deg(t)) for t, truth in pairs])
+    listed = (
+        ", ".join(f"{each:.2f}°" for each in errors)
+        if len(errors) < 4
+        else f"median {np.median(errors):.2f}°"
+    )
+    print(
+        f"| {name} | {listed} | {np.median(bars):.2f}° | {np.sum(errors <= bars)} of {len(errors)} |"
+    )
+
+
+def nearest(decision, truths):
+    assert len(decision.targets) == len(truths)
+    return [(min(decision.targets, key=lambda t: angle_deg(t, truth)), truth) for truth in truths]
+
+
+print("| Recording | Errors | Median 2σ | Truth within 2σ |\n|---|---|---|---|")
+config, covariances, facts = load("lofar_rs509_48", "covariance.npy", 24, **SKY)
+decision = analyze(config, {"covariance": covariances.sum(axis=0), "snapshots": 195_312})
+show("LOFAR", nearest(decision, [each["u"] for each in facts["truth"].values()]))
+config, snapshot, facts = load("ti_cascade_ula86", "snapshots.npy", 43)
+truths = [[np.sin(angle), np.cos(angle), 0] for angle in np.radians(facts["truth_deg"])]
+show("TI", nearest(analyze(config, snapshot), truths))
+config, scans, facts = load("ble_ura16", "snapshots.npy", 8, **SKY)
+truths = [each["truth_u"] for each in facts["scans"]]
+show(
+    "Bluetooth",
+    [(analyze(config, scan).targets[0], u) for scan, u in zip(scans, truths, strict=True)],
+)
+
+print(
+    "\n| K of 16 | Scans on K | Both answer | Median difference | Over 5° | Median error |\n"
+    + "|---" * 6
+    + "|"
+)
+for size in (4, 8, 12):
+    # Each place is one capture. The loop chooses on its even packets, and estimates on the odd.
+    replayed, errors = [], []
+    radar = RadarConfig.parse(config | {"subarray_size": size})
+    for scan, truth in zip(scans, truths, strict=True):
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(path := Path(folder, "place.npy"), [scan[:, ::2], scan[:, 1::2]])
+            replayed += replay(Recording(path, 16, Hints(snapshots=64)), radar, InProcess())
+        if (last := replayed[-1].decision).scan == "subarray" and last.status == "ok":
+            errors.append(angle_deg(last.targets[0], truth))
+    result = compare(replayed, 16)
+    print(
+        f"| {size} | {result.subarray_scans} | {result.both_answered} | {result.median_difference_deg:.1f}° "
+        f"| {result.gross_differences} | {np.median(errors):.1f}° |"
+    )

@@ -1,0 +1,122 @@
+"""How time and memory grow. Linux only, for the memory figures.
+
+python benchmarks/scaling.py [sizes] [million] [replay] [startup]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from cogradar import Radar
+from cogradar_simulator import FrontEnd, InProcess, Scenario, play
+
+COGRADAR = str(Path(sys.executable).with_name("cogradar"))
+
+
+def scenario(elements, size, **keys):
+    radar = {
+        "array": {"kind": "uca", "elements": elements},
+        "subarray_size": size,
+        "task": {"kind": "doa"},
+    }
+    return Scenario.parse({"radar": radar, "targets": [{"azimuth_deg": 108, "snr_db": 10}]} | keys)
+
+
+def sizes():
+    print(
+        "| M | K | Snapshots | Subarray step | Full step | of which selection |\n"
+        + "|---" * 6
+        + "|"
+    )
+    for elements in (16, 64, 256):
+        for snapshots in (100, 1000):
+            records = play(
+                scenario(elements, elements // 4, scans=200, snapshots=snapshots), InProcess()
+            )
+            times = {"subarray": [], "full": []}
+            for record in records:
+                timing = record.decision.timing_us
+                times[record.decision.scan].append((timing.total, timing.decide))
+            (part, _), (whole, decide) = (np.median(each, axis=0) / 1e3 for each in times.values())
+            print(
+                f"| {elements} | {elements // 4} | {snapshots} | {part:.2f} ms | {whole:.1f} ms | {decide:.1f} ms |"
+            )
+
+
+def million():
+    still = scenario(20, 6)
+    radar, front_end = Radar(still.radar), FrontEnd(still)
+    pool = [front_end.scan(seq, list(range(20)))[0].iq for seq in range(997)]
+    print("| Scans | CPU time | Resident memory |\n|---|---|---|")
+    started = time.process_time()
+    for seq in range(1, 10**6 + 1):
+        radar.step(pool[seq % len(pool)][radar.next.elements])
+        if seq in (10**4, 10**5, 10**6):
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            megabytes = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+            print(f"| {seq:,} | {time.process_time() - started:.1f} s | {megabytes:.1f} MB |")
+
+
+def replay():
+    front_end = FrontEnd(scenario(8, 4))
+    block = np.vstack([front_end.scan(seq, list(range(8)))[0].iq.T for seq in range(500)]).astype(
+        "<c8"
+    )
+    print("| Scans | File | CPU time | Peak memory |\n|---|---|---|---|")
+    for blocks in (4, 40):
+        with tempfile.NamedTemporaryFile() as file:
+            for _ in range(blocks):
+                file.write(block.tobytes())
+            file.flush()
+            command = [COGRADAR, "replay", file.name, "--array", "uca:8", "--channels", "8"]
+            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(child.pid, 0)
+            assert status == 0
+            seconds, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+            print(
+                f"| {500 * blocks:,} | {file.tell() / 1e6:.0f} MB | {seconds:.1f} s | {megabytes:.0f} MB |"
+            )
+
+
+def startup():
+    def until_ready(env):
+        with subprocess.Popen(
+            [COGRADAR, "serve", "--port", "0"], stdout=subprocess.PIPE, env=env
+        ) as service:
+            url = service.stdout.readline().split()[3].decode().rstrip(",")
+            with httpx.Client(trust_env=False) as http:
+                while not http.get(f"{url}/readyz").is_success:
+                    time.sleep(0.02)
+            service.kill()
+
+    def seconds(work, *arguments, **keys):
+        started = time.perf_counter()
+        work(*arguments, **keys)
+        return time.perf_counter() - started
+
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        cold, *warm = (
+            seconds(until_ready, os.environ | {"NUMBA_CACHE_DIR": first}) for _ in range(6)
+        )
+        quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"NUMBA_CACHE_DIR": second}}
+        demo = seconds(subprocess.check_call, [COGRADAR, "demo", "--json"], **quiet)
+        helps = [seconds(subprocess.check_call, [COGRADAR, "--help"], **quiet) for _ in range(5)]
+    print(f"| Command | Time |\n|---|---|\n| `cogradar --help` | {np.median(helps):.2f} s |")
+    print(
+        f"| `serve` until ready | {np.median(warm):.1f} s |\n| The same, at the first start | {cold:.1f} s |"
+    )
+    print(f"| `demo --json`, at the first start | {demo:.1f} s |")
+
+
+PARTS = {part.__name__: part for part in (sizes, million, replay, startup)}
+with threadpool_limits(1):
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
+        print()
