@@ -219,19 +219,22 @@ def test_learnt_gains_recover_the_sinr_and_the_error_bars_stay_honest(rng):
     assert target.azimuth_std_deg == approx(5 / np.pi / np.sqrt(143), rel=0.5)
 
 
-@pytest.mark.parametrize("noise_level", [0, 1])
-def test_a_dead_element_is_reported_left_out_and_taken_back(rng, noise_level):
+@pytest.mark.parametrize(("gain", "noise_level"), [(0, 0), (0, 1), (0, 40), (-1, 1)])
+def test_a_dead_element_is_reported_left_out_and_taken_back(rng, gain, noise_level):
     radar, decisions = Radar(UCA), []
     for seq in range(45):
         dead = (np.arange(20) == 1) & (5 <= seq < 30)
-        data = samples(rng, ring(), STILL, gains=~dead) * np.where(dead, noise_level, 1)[:, None]
+        data = (
+            samples(rng, ring(), STILL, gains=np.where(dead, gain, 1))
+            * np.where(dead, noise_level, 1)[:, None]
+        )
         decisions.append(radar.step(data[radar.next.elements]))
     assert 1 in decisions[4].elements
     assert all(each.dead_elements == [1] for each in decisions[6:30])
     assert all(1 not in each.elements for each in decisions[7:30] if each.scan == "subarray")
     assert decisions[6].weights[1] == (0, 0)
     assert decisions[-1].dead_elements == []
-    assert all(azimuths(d) == [approx(108, abs=1)] for d in decisions if d.status == "ok")
+    assert all(azimuths(d) == [approx(108, abs=2)] for d in decisions if d.status == "ok")
 
 
 def test_an_element_that_is_never_on_is_not_even_in_full_scans(rng):

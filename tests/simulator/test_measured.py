@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from cogradar import analyze
+from cogradar import Radar, analyze
 from measured import FOLDER, SKY, angle_deg, load
 from programs import cli
 
@@ -33,6 +33,15 @@ def test_bluetooth_is_within_6_degrees_and_its_error_bars_admit_the_multipath():
     ]
     assert np.median(errors) <= 6
     assert np.median([target.elevation_std_deg for target in targets]) > 1.5
+
+
+def test_eight_of_the_bluetooth_elements_follow_the_tag_from_place_to_place():
+    config, scans, facts = load("ble_ura16", "snapshots.npy", 8, **SKY)
+    radar = Radar(config)
+    for scan, about in zip(scans, facts["scans"], strict=True):
+        decision = radar.step(scan[radar.next.elements])
+        for target in decision.targets[: decision.status == "ok"]:
+            assert angle_deg(target, about["truth_u"]) < max(20, 2 * target.elevation_std_deg)
 
 
 def test_the_uncalibrated_radar_agrees_with_a_plain_beam():

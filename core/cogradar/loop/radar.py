@@ -43,7 +43,9 @@ class Radar:
         self.view = self._receiver.manifold.view
         self._task = task_for(self.view, config.task)
         self.selector = selector_for(config, models or shipped_models())
-        sweeps = config.acquisition == "sweep" and config.wiring().count > 1
+        sweeps = config.acquisition == "sweep" and config.subarray_size < len(
+            self._receiver.everything
+        )
         self._sweep = covering(self.view.positions, config.wiring()) if sweeps else None
         self.reset()
 

@@ -1,4 +1,4 @@
-"""Elements that have stopped hearing."""
+"""Elements that have stopped working."""
 
 import numpy as np
 
@@ -7,52 +7,57 @@ from cogradar.perception.scene import Scene
 
 SILENT = 1e-8
 """Of the mean power. An element with less is dead, whatever the scene."""
-_FAINT = 0.05
-"""Of the others' noise. It takes a few snapshots to be sure of that."""
+_NOISE_RANGE = 30.0
+"""How far an element may lie below the others' noise, or above their median power."""
 _SURE_SNAPSHOTS = 10
+"""With fewer, it might lie there by chance."""
 _SIGMAS = 4.5
 
 
 class DeadElements:
-    """A silent element puts out next to nothing. A deaf one puts out noise, but no signal."""
+    """A broken element puts out next to nothing, or nothing but its own roar. A deaf one puts out
+    the usual noise, but none of the signal, or the signal upside down."""
 
     def __init__(self) -> None:
-        self._silent: set[int] = set()
+        self._broken: set[int] = set()
         self._deaf: set[int] = set()
         self.all: frozenset[int] = frozenset()
 
     def note_silence(self, scan: Observation) -> None:
         """Find the silent elements of a scan before anything is made of it."""
         powers = scan.covariance.diagonal().real
-        self._silent.update(scan.aperture.elements[powers < SILENT].tolist())
-        self.all = frozenset(self._silent | self._deaf)
+        self._broken.update(scan.aperture.elements[powers < SILENT].tolist())
+        self.all = frozenset(self._broken | self._deaf)
 
     def review(self, scan: Observation, scene: Scene) -> bool:
         """Judge every element of `scan` by the `scene` of the live ones. True on a change."""
-        elements, powers = scan.aperture.elements, scan.covariance.diagonal().real
-        floor = _FAINT * scene.fit.noise * (scan.snapshots >= _SURE_SNAPSHOTS)
-        silent = powers < max(floor, SILENT)
-        self._silent.difference_update(scan.aperture.rows)
-        self._silent.update(elements[silent].tolist())
-        if scene.fit.size and not scene.cluttered:
-            self._judge_hearing(scan, scene)
-        before, self.all = self.all, frozenset(self._silent | self._deaf)
+        powers, sure = scan.covariance.diagonal().real, scan.snapshots >= _SURE_SNAPSHOTS
+        heard = np.sort(powers[powers >= SILENT])
+        roaring = sure & (powers > _NOISE_RANGE * heard[len(heard) // 2])
+        broken = roaring | (powers < SILENT)
+        if self.all.issuperset(scan.aperture.elements[roaring].tolist()):  # Or it spoilt the scene.
+            broken |= sure & (powers < scene.fit.noise / _NOISE_RANGE)
+            if scene.fit.size and not scene.cluttered:
+                self._judge_hearing(scan, scene)
+        self._broken.difference_update(scan.aperture.rows)
+        self._broken.update(scan.aperture.elements[broken].tolist())
+        before, self.all = self.all, frozenset(self._broken | self._deaf)
         return self.all != before
 
     def _judge_hearing(self, scan: Observation, scene: Scene) -> None:
-        """Regress each element on what the sources should put there, for the size of its gain."""
+        """Regress each element on what the sources should put there."""
         fit, elements = scene.fit, scan.aperture.elements
-        live = [row for row, element in enumerate(scan.aperture.rows) if element not in self.all]
-        vectors = scan.aperture.steering(fit.directions)
+        covariance, vectors = scan.covariance, fit.steering
+        if self.all:
+            live = [row for row, each in enumerate(scan.aperture.rows) if each not in self.all]
+            covariance, vectors = covariance[:, live], scan.aperture.steering(fit.directions)
         due = np.vecdot(vectors, vectors @ fit.outputs).real + 1e-30
-        gains = np.abs(np.vecdot(vectors, scan.covariance[:, live] @ fit.beams)) / due
-        doubt = np.sqrt(fit.noise / (2 * scan.snapshots * due))
-        if self._deaf:
-            self._deaf.difference_update(
-                elements[gains > np.maximum(0.4, _SIGMAS * doubt)].tolist()
-            )
-        if gains.min() < 0.5:
+        gains = np.vecdot(vectors, covariance @ fit.beams) / due
+        heard = gains.real
+        if self._deaf or heard.min() < 0.5:
+            doubt = np.sqrt(fit.noise / (2 * scan.snapshots * due))
+            self._deaf -= set(elements[heard > np.maximum(0.4, _SIGMAS * doubt)].tolist())
             # Echoes make the gains ripple, so an element must also stand apart from the others.
-            spread = 1.5 * np.median(np.abs(gains - np.median(gains)))
-            deaf = (gains < 0.2 + 2 * doubt) & (1 - gains > _SIGMAS * np.maximum(doubt, spread))
+            spread = np.maximum(doubt, 0.85 * np.median(np.abs(gains - np.median(heard))))
+            deaf = (heard < 0.2 + 2 * doubt) & (1 - heard > _SIGMAS * spread)
             self._deaf.update(elements[deaf & (scan.covariance.diagonal().real > SILENT)].tolist())

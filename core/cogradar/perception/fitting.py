@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
     strength: float
     """The power in the source's own beam, over what noise alone would put there."""
     own: float
-    """The part of `strength` that the other sources' waveforms do not explain."""
+    """The same for what is left of that beam once the others' waveforms are regressed out."""
 
     @property
     def blur(self) -> float:

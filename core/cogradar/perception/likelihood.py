@@ -214,13 +214,14 @@ def weigh(
 
     # The error of a measured steering vector has covariance (σ²/L) U⁻¹ + ε² I. U is S shrunk by
     # each beam's share of signal, which makes this the stochastic bound when ε is 0.
-    leakage = inner(beams, beams)
+    leakage, purified = inner(beams, beams), product(beams, precision)
+    regressed = inner(purified, purified)  # The noise gain of each beam, less the others' parts.
     table, shrunk = np.zeros((sources, 7)), zeros(sources, sources)
     for i in range(sources):
         strength = max(outputs[i, i].real / (noise * leakage[i, i].real), 1e-6)
         table[i, 0], table[i, 1] = directions[i, 0], directions[i, 1]
         table[i, 4], table[i, 5] = max(strength - 1, 1e-6) * leakage[i, i].real, strength
-        table[i, 6] = strength / abs(outputs[i, i].real * precision[i, i].real)
+        table[i, 6] = abs(precision[i, i].real / (noise * regressed[i, i].real))
     for i in range(sources):
         for j in range(sources):
             shares = max(1 - 1 / table[i, 5], 1e-6) * max(1 - 1 / table[j, 5], 1e-6)

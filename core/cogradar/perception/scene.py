@@ -23,6 +23,7 @@ GATE_SIGMAS = 4.5
 _SURGE = 10 ** (15 / 10)
 """A source that grows this much in one scan may be hiding a newcomer on its grating lobe."""
 _SURE = 4.0
+_OUTSHINE = 1.5
 _SWERVE_BEAMS = 0.02
 """What a source may stray from its forecast in one scan, beyond what noise explains."""
 
@@ -137,6 +138,13 @@ def _perceive(scan: Observation, known: FloatArray, forecasts: Sequence[Forecast
     fit = count_sources(scan, known)
     if cluttered := is_cluttered(scan, fit):
         fit = beam_peaks(scan, known)
+        if len(known):  # A faint peak where a source used to be can shut out the real one.
+            afresh = beam_peaks(scan, NO_DIRECTIONS)
+            if (
+                afresh.snr.max(initial=0) * afresh.noise
+                > _OUTSHINE * fit.snr.max(initial=0) * fit.noise
+            ):
+                fit = afresh
     elif not matches_array(scan, fit):
         fit = scan.assess(NO_DIRECTIONS)
     return settle(scan, fit, forecasts, cluttered)
