@@ -9,12 +9,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measured import SKY, angle_deg, load
 
 from cogradar import RadarConfig, analyze
 from cogradar_simulator import InProcess
 from cogradar_simulator.recordings.recording import Hints, Recording
 from cogradar_simulator.recordings.replay import compare, replay
+from measured import SKY, angle_deg, load
 
 
 def two_sigma_deg(target):
@@ -30,7 +30,8 @@ def show(name, pairs):
         else f"median {np.median(errors):.2f}°"
     )
     print(
-        f"| {name} | {listed} | {np.median(bars):.2f}° | {np.sum(errors <= bars)} of {len(errors)} |"
+        f"| {name} | {listed} | {np.median(bars):.2f}° "
+        f"| {np.sum(errors <= bars)} of {len(errors)} |"
     )
 
 
@@ -70,6 +71,7 @@ for size in (4, 8, 12):
             errors.append(angle_deg(last.targets[0], truth))
     result = compare(replayed, 16)
     print(
-        f"| {size} | {result.subarray_scans} | {result.both_answered} | {result.median_difference_deg:.1f}° "
-        f"| {result.gross_differences} | {np.median(errors):.1f}° |"
+        f"| {size} | {result.subarray_scans} | {result.both_answered} "
+        f"| {result.median_difference_deg:.1f}° | {result.gross_differences} "
+        f"| {np.median(errors):.1f}° |"
     )

@@ -46,7 +46,8 @@ def sizes():
                 times[record.decision.scan].append((timing.total, timing.decide))
             (part, _), (whole, decide) = (np.median(each, axis=0) / 1e3 for each in times.values())
             print(
-                f"| {elements} | {elements // 4} | {snapshots} | {part:.2f} ms | {whole:.1f} ms | {decide:.1f} ms |"
+                f"| {elements} | {elements // 4} | {snapshots} | {part:.2f} ms "
+                f"| {whole:.1f} ms | {decide:.1f} ms |"
             )
 
 
@@ -81,7 +82,8 @@ def replay():
             assert status == 0
             seconds, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
             print(
-                f"| {500 * blocks:,} | {file.tell() / 1e6:.0f} MB | {seconds:.1f} s | {megabytes:.0f} MB |"
+                f"| {500 * blocks:,} | {file.tell() / 1e6:.0f} MB "
+                f"| {seconds:.1f} s | {megabytes:.0f} MB |"
             )
 
 
@@ -109,9 +111,8 @@ def startup():
         demo = seconds(subprocess.check_call, [COGRADAR, "demo", "--json"], **quiet)
         helps = [seconds(subprocess.check_call, [COGRADAR, "--help"], **quiet) for _ in range(5)]
     print(f"| Command | Time |\n|---|---|\n| `cogradar --help` | {np.median(helps):.2f} s |")
-    print(
-        f"| `serve` until ready | {np.median(warm):.1f} s |\n| The same, at the first start | {cold:.1f} s |"
-    )
+    print(f"| `serve` until ready | {np.median(warm):.1f} s |")
+    print(f"| The same, at the first start | {cold:.1f} s |")
     print(f"| `demo --json`, at the first start | {demo:.1f} s |")
 
 

@@ -120,7 +120,7 @@ class Radars:
         del self._entries[name]
 
     async def step(self, name: str, body: bytes, decode: Decoder) -> bytes:
-        """One scan in, one decision out, as JSON. A radar takes its scans one at a time, in order."""
+        """One scan in, one decision out as JSON. A radar takes its scans singly, in order."""
         entry, started = self._entry(name), time.perf_counter()
         radar = entry.radar
         large = len(radar.plan.elements) > entry.inline_rows or len(body) > _INLINE_BYTES

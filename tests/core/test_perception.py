@@ -120,6 +120,12 @@ def test_endfire_is_never_ok_at_the_wrong_end(rng):
         assert decision.status == "ambiguous" or azimuths(decision)[-1] < 10
 
 
+def test_a_faint_source_beside_a_loud_one_is_not_ok_at_the_far_endfire(rng):
+    scans = (samples(rng, line(6), [(24.5, 30), (26.8, 16)]) for _ in range(100))
+    for decision in decisions(custom(line(6), 4), scans):
+        assert decision.status != "ok" or azimuths(decision)[-1] < 60
+
+
 def test_an_l_shaped_array_does_not_take_a_blend_of_sources_for_one(rng):
     # On an L, the steering vectors of 45° and 225° add up to those of 135° and 315°.
     arms = np.vstack([line(8), line(8, 0.4)[1:, [1, 0, 2]]])

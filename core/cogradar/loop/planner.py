@@ -69,7 +69,7 @@ class Planner:
             return self._look("no target")
         if self._always_full:
             return self._look("refresh")
-        if max(scene.fit.size, scene.scan.view.angles) >= self._switch.size:
+        if max(scene.fit.size, 1) + scene.scan.view.angles > self._switch.size:
             return self._look("too many sources")
         if looping and doa and any(scene.rivals[each] for each in roles.targets):
             return self._look("ambiguous")

@@ -118,7 +118,7 @@ class Radar:
         return cast(Decision, self.last)
 
     def step_fields(self, given: ScanLike, looping: bool = True) -> report.Fields:
-        """`step`, giving the decision as plain data. That is quicker if it is only to be sent on."""
+        """`step`, giving the decision as plain data. That is quicker to send on."""
         started = time.perf_counter_ns()
         scan, senses, planner = Scan.of(given), self._senses, self._planner
         if self._fields and scan.seq == self._clock.seq and self._is_retry(scan):

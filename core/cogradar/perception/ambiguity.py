@@ -33,8 +33,8 @@ def weigh_rivals(
         start[source] = lobe
         option = scan.refine(start)
         # The source has not really moved if it comes back, or only trades places with another.
-        taken = np.vstack([each.directions for each in options])
-        nearest = min(separation(each, option.directions[source]) for each in taken)
+        places = [each.sources[source][:2] for each in options]
+        nearest = min(separation(place, each[:2]) for place in places for each in option.sources)
         blur = max(fit.sources[source].blur, 0.01 * scan.view.beamwidth)
         if nearest > min(blur, scan.view.beamwidth):
             options.append(option)
@@ -76,6 +76,9 @@ def _independent(scan: Observation, fit: Fit) -> bool:
         return True
     powers = fit.outputs.diagonal().real
     shared = np.abs(np.triu(fit.outputs - fit.noise * fit.beams.conj().T @ fit.beams, 1)) ** 2
+    # Within one lobe, the least error in direction mixes two beams, so there it proves nothing.
+    gram = np.abs(fit.steering.conj().T @ fit.steering)
+    shared[gram**2 > _RIVAL_OVERLAP * gram[0, 0] ** 2] = 0
     misfit = max(fit.misfit, scan.known_misfit) * np.maximum.outer(powers, powers) ** 2
     return bool((shared < _CHANCE * np.outer(powers, powers) / scan.snapshots + misfit).all())
 
@@ -95,8 +98,12 @@ def _lobes(scan: Observation, fit: Fit, source: int, overlap: float) -> list[Flo
     inside = np.vecdot(passed.T, (fit.steering.conj().T @ grid).T).real
     outside = np.maximum(np.vdot(gains, gains).real - inside, 0)
     pattern = along / (along + outside + 1e-3 * len(scan))
-    peaks = view.grid.directions[view.grid.peaks(pattern, overlap)]
-    lobes = [peak for peak in peaks if separation(peak, direction) > view.beamwidth / 2]
+    peaks = view.grid.peaks(pattern, overlap).tolist()
+    if fit.size > 1:  # A null close to a plain lobe can leave no peak there.
+        plain = np.abs(fit.steering[:, source].conj() @ grid / np.vdot(gains, gains)) ** 2
+        peaks = list(dict.fromkeys(view.grid.peaks(plain, overlap).tolist() + peaks))
+    tops = view.grid.directions[peaks]
+    lobes = [top for top in tops if separation(top, direction) > view.beamwidth / 2]
     image = view.mirror(direction)
     if image is not None and view.field.holds(*image.tolist()):
         lobes.insert(0, image)

@@ -5,13 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from cogradar_simulator.figures import GROSS, TEST_SNR, Axis, Row
+from cogradar_simulator.figures import GROSS, TEST_SNR, Axis
 from cogradar_training.papers import cases
-from cogradar_training.papers.beamscan import errors_deg
 from cogradar_training.papers.lab import Lab, Tables
-from cogradar_training.papers.methods import LOOP, Baselines, network_method
-from cogradar_training.papers.rmse import loop_errors
-from cogradar_training.papers.statistics import error_row
+from cogradar_training.papers.methods import Baselines, network_method
+from cogradar_training.papers.rmse import error_rows
 from cogradar_training.papers.trials import Trials
 
 _LEVELS = [-15, -10, -5, 0, 10]
@@ -28,28 +26,13 @@ def compare_bounds(lab: Lab) -> Tables:
         builders = {f"CNN, {bound.upper()}": partial(network_method, model), **builders}
     choices = {label: trials.choices(label, build) for label, build in builders.items()}
 
-    def measure(label: str) -> list[Row]:
-        rows = []
-        for step, level in enumerate(trials.levels):
-            second = trials.scan(trials.at(level), f"second {level}")
-            row: Row = {"method": label, "snr_db": level}
-            if label == LOOP:
-                errors = loop_errors(world, trials.first_scans(level), second, trials.directions)
-            else:
-                chosen = choices[label][step]
-                errors = errors_deg(baselines.beam_scan(second, chosen), trials.directions)
-                row["usual_subarray"] = Counter(map(tuple, chosen.tolist())).most_common(1)[0][0]
-            row |= error_row(errors)
-            for end in ("", "_low", "_high"):
-                row[f"mse_deg2{end}"] = row[f"rmse_deg{end}"] and row[f"rmse_deg{end}"] ** 2
-            rows.append(row)
-        return rows
-
-    errors = [
-        row
-        for label in (*choices, LOOP)
-        for row in lab.once(f"ula10 mse {label}", partial(measure, label))
-    ]
+    errors = error_rows(trials, baselines, choices)
+    for row in errors:
+        for end in ("", "_low", "_high"):
+            row[f"mse_deg2{end}"] = row[f"rmse_deg{end}"] and row[f"rmse_deg{end}"] ** 2
+        if row["method"] in choices:
+            chosen = choices[row["method"]][trials.levels.index(row["snr_db"])].tolist()
+            row["usual_subarray"] = Counter(map(tuple, chosen)).most_common(1)[0][0]
     shares = [
         {"method": label, "element": element, "chosen_percent": 100 * float(share)}
         for label, chosen in choices.items()

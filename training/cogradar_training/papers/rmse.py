@@ -50,14 +50,11 @@ def loop_errors(
     return errors_deg(np.array(found), directions)
 
 
-def against_snr(case: str, lab: Lab) -> Tables:
-    """Choose on a full scan; then estimate from a second scan, on the chosen elements alone."""
-    world = cases.world_of(case)
-    trials, baselines = Trials(lab, case, world), Baselines(lab, case, world)
-    everything = np.tile(world.switch.members, (len(trials.scenes), 1))
-    builders = learners(lab, case) | baselines.builders()
-    choices = {label: trials.choices(label, build) for label, build in builders.items()}
-    choices |= {BEST: [trials.best] * len(trials.levels), FULL: [everything] * len(trials.levels)}
+def error_rows(
+    trials: Trials, baselines: Baselines, choices: dict[str, list[IndexArray]]
+) -> list[Row]:
+    """For each method's `choices` and for the default loop, the errors on a second scan."""
+    lab, world = trials.lab, trials.world
 
     def measure(label: str) -> list[Row]:
         rows = []
@@ -76,11 +73,23 @@ def against_snr(case: str, lab: Lab) -> Tables:
             rows.append(row | error_row(errors))
         return rows
 
-    rows = [
+    return [
         row
         for label in (*choices, LOOP)
-        for row in lab.once(f"{case} rmse {label}", partial(measure, label))
+        for row in lab.once(f"{trials.name} rmse {label}", partial(measure, label))
     ]
+
+
+def against_snr(case: str, lab: Lab) -> Tables:
+    """Choose on a full scan; then estimate from a second scan, on the chosen elements alone."""
+    world = cases.world_of(case)
+    trials, baselines = Trials(lab, case, world), Baselines(lab, case, world)
+    everything = np.tile(world.switch.members, (len(trials.scenes), 1))
+    builders = learners(lab, case) | baselines.builders()
+    choices = {label: trials.choices(label, build) for label, build in builders.items()}
+    choices |= {BEST: [trials.best] * len(trials.levels), FULL: [everything] * len(trials.levels)}
+
+    rows = error_rows(trials, baselines, choices)
     title = f"DoA error: {cases.title(case)}"
     lab.album.lines(f"rmse-{world.view.angles}d", title, rows, TEST_SNR, RMSE, GROSS, FINE_RMSE)
     return {title: rows}
