@@ -59,8 +59,10 @@ async function poll() {
   listed = await listRadars();
   failures = listed === "disconnected" ? failures + 1 : 0;
   if (Array.isArray(listed)) {
-    const wanted = [name, new URLSearchParams(location.search).get("radar")].find((each) => listed.includes(each));
-    const chosen = wanted ?? listed[0] ?? null;
+    // Behind a proxy the list is one replica's, so a radar that was asked for by name is added.
+    const asked = new URLSearchParams(location.search).get("radar");
+    if (asked && !listed.includes(asked)) listed.push(asked);
+    const chosen = [name, asked].find((each) => listed.includes(each)) ?? listed[0] ?? null;
     if (chosen !== name) choose(chosen);
     setOptions(byId("radars"), listed, name);
   }
