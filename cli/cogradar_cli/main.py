@@ -37,6 +37,23 @@ def _setting(name: str, text: str, **limits: Any) -> Any:
     return Option(envvar=f"COGRADAR_{name}", help=text, **limits)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"cogradar {version('cogradar')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print it.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo(
     scenario: ScenarioName = "snr-steps",

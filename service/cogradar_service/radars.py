@@ -68,6 +68,13 @@ class _Entry:
     """Scans that hold the lock or wait for it. While there are none, the loop needs no lock."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    def step(self, body: bytes, decode: Decoder) -> Fields:
+        started = time.thread_time()  # Not the clock, or a busy machine would make all steps slow.
+        decision = self.radar.step_fields(decode(body))
+        if time.thread_time() - started > _INLINE_S:
+            self.slow_scans = _SCANS_IN_THREAD
+        return decision
+
 
 class Radars:
     def __init__(self, models: ModelStore, settings: Settings) -> None:
@@ -128,14 +135,12 @@ class Radars:
             entry.slow_scans, entry.queued = max(entry.slow_scans - 1, 0), entry.queued + 1
             try:
                 async with entry.lock:
-                    decision = await asyncio.to_thread(lambda: radar.step_fields(decode(body)))
+                    decision = await asyncio.to_thread(entry.step, body, decode)
             finally:
                 entry.queued -= 1
         else:
-            decision = radar.step_fields(decode(body))
+            decision = entry.step(body, decode)
         entry.used_at = time.perf_counter()
-        if decision["timing_us"]["total"] > 1e6 * _INLINE_S:
-            entry.slow_scans = _SCANS_IN_THREAD
         self.metrics.steps.observe((decision["scan"], decision["status"]), entry.used_at - started)
         for feed in self.feeds.get(name, ()):
             feed.scans.append((radar, radar.time_s, decision))

@@ -237,6 +237,13 @@ def test_a_dead_element_is_reported_left_out_and_taken_back(rng, gain, noise_lev
     assert all(azimuths(d) == [approx(108, abs=2)] for d in decisions if d.status == "ok")
 
 
+def test_a_sweep_stops_being_ambiguous_once_the_source_has_left_endfire(rng):
+    scenes = [[(min(1 + 0.3 * n, 30), 0)] for n in range(130)]
+    decisions = run(Radar(ULA | {"acquisition": "sweep"}), rng, line(), scenes)
+    assert decisions[5].status == "ambiguous"
+    assert (decisions[-1].status, azimuths(decisions[-1])) == ("ok", [approx(30, abs=1)])
+
+
 def test_an_element_that_is_never_on_is_not_even_in_full_scans(rng):
     decisions = run(Radar(UCA | {"switch": {"never_on": [1]}}), rng, ring(), [STILL] * 12)
     assert full_scans(decisions) == [0, 10]

@@ -94,6 +94,8 @@ class Senses:
 
     def _sweep(self, scan: Observation) -> Scene:
         """One subarray of a sweep. While the scene is known, one is enough to confirm it."""
+        if self.known and any(self.known.rivals):  # Only a whole sweep can settle them.
+            self.known = None
         was_known, live = self.known, self._live(scan)
         scene = self._follow(live)
         if self._dead_changed(scan, scene):

@@ -3,6 +3,8 @@
 import multiprocessing
 import signal
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from importlib.util import find_spec
 
 from threadpoolctl import threadpool_limits
@@ -19,15 +21,18 @@ def measure(run: Run) -> tuple[str, Row]:
         return run.key, run.measure()
 
 
-def _leave_ctrl_c_to_the_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
 def locally(runs: Sequence[Run], workers: int | None) -> Iterator[tuple[str, Row]]:
-    if runs:
-        size = min(workers or multiprocessing.cpu_count(), len(runs))
-        with multiprocessing.get_context("spawn").Pool(size, _leave_ctrl_c_to_the_parent) as pool:
-            yield from pool.imap_unordered(measure, runs)
+    context, ends_quietly = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_DFL)
+    pool = ProcessPoolExecutor(workers, context, signal.signal, ends_quietly)
+    try:
+        for future in as_completed([pool.submit(measure, run) for run in runs]):
+            yield future.result()
+    except BrokenProcessPool:
+        raise CogradarError(
+            "a worker died, perhaps for lack of memory; run again to resume"
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def on_cluster(runs: Sequence[Run], scheduler: str) -> Iterator[tuple[str, Row]]:
