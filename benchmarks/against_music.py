@@ -32,8 +32,10 @@ def music_on(positions):
     return locate
 
 
-def timed(work, scans):
+def timed(work, scans, before=None):
     for scan in scans:
+        if before:
+            before()
         started = time.perf_counter()
         azimuth = work(scan)
         yield 1e6 * (time.perf_counter() - started), azimuth - AZIMUTH_DEG
@@ -48,12 +50,13 @@ def main():
         "| Scan | MUSIC | `step` | Faster by | MUSIC's RMSE | `step`'s RMSE |\n" + "|---" * 6 + "|"
     )
     for name, rows in [("Subarray", radar.step(whole[0]).next.elements), ("Full", range(20))]:
+        afresh = radar.reset if name == "Full" else None  # Or it would only hold its subarray.
         music, theirs, ours = music_on(radar.view.positions[rows]), [], []
         for scans in np.split(np.ascontiguousarray(whole[:, rows]), ROUNDS):
             if radar.next.selector == "full":  # A false alarm asked for one.
                 radar.step(whole[0])
             theirs += timed(music, scans)
-            ours += timed(lambda iq: radar.step(iq).targets[0].azimuth_deg, scans)
+            ours += timed(lambda iq: radar.step(iq).targets[0].azimuth_deg, scans, afresh)
         (slow, their_errors), (quick, our_errors) = np.transpose(theirs), np.transpose(ours)
         print(
             f"| {name} | {np.median(slow):.0f} µs | {np.median(quick):.0f} µs "

@@ -3,6 +3,7 @@
 python benchmarks/scaling.py [sizes] [million] [replay] [startup]
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cogradar import Radar
-from cogradar_simulator import FrontEnd, InProcess, Scenario, play
+from cogradar_simulator import FrontEnd, Scenario
 
 COGRADAR = str(Path(sys.executable).with_name("cogradar"))
 
@@ -30,25 +31,17 @@ def scenario(elements, size, **keys):
 
 
 def sizes():
-    print(
-        "| M | K | Snapshots | Subarray step | Full step | of which selection |\n"
-        + "|---" * 6
-        + "|"
-    )
-    for elements in (16, 64, 256):
-        for snapshots in (100, 1000):
-            records = play(
-                scenario(elements, elements // 4, scans=200, snapshots=snapshots), InProcess()
-            )
-            times = {"subarray": [], "full": []}
-            for record in records:
-                timing = record.decision.timing_us
-                times[record.decision.scan].append((timing.total, timing.decide))
-            (part, _), (whole, decide) = (np.median(each, axis=0) / 1e3 for each in times.values())
-            print(
-                f"| {elements} | {elements // 4} | {snapshots} | {part:.2f} ms "
-                f"| {whole:.1f} ms | {decide:.1f} ms |"
-            )
+    print("| M | K | Snapshots | Subarray step | Full step | Its selection |\n" + "|---" * 6 + "|")
+    for elements, snapshots in itertools.product((16, 64, 256), (100, 1000)):
+        still = scenario(elements, elements // 4, snapshots=snapshots)
+        radar, front_end, times = Radar(still.radar), FrontEnd(still), []
+        for start in range(0, 100, 5):
+            radar.reset()  # So that every full scan selects.
+            scans = (front_end.scan(start + n, radar.next.elements)[0] for n in range(5))
+            first, *_, last = (radar.step(scan).timing_us for scan in scans)
+            times.append((last.total, first.total, first.decide))
+        cells = " | ".join(f"{each:.2f} ms" for each in np.median(times, axis=0) / 1e3)
+        print(f"| {elements} | {elements // 4} | {snapshots} | {cells} |")
 
 
 def million():

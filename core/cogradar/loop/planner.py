@@ -15,7 +15,7 @@ from cogradar.messages.config import DoaTask, RadarConfig
 from cogradar.messages.decision import Reason
 from cogradar.perception.scene import Direction, Scene
 from cogradar.physics.steering import phase_slopes, separation
-from cogradar.selection.check import Choice, check
+from cogradar.selection.check import Choice, check, surely_holds
 from cogradar.selection.criteria import DirectionCriterion
 from cogradar.selection.proposal import Question, Scrutiny, Selector
 
@@ -116,6 +116,14 @@ class Planner:
         criterion = task.criterion(manifold.steering, directions, snr, roles)
         if criterion is None:
             return self._look("no target")
+        checked = bool(self._chosen_for)
+        if (
+            in_use
+            and checked
+            and surely_holds(in_use, criterion, self._switch, config.hold_within_db)
+        ):
+            self._chosen_for = outlook
+            return self._run(in_use, "hold")
 
         sight = None
         if task.look and len(roles.interferers) > 1:

@@ -25,7 +25,7 @@ from cogradar.selection.selectors import selector_for
 from cogradar.selection.store import ModelStore, shipped_models
 from cogradar.types import ComplexArray
 
-Weights = list[tuple[float, float]]
+Weights = list[list[float]]
 
 
 class Radar:
@@ -218,7 +218,7 @@ class Radar:
         weights = self._receiver.as_sent(formed, aperture.elements)
         if len(weights) < len(rows):
             by_element = dict(zip(aperture.rows, weights, strict=True))
-            weights = [by_element.get(element, (0.0, 0.0)) for element in rows]
+            weights = [by_element.get(element, [0.0, 0.0]) for element in rows]
         return weights, sinr_db
 
     def _turn(self, look: Look) -> bool:

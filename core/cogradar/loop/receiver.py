@@ -68,11 +68,12 @@ class Receiver:
         faintest = _normalise(covariance)
         return Reading(rows, covariance, max(snapshots / self._config.oversampling, 1.0), faintest)
 
-    def as_sent(self, weights: ComplexArray, elements: IndexArray) -> list[tuple[float, float]]:
+    def as_sent(self, weights: ComplexArray, elements: IndexArray) -> list[list[float]]:
         """`weights`, changed to apply to the samples as the front end sends them."""
         if not self._ideal:
             weights = weights * self.factors[elements].conj()
-        return [(weight.real, weight.imag) for weight in weights.tolist()]
+        pairs: list[list[float]] = np.ndarray((len(weights), 2), float, weights).tolist()
+        return pairs
 
     def _rows(self, scan: Scan, commanded: list[int]) -> list[int]:
         """The element of each row of `scan`."""

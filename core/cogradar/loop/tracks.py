@@ -124,9 +124,9 @@ class Tracker:
 
     def update(self, scene: Scene, in_order: bool) -> None:
         """`in_order` says that the scene holds the sources of the last one, in their places."""
-        # Only a source on its own is sure to be its track's: two may trade places as they cross.
-        if in_order and len(self.tracks) == 1 == len(scene.rivals):
-            self.tracks[0].correct(scene.fit.sources[0], 0.0, self._gap_s)
+        if in_order and len(self.tracks) == len(scene.rivals) and self._are_apart():
+            for track, source in zip(self.tracks, scene.fit.sources, strict=True):
+                track.correct(source, 0.0, self._gap_s)
             return
         claims, seen = self._associate(scene), []
         unseen = [
@@ -146,6 +146,13 @@ class Tracker:
                 track.correct(source, self._confusion(source, unseen), self._gap_s)
             seen.append(track)
         self.tracks = seen + unseen
+
+    def _are_apart(self) -> bool:
+        """Sources that are close may trade places."""
+        for first, second in itertools.combinations(self.tracks, 2):
+            if separation(first.direction, second.direction) < self._view.beamwidth:
+                return False
+        return True
 
     def _associate(self, scene: Scene) -> dict[int, Track]:
         """Each source's track, the likeliest pairs first."""

@@ -31,6 +31,8 @@ def directions_of(vectors: FloatArray) -> FloatArray:
 def separation(first: Iterable[float], second: Iterable[float]) -> float:
     """The great-circle angle between two directions, by the haversine formula."""
     (azimuth, elevation), (other_azimuth, other_elevation) = first, second
+    if not (elevation or other_elevation):
+        return abs(math.remainder(azimuth - other_azimuth, math.tau))
     across = math.sin((azimuth - other_azimuth) / 2) ** 2
     upward = math.sin((elevation - other_elevation) / 2) ** 2
     haversine = upward + math.cos(elevation) * math.cos(other_elevation) * across

@@ -7,7 +7,8 @@ import numpy as np
 
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
 from cogradar.selection.proposal import Proposal, Question, Scrutiny
-from cogradar.selection.search import best_swap, polish, search
+from cogradar.selection.search import best_swap, polish, search, shortlist
+from cogradar.selection.switch import Switch
 from cogradar.types import BoolArray, IndexArray
 
 _BLIND_DB = 10.0
@@ -46,6 +47,16 @@ def check(
             if len(near) and len(seeing := near[_sees(question.sight, near)]):
                 choice = Choice(seeing[0], proposal.selector)
     return in_use if in_use and in_use.subarray.tolist() == choice.subarray.tolist() else choice
+
+
+def surely_holds(
+    in_use: Choice, criterion: Criterion, switch: Switch, hold_within_db: float
+) -> bool:
+    """Whether theory shows that no proposal could displace `in_use`, which saves asking for any."""
+    if (best := shortlist(criterion, switch)) is None:
+        return False
+    own, *others = criterion(np.concatenate([in_use.subarray[None], best])).tolist()
+    return bool(own <= min(others) + hold_within_db)
 
 
 def _take_over(question: Question, swapped: IndexArray) -> tuple[Choice, float]:

@@ -25,7 +25,7 @@ def costs_of(criterion: Criterion, subarrays: IndexArray) -> FloatArray:
 
 def exhaustive(criterion: Criterion, switch: Switch) -> IndexArray:
     """A best subarray, [K]."""
-    subarrays = _shortlist(criterion, switch)
+    subarrays = shortlist(criterion, switch)
     if subarrays is None:
         subarrays = all_subarrays(switch)
     best: IndexArray = subarrays[first_best(costs_of(criterion, subarrays))].astype(np.intp)
@@ -82,7 +82,7 @@ def is_enumerable(criterion: Criterion, switch: Switch, most: int = QUICK_SUBARR
     """Whether `exhaustive` would score at most `most` subarrays."""
     return (
         switch.count <= min(most, most_enumerated(switch))
-        or _shortlist(criterion, switch) is not None
+        or shortlist(criterion, switch) is not None
     )
 
 
@@ -95,5 +95,5 @@ def search(
     return greedy(criterion, switch), "greedy"
 
 
-def _shortlist(criterion: Criterion, switch: Switch) -> IndexArray | None:
+def shortlist(criterion: Criterion, switch: Switch) -> IndexArray | None:
     return criterion.shortlist(switch.members, switch.size) if len(switch.pools) == 1 else None

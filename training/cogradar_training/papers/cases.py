@@ -26,7 +26,7 @@ RADARS = {
     "rda16": _radar("rda", 16, 6, elevation_deg=(0, 10)),
 }
 _EPOCHS = {"uca45": 8, "rda49": 8, "rda16": 3}
-_FRESH_EPOCHS = {"uca45": 10, "rda49": 10, "rda16": 80}
+_FRESH_EPOCHS = {"uca45": 10, "rda49": 10, "rda16": 60}
 
 
 def title(case: str) -> str:
