@@ -230,7 +230,7 @@ def test_a_dead_element_is_reported_left_out_and_taken_back(rng, gain, noise_lev
         )
         decisions.append(radar.step(data[radar.next.elements]))
     assert 1 in decisions[4].elements
-    assert all(each.dead_elements == [1] for each in decisions[6:30])
+    assert all(each.dead_elements == [1] for each in decisions[5:30])
     assert all(1 not in each.elements for each in decisions[7:30] if each.scan == "subarray")
     assert decisions[6].weights[1] == (0, 0)
     assert decisions[-1].dead_elements == []

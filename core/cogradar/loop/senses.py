@@ -48,7 +48,7 @@ class Senses:
             scan = self._screen(scan, reading)
         self.fault = None if reading.faintest else "the scan holds nothing but zeros"
         if kind == "subarray":
-            scene = self._follow(self._live(scan))
+            scene = self._follow_live(scan)
         else:
             scene = self._look(scan) if kind == "full" else self._sweep(scan)
         self.surveyed = kind == "full" or (kind == "sweep" and self.known is not None)
@@ -75,6 +75,17 @@ class Senses:
             return glimpse(scan, self.tracker.forecasts(0))
         scene = follow(scan, self.known, self.tracker.forecasts(self.known.fit.size))
         self.known = None if scene.changed else scene
+        return scene
+
+    def _follow_live(self, scan: Observation) -> Scene:
+        """An element that has just gone deaf looks like a change of scene, so rule that out."""
+        was_known, live = self.known, self._live(scan)
+        scene = self._follow(live)
+        if scene.changed and was_known and 0 < 2 * was_known.fit.size < len(live):
+            as_before = was_known._replace(scan=live, fit=live.refine(was_known.fit.directions))
+            if self._dead_changed(scan, as_before):
+                self.known = was_known
+                scene = self._follow(self._live(scan))
         return scene
 
     def _dead_changed(self, scan: Observation, scene: Scene) -> bool:

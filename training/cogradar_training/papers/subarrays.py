@@ -51,19 +51,21 @@ def class_counts(lab: Lab) -> Tables:
 def chosen_subarrays(lab: Lab) -> Tables:
     ring, grid = _ring_table(), _random_array_table()
     with lab.album.figure(
-        "subarrays", "The best 6 elements; the arrow points at the target", 2
+        "subarrays",
+        "The best 6 for a target along the arrow: for azimuth (left), and in 2-D (right)",
+        2,
     ) as axes:
-        shown = (next(row for row in table if row["size"] == 6) for table in (ring, grid))
-        for panel, case, row in zip(axes, ("uca20", "rda16"), shown, strict=True):
-            x, y, _ = world_of(case).view.positions.T
-            on, azimuth = np.array(row["ours"]) - 1, np.radians(row["azimuth_deg"])
+        for panel, case in zip(axes, ("uca20", "rda16"), strict=True):
+            world, azimuth = world_of(case), np.radians(30)
+            on = best_subarrays(world, world.place(np.radians([[30, 0]])), silently)[0]
+            x, y, _ = world.view.positions.T
             panel.scatter(x, y, facecolor="none", edgecolor="grey", label="off")
             panel.scatter(x[on], y[on], label="on")
             panel.quiver(x.mean(), y.mean(), np.cos(azimuth), np.sin(azimuth), scale=5)
             panel.set(xlabel="x (wavelengths)", ylabel="y (wavelengths)", aspect="equal")
     return {
         "UCA of 20, elements counted from 1": ring,
-        "RDA of 16, elements counted from 1": grid,
+        "RDA of 16, elements counted from 1 along y": grid,
         "Labelling 5 of 49 at 100 azimuths": [_labelling_cost()],
     }
 
@@ -95,7 +97,8 @@ def _random_array_table() -> list[Row]:
         view = {"elevation_deg": (0, 10 if elevation else 0)}
         world = _world("rda16", subarray_size=size, field_of_view=view)
         scenes = world.place(np.radians([(az, elevation) for az in published.RDA_AZIMUTHS_DEG]))
-        best = best_subarrays(world, scenes, silently) + 1
+        row, column = np.divmod(best_subarrays(world, scenes, silently), 4)
+        best = np.sort(4 * column + row + 1)  # The paper's tables fit a count along y first.
         for azimuth, entry, ours in zip(published.RDA_AZIMUTHS_DEG, entries, best, strict=True):
             rows.append(
                 {
