@@ -125,8 +125,8 @@ class Tracker:
     def update(self, scene: Scene, in_order: bool) -> None:
         """`in_order` says that the scene holds the sources of the last one, in their places."""
         if in_order and len(self.tracks) == len(scene.rivals) and self._are_apart():
-            for track, source in zip(self.tracks, scene.fit.sources, strict=True):
-                track.correct(source, 0.0, self._gap_s)
+            for own, source in zip(self.tracks, scene.fit.sources, strict=True):
+                own.correct(source, 0.0, self._gap_s)
             return
         claims, seen = self._associate(scene), []
         unseen = [
