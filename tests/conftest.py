@@ -1,8 +1,13 @@
+import signal
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
 from cogradar_service.child import running_service
+
+# A shell's background jobs ignore Ctrl-C, and the programs that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -125,6 +125,14 @@ def test_a_new_interferer_is_nulled_in_its_first_scan(rng):
     assert [each.next.reason for each in decisions[4:6]] == ["scene changed", "reselect"]
 
 
+def test_a_loud_newcomer_is_never_taken_for_a_dead_element(rng):
+    radar, before = Radar(BEAM), [(90, 0), (55, 17.5)]
+    for azimuth in np.arange(15, 166, 1.5):
+        radar.reset()
+        decisions = run(radar, rng, line(), [before, before, [*before, (azimuth, 30)]])
+        assert decisions[-1].dead_elements == []
+
+
 def test_without_a_target_weights_still_come_and_a_near_interferer_is_flagged(rng):
     decision = analyze(BEAM, samples(rng, line(), [(84, 20)]))
     assert (decision.status, decision.sinr_db) == ("no_target", None)
@@ -230,7 +238,9 @@ def test_a_dead_element_is_reported_left_out_and_taken_back(rng, gain, noise_lev
         )
         decisions.append(radar.step(data[radar.next.elements]))
     assert 1 in decisions[4].elements
-    assert all(each.dead_elements == [1] for each in decisions[5:30])
+    # Scan 5 is a subarray scan. It shows an element that hears nothing, and the full scan the rest.
+    at_once = gain == 0 and noise_level <= 1
+    assert all(each.dead_elements == [1] for each in decisions[5 if at_once else 6 : 30])
     assert all(1 not in each.elements for each in decisions[7:30] if each.scan == "subarray")
     assert decisions[6].weights[1] == (0, 0)
     assert decisions[-1].dead_elements == []

@@ -83,7 +83,8 @@ class Senses:
         scene = self._follow(live)
         if scene.changed and was_known and 0 < 2 * was_known.fit.size < len(live):
             as_before = was_known._replace(scan=live, fit=live.refine(was_known.fit.directions))
-            if self._dead_changed(scan, as_before):
+            # A newcomer also upsets the elements' gains, but it leaves a waveform of its own.
+            if not as_before.fit.rough and self._dead_changed(scan, as_before):
                 self.known = was_known
                 scene = self._follow(self._live(scan))
         return scene

@@ -49,6 +49,7 @@ def read_sheet(path: Path, names: Mapping[str, set[str]]) -> Sheet:
         not places
         and above
         and _width(above[-1]) == width
+        and not _is_entry(above[-1])
         and any(
             _words(cell) & words for cell in above[-1] for words in (*names.values(), _INDEX_WORDS)
         )
