@@ -68,8 +68,8 @@ class _Entry:
     """Scans that hold the lock or wait for it. While there are none, the loop needs no lock."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def step(self, body: bytes, decode: Decoder) -> Fields:
-        started = time.thread_time()  # Not the clock, or a busy machine would make all steps slow.
+    def step_in_thread(self, body: bytes, decode: Decoder) -> Fields:
+        started = time.thread_time()  # Not the clock, or a busy machine would keep every step here.
         decision = self.radar.step_fields(decode(body))
         if time.thread_time() - started > _INLINE_S:
             self.slow_scans = _SCANS_IN_THREAD
@@ -135,11 +135,13 @@ class Radars:
             entry.slow_scans, entry.queued = max(entry.slow_scans - 1, 0), entry.queued + 1
             try:
                 async with entry.lock:
-                    decision = await asyncio.to_thread(entry.step, body, decode)
+                    decision = await asyncio.to_thread(entry.step_in_thread, body, decode)
             finally:
                 entry.queued -= 1
         else:
-            decision = entry.step(body, decode)
+            decision = radar.step_fields(decode(body))
+            if time.perf_counter() - started > _INLINE_S:
+                entry.slow_scans = _SCANS_IN_THREAD
         entry.used_at = time.perf_counter()
         self.metrics.steps.observe((decision["scan"], decision["status"]), entry.used_at - started)
         for feed in self.feeds.get(name, ()):

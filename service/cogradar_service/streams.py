@@ -9,6 +9,7 @@ from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic_core import to_json
+from starlette.websockets import WebSocketState
 
 from cogradar import CogradarError
 from cogradar.messages import wire
@@ -57,7 +58,7 @@ def streams_for(radars: Radars) -> APIRouter:
 
         async with opened(socket, "stream", close_when_idle):
             while (frame := await socket.receive())["type"] == "websocket.receive":
-                if socket.application_state.name != "CONNECTED":
+                if socket.application_state is not WebSocketState.CONNECTED:
                     break
                 busy = True
                 await socket.send(

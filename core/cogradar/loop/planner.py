@@ -93,10 +93,13 @@ class Planner:
             return self._look("time jumped")
         if (scene := senses.known) is None or self._dead != senses.dead.all:
             return self._look("scene changed")
-        if reason := self._refresh.due(senses.tracker.tracks[: scene.fit.size], gain_db):
+        if reason := self._refresh.due(senses.tracker.tracks[: len(scene.rivals)], gain_db):
             return self._look(reason)
+        stale = _STALE_BEAMS * self._beamwidth
         for source, planned in zip(scene.fit.sources, self._chosen_for, strict=False):
-            if separation(source[:2], planned) > _STALE_BEAMS * self._beamwidth + 3 * source.blur:
+            if (
+                moved := separation(source[:2], planned)
+            ) > stale and moved > stale + 3 * source.blur:
                 return self._select(task, scene, roles, clock)
         return plan if plan.reason in ("hold", "no target") else plan._replace(reason="hold")
 

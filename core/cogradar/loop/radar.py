@@ -204,7 +204,7 @@ class Radar:
         """The sources' roles, which their tracks take on too."""
         roles, tracked = self._task.roles(scene), self._senses.known or scene
         targets = (roles if tracked is scene else self._task.roles(tracked)).targets
-        for index in range(tracked.fit.size):
+        for index in range(len(tracked.rivals)):
             self._senses.tracker.tracks[index].is_target = index in targets
         return roles
 

@@ -25,7 +25,7 @@ def sources(scene: Scene, indices: list[int], first_number: int, gains: Gains) -
     entries = []
     for number, index in enumerate(indices, first_number):
         source = scene.fit.sources[index]
-        for direction in scene.candidates(index):
+        for direction in (source[:2], *scene.rivals[index]):
             entry = _place(direction, source.across, source.upward, source.snr, gains)
             entry["source"] = number
             entries.append(entry)
@@ -53,12 +53,13 @@ def _place(direction: Direction, across: float, upward: float, snr: float, gains
     if gains.error:
         across, upward = map(math.hypot, (across, upward), gains.bias(direction))
     field = view.field
-    if not field.holds(azimuth, elevation) and field.holds(
-        azimuth, elevation, DOUBT_SIGMAS * max(across, upward)
-    ):
-        azimuth, elevation = field.clamp(azimuth, elevation)
+    (left, right), (low, high) = field.azimuth, field.elevation
+    if not (left <= azimuth < right and low <= elevation <= high):
+        if field.holds(azimuth, elevation, DOUBT_SIGMAS * max(across, upward)):
+            azimuth, elevation = field.clamp(azimuth, elevation)
+        azimuth = field.wrap(azimuth)
     return {
-        "azimuth_deg": math.degrees(field.wrap(azimuth)),
+        "azimuth_deg": math.degrees(azimuth),
         "elevation_deg": math.degrees(elevation),
         "azimuth_std_deg": min(math.degrees(across) / math.cos(elevation), 180.0),
         "elevation_std_deg": math.degrees(upward) if view.angles == 2 else None,

@@ -73,7 +73,7 @@ class Senses:
     def _follow(self, scan: Observation) -> Scene:
         if self.known is None:
             return glimpse(scan, self.tracker.forecasts(0))
-        scene = follow(scan, self.known, self.tracker.forecasts(self.known.fit.size))
+        scene = follow(scan, self.known, self.tracker.forecasts(len(self.known.rivals)))
         self.known = None if scene.changed else scene
         return scene
 

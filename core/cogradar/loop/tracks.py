@@ -89,8 +89,11 @@ class Track:
         self.snr, self.hits, self.missed = source.snr, self.hits + 1, 0
 
     def _move(self, across: float, upward: float) -> None:
-        before, self.direction = self.direction, self.shifted(self.direction, across, upward)
-        if self.upward is not None:  # "Across" and "upward" turn along the way, most at the zenith.
+        before = self.direction
+        if self.upward is None:
+            self.direction = before[0] + across / math.cos(before[1]), before[1]
+        else:  # "Across" and "upward" turn along the way, most at the zenith.
+            self.direction = moved(before, across, upward)
             turn = (self.direction[0] - before[0]) * math.sin((self.direction[1] + before[1]) / 2)
             rate = complex(self.across.rate, self.upward.rate)
             rate *= complex(math.cos(turn), -math.sin(turn))
@@ -116,11 +119,11 @@ class Tracker:
     def forecasts(self, followed: int) -> list[Forecast]:
         """For the first `followed` tracks, and for others that are sharp enough to tell a lobe."""
         sharp = _REACH * self._view.beamwidth / GATE_SIGMAS
-        return [
-            Forecast(track.direction, track.blur)
-            for index, track in enumerate(self.tracks)
-            if index < followed or (track.number and track.blur < sharp)
-        ]
+        forecasts = []
+        for index, track in enumerate(self.tracks):
+            if ((blur := track.blur) < sharp and track.number) or index < followed:
+                forecasts.append(Forecast(track.direction, blur))
+        return forecasts
 
     def update(self, scene: Scene, in_order: bool) -> None:
         """`in_order` says that the scene holds the sources of the last one, in their places."""

@@ -46,11 +46,12 @@ class Message(BaseModel):
     def parse(cls, data: object) -> Self:
         """Validate `data`, and say in one line what is wrong with it."""
         try:
-            return cls.model_validate(data)
+            parsed: Self = cls.__pydantic_validator__.validate_python(data)
         except ValidationError as invalid:
             faults = list(dict.fromkeys(_describe(fault, data, cls) for fault in invalid.errors()))
             more = f"; and {len(faults) - _MOST_FAULTS} more" if len(faults) > _MOST_FAULTS else ""
             raise cls.error("; ".join(faults[:_MOST_FAULTS]) + more) from None
+        return parsed
 
     @classmethod
     def from_json(cls, text: bytes | str) -> Self:

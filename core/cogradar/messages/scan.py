@@ -77,9 +77,11 @@ class Scan(Message):
 
     @classmethod
     def of(cls, given: "ScanLike") -> Self:
-        if isinstance(given, cls):
-            return given
-        return cls.parse({"iq": given} if isinstance(given, np.ndarray) else given)
+        if type(given) is dict:  # Asked first, since `isinstance` on a model is slow.
+            return cls.parse(given)
+        if isinstance(given, np.ndarray):
+            return cls.parse({"iq": given})
+        return given if isinstance(given, cls) else cls.parse(given)
 
     @model_validator(mode="after")
     def _check_samples(self) -> Self:
@@ -120,7 +122,7 @@ class Scan(Message):
     def matrix(self, rows: int) -> ComplexArray:
         """The samples as a complex matrix of `rows` rows."""
         columns = rows if self.iq is None else self.snapshots
-        if isinstance(matrix := self.samples, bytes):
+        if isinstance(matrix := self.covariance if self.iq is None else self.iq, bytes):
             size, row = len(matrix), rows * WIRE_SAMPLE.itemsize
             if size % row or not size or size != row * (columns or size // row):
                 raise ScanError(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Set
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,10 @@ class Estimate(NamedTuple):
     @property
     def blur(self) -> float:
         return math.hypot(self.across, self.upward)
+
+
+_estimate = partial(tuple.__new__, Estimate)
+"""`Estimate._make`, without its call into Python."""
 
 
 class Fit(NamedTuple):
@@ -114,7 +119,7 @@ class Observation:
             self.covariance, self.snapshots, self.aperture.positions, self.aperture.gains,
             directions, self.view.angles, self.known_misfit,
         )  # fmt: skip
-        estimates = list(map(Estimate._make, weighed[0].tolist()))
+        estimates = list(map(_estimate, weighed[0].tolist()))
         return Fit(directions, estimates, *weighed[1:])
 
     def refine(self, start: FloatArray) -> Fit:

@@ -41,10 +41,6 @@ class Scene(NamedTuple):
     changed: bool = False
     """Whether the scene that was followed no longer explains the data."""
 
-    def candidates(self, source: int) -> list[Direction]:
-        """Each direction that `source` might be in, likeliest first."""
-        return [self.fit.sources[source][:2], *self.rivals[source]]
-
     def whole_covariance(self, directions: FloatArray) -> ComplexArray:
         """What a classifier sees: the scan, as ideal elements in their own order would give it.
 
@@ -90,8 +86,7 @@ def follow(scan: Observation, last: Scene, forecasts: Sequence[Forecast]) -> Sce
 
     `forecasts` has one for each source of `last`, and then any for sources that may come back.
     """
-    count = last.fit.size
-    if count >= len(scan):
+    if (count := len(last.rivals)) >= len(scan.covariance):
         return glimpse(scan)._replace(changed=True)
     known = np.array([each.direction for each in forecasts[:count]]) if count else NO_DIRECTIONS
     fit = beam_peaks(scan, known) if last.cluttered else scan.refine(known)
@@ -152,9 +147,9 @@ def _perceive(scan: Observation, known: FloatArray, forecasts: Sequence[Forecast
 
 def _same_sources(scan: Observation, fit: Fit, last: Scene, forecasts: Sequence[Forecast]) -> bool:
     """Whether `fit` holds the sources of `last`, in order: each still there, near, and no more."""
-    if fit.size != last.fit.size or fit.worse:
+    if (count := len(fit.sources)) != len(last.rivals) or fit.worse:
         return False
-    room, beamwidth = len(scan) - fit.size, scan.view.beamwidth
+    room, beamwidth = len(scan.covariance) - count, scan.view.beamwidth
     present = 0 if last.cluttered else room * threshold(scan.snapshots, room, FALSE_ALARM_RATE)
     for now, before, forecast in zip(fit.sources, last.fit.sources, forecasts, strict=False):
         steady = now.strength > present and now.snr < _SURGE * before.snr
