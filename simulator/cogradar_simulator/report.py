@@ -78,7 +78,17 @@ def _plots(scenario: Scenario, records: Sequence[Record]) -> str:
     for column, record in zip(on.T, records, strict=True):
         column[record.decision.elements] = 1 if record.decision.scan == "subarray" else 0.3
     extent = (0, times[-1] + scenario.radar.scan_period_s, -0.5, len(on) - 0.5)
-    used.imshow(on, "Blues", vmin=0, vmax=1.3, aspect="auto", origin="lower", extent=extent)
+    used.locator_params(axis="y", integer=True)
+    used.imshow(
+        on,
+        "Blues",
+        interpolation="nearest",
+        vmin=0,
+        vmax=1.3,
+        aspect="auto",
+        origin="lower",
+        extent=extent,
+    )
     latency.semilogy(times, [1e3 * record.latency_s for record in records], ".", ms=2, **marks)
 
     labels = ("Azimuth (°)", "Error (°)", "dB", "Elements on", "Round trip (ms)")
