@@ -122,7 +122,7 @@ class Scan(Message):
     def matrix(self, rows: int) -> ComplexArray:
         """The samples as a complex matrix of `rows` rows."""
         columns = rows if self.iq is None else self.snapshots
-        if isinstance(matrix := self.covariance if self.iq is None else self.iq, bytes):
+        if isinstance(matrix := self.samples, bytes):
             size, row = len(matrix), rows * WIRE_SAMPLE.itemsize
             if size % row or not size or size != row * (columns or size // row):
                 raise ScanError(
