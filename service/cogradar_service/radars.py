@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_core import to_json
+import orjson
 
 from cogradar import Decision, ModelStore, Radar, RadarConfig, analyze
 from cogradar.loop.report import Fields
@@ -149,7 +149,7 @@ class Radars:
             feed.count += 1
             if decision["scan"] == "full" and radar.scene:
                 feed.last_look = radar, radar.scene
-        return to_json(decision, inf_nan_mode="null")
+        return orjson.dumps(decision, option=orjson.OPT_SERIALIZE_NUMPY)
 
     async def analyze(self, body: bytes, decode: Decoder) -> Decision:
         def work() -> Decision:
