@@ -19,7 +19,6 @@ from cogradar_service.schema import RadarName, errors
 from cogradar_service.settings import Settings
 
 _ANALYSIS_DECODERS = {kind: wire.DECODERS[kind] for kind in (wire.JSON, wire.MSGPACK)}
-_BODY_WAIT_S = 60.0
 
 
 class Health(BaseModel):
@@ -107,7 +106,7 @@ async def _body(request: Request, settings: Settings) -> bytes:
     too_large = Refusal(413, "too_large", f"a body may hold up to {settings.max_message_mib} MiB")
     if int(request.headers.get("content-length", 0)) > settings.max_message_bytes:
         raise too_large
-    chunks, size, wait_s = [], 0, min(_BODY_WAIT_S, settings.idle_s)
+    chunks, size, wait_s = [], 0, settings.request_wait_s
     try:
         async with asyncio.timeout(wait_s):
             async for chunk in request.stream():

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
 from cogradar import CogradarError
+from cogradar_service.connections import limited_protocol
 from cogradar_service.settings import Settings
 
 _SPARE_CONNECTIONS = 64
@@ -34,6 +35,7 @@ def serve(app: FastAPI, listener: socket.socket, settings: Settings) -> None:
     config = uvicorn.Config(
         app,
         log_level="warning",
+        http=limited_protocol(settings.request_wait_s),
         ws_max_size=settings.max_message_bytes,
         ws_per_message_deflate=False,  # Samples are noise-like: it costs time and saves nothing.
         limit_concurrency=settings.max_connections + _SPARE_CONNECTIONS,

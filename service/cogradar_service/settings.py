@@ -37,6 +37,11 @@ class Settings:
     def max_message_bytes(self) -> int:
         return self.max_message_mib * 2**20
 
+    @property
+    def request_wait_s(self) -> float:
+        """For a request's headers, and then again for its body."""
+        return min(self.idle_s, 60.0)
+
 
 def is_loopback(host: str) -> bool:
     with suppress(ValueError):

@@ -3,7 +3,7 @@ import signal
 import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -14,6 +14,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from cogradar import ConfigError
+from cogradar_service.connections import MAX_HEADER_BYTES
 from cogradar_service.settings import Settings
 from cogradar_simulator import RadarClient, ServiceError
 from programs import TOKEN, answers, eventually, free_port, serving
@@ -115,6 +116,33 @@ def test_a_body_that_is_too_large_or_never_comes_is_refused(strict, length, stat
         head = f"PUT /v1/radars/a HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {TOKEN}"
         raw.sendall(f"{head}\r\ncontent-length: {length}\r\n\r\n{{".encode())
         assert raw.recv(12).endswith(status)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [b"", b"GET /healthz HT", b"GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n"],
+    ids=["nothing", "half a request", "blank lines after a request"],
+)
+def test_a_client_that_never_finishes_a_request_is_cut_off(strict, sent):
+    with socket.create_connection(("127.0.0.1", httpx.URL(strict.url).port), 30) as raw:
+        raw.sendall(sent)
+        if sent.endswith(b"\n"):
+            assert raw.recv(12).endswith(b"200")
+            raw.sendall(b"\r\n")  # This stops uvicorn's own keep-alive timer.
+        with suppress(ConnectionResetError):
+            while raw.recv(4096):
+                pass
+    assert answers(f"{strict.url}/healthz")
+
+
+def test_endless_headers_are_refused_but_a_long_body_is_not(strict):
+    with socket.create_connection(("127.0.0.1", httpx.URL(strict.url).port), 30) as raw:
+        raw.sendall(b"GET /healthz HTTP/1.1\r\nfiller: ".ljust(MAX_HEADER_BYTES + 1, b"x"))
+        assert raw.recv(4096).endswith(b"headers may hold up to 64 KiB")
+    padded = json.dumps({"config": UCA, "scan": {}}).ljust(10 * MAX_HEADER_BYTES)
+    headers = BEARER | {"content-type": "application/json"}
+    reply = httpx.post(f"{strict.url}/v1/analyze", content=padded, headers=headers, trust_env=False)
+    assert "give either iq" in reply.text
 
 
 def test_oversized_configs_are_refused_under_a_memory_cap():
