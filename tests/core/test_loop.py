@@ -10,6 +10,7 @@ from scenes import (
     azimuths,
     custom,
     line,
+    noise,
     one_source_bound_deg,
     ring,
     run,
@@ -225,6 +226,29 @@ def test_learnt_gains_recover_the_sinr_and_the_error_bars_stay_honest(rng):
     target = decisions[-1].targets[0]
     assert target.azimuth_deg == approx(90 - np.degrees(slope), abs=0.04)
     assert target.azimuth_std_deg == approx(5 / np.pi / np.sqrt(143), rel=0.5)
+
+
+@pytest.mark.parametrize("echo_db", [-16, -20])
+@pytest.mark.parametrize(("config", "positions"), [(UCA, ring()), (ULA, line())])
+def test_a_faint_moving_echo_makes_no_phantom_and_no_extra_look(rng, config, positions, echo_db):
+    radar, decisions = Radar(config), []
+    for seq in range(100):
+        paths = [60 + 0.15 * seq, 125 - 0.15 * seq]
+        echo = 10 ** (echo_db / 20) * np.exp(2j * np.pi * rng.random())
+        vector = 30 * (wave(positions, paths[0]) + echo * wave(positions, paths[1]))
+        data = np.outer(vector, noise(rng, 100)) + noise(rng, len(positions), 100)
+        decisions.append(decision := radar.step(data[radar.next.elements]))
+        assert decision.status == "ok"
+        assert all(np.abs(np.subtract(paths, each)).min() < 2 for each in azimuths(decision))
+    assert len(full_scans(decisions)) <= 12
+
+
+def test_learning_gains_never_settles_a_grating_lobe(rng):
+    sparse = line(spacing=1.0)
+    gains = 10 ** (rng.normal(0, 0.5, 12) / 20) * np.exp(1j * rng.normal(0, np.radians(5), 12))
+    sparse[:, 0] += rng.normal(0, 0.003, 12)
+    decisions = run(Radar(custom(sparse)), rng, sparse, [[(60, 25)]] * 20, gains=gains)
+    assert {decision.status for decision in decisions} == {"ambiguous"}
 
 
 @pytest.mark.parametrize(("gain", "noise_level"), [(0, 0), (0, 1), (0, 40), (-1, 1)])

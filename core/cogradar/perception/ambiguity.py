@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from cogradar.perception.counting import CHANCE_COHERENCE
 from cogradar.perception.fitting import NO_DIRECTIONS, Fit, Observation
 from cogradar.physics.steering import separation
 from cogradar.types import FloatArray
 
 _MARGIN = 8.0
 """In log likelihood. A wrong lobe wins by this much in at most 1 of 30,000 scans."""
-_CHANCE = 12.0
-"""Times 1/L. Chance seldom carries a squared correlation higher."""
 _MOST_LOBES = 24
 _RIVAL_OVERLAP = 0.5
 _SURE_RIVAL_OVERLAP = 0.7
@@ -80,7 +79,8 @@ def _independent(scan: Observation, fit: Fit) -> bool:
     gram = np.abs(fit.steering.conj().T @ fit.steering)
     shared[gram**2 > _RIVAL_OVERLAP * gram[0, 0] ** 2] = 0
     misfit = max(fit.misfit, scan.known_misfit) * np.maximum.outer(powers, powers) ** 2
-    return bool((shared < _CHANCE * np.outer(powers, powers) / scan.snapshots + misfit).all())
+    by_chance = CHANCE_COHERENCE * np.outer(powers, powers) / scan.snapshots
+    return bool((shared < by_chance + misfit).all())
 
 
 def _in_view(scan: Observation, fit: Fit, source: int) -> bool:

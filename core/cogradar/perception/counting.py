@@ -11,7 +11,6 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import betainccinv
 
-from cogradar.algebra import inverse
 from cogradar.perception.fitting import Fit, Observation
 from cogradar.perception.likelihood import SPARE_SNAPSHOTS
 from cogradar.types import ComplexArray, FloatArray
@@ -26,6 +25,8 @@ _ARRAY_ERROR_LEVEL = 10 ** (-15 / 10)
 _DOMINANT = 4.0
 """Array errors never put this many times more power in one beam than in all others."""
 _COLLAPSE = 10.0
+CHANCE_COHERENCE = 12.0
+"""Times 1/L. Chance seldom carries a squared correlation higher."""
 
 
 @lru_cache(maxsize=4096)
@@ -35,8 +36,11 @@ def threshold(snapshots: float, room: float, chance: float) -> float:
     return share / max(1 - share, 1e-12)
 
 
-def count_sources(scan: Observation, known: FloatArray) -> Fit:
-    """Fit every source that the scan supports, starting from the `known` directions [N, 2]."""
+def count_sources(scan: Observation, known: FloatArray, faint_echoes: bool = False) -> Fit:
+    """Fit every source that the scan supports, starting from the `known` directions [N, 2].
+
+    `faint_echoes` adds those that are too faint to report, since array errors could mimic them.
+    """
     fit, doubts = scan.assess(known), 0
     most = min(len(scan) - 1, MAX_SOURCES)
     if len(known):
@@ -45,8 +49,8 @@ def count_sources(scan: Observation, known: FloatArray) -> Fit:
         fit = scan.refine(known if newcomer is None else np.vstack([known, newcomer]))
     while fit.size < most and (newcomer := _next_source(scan, fit, doubts)) is not None:
         fit = scan.refine(np.concatenate([fit.directions, newcomer[None]]))
-        doubts = doubts + 1 if standing_of(scan, fit)[-1] < 1 else 0
-    while fit.size and min(standing := standing_of(scan, fit)) < 1:
+        doubts = doubts + 1 if standing_of(scan, fit, faint_echoes)[-1] < 1 else 0
+    while fit.size and min(standing := standing_of(scan, fit, faint_echoes)) < 1:
         weakest = np.argmin(np.where(np.less(standing, 1), fit.strengths, np.inf))
         fit = scan.refine(np.delete(fit.directions, weakest, axis=0))
     return fit
@@ -95,7 +99,7 @@ def _next_source(scan: Observation, fit: Fit, doubts: int) -> FloatArray | None:
     return loudest if (masked or loud) and doubts < _PATIENCE and loudness > 0 else None
 
 
-def standing_of(scan: Observation, fit: Fit) -> list[float]:
+def standing_of(scan: Observation, fit: Fit, faint_echoes: bool = False) -> list[float]:
     """Each source's evidence over what it needs: it stands if this is at least 1.
 
     A source stands on a waveform of its own. Failing that it is an echo of the others, or there
@@ -117,13 +121,13 @@ def standing_of(scan: Observation, fit: Fit) -> list[float]:
         floor = room * threshold(snapshots, room, chance)
         echo_floor = max(floor, errors * threshold(1.0, max(room - fitted, 0.25), chance))
 
-    faint = _ARRAY_ERROR_LEVEL * max(source.snr for source in fit.sources)
+    faint = 0 if faint_echoes else _ARRAY_ERROR_LEVEL * max(source.snr for source in fit.sources)
     # Two sources that have run together cancel each other, with more power than the scan holds.
     collapsed = _COLLAPSE * scan.covariance.trace().real / (len(scan) * fit.noise)
     standing = []
     for index, source in enumerate(fit.sources):
         evidence = 0.0 if few else source.own / floor
-        if evidence < 1 and (few or not _is_faint_copy(fit, index)):
+        if evidence < 1 and (few or faint_echoes or not _is_faint_copy(scan, fit, index)):
             evidence = max(
                 evidence, source.strength / max(echo_floor, errors * (source.snr < faint))
             )
@@ -131,7 +135,15 @@ def standing_of(scan: Observation, fit: Fit) -> list[float]:
     return standing
 
 
-def _is_faint_copy(fit: Fit, source: int) -> bool:
-    """By regression of its beam on the others' beams."""
-    precision = np.abs(inverse(fit.outputs, 1e-30)[source])
-    return bool(precision @ precision < (1 + _ARRAY_ERROR_LEVEL) * precision[source] ** 2)
+def _is_faint_copy(scan: Observation, fit: Fit, source: int) -> bool:
+    """Whether `source` adds little beside the loudest one whose waveform it shares.
+
+    What it adds is its strength, not its SNR: two that lie close and cancel can have any SNR.
+    """
+    powers = fit.outputs.diagonal().real
+    shared = fit.outputs[source] - fit.noise * fit.beams[:, source].conj() @ fit.beams
+    coherence = np.abs(shared) ** 2 / (powers * powers[source] + 1e-300)
+    coherence[source] = 0
+    origins = coherence > min(CHANCE_COHERENCE / scan.snapshots, coherence.max() / 2)
+    added = (fit.sources[source].strength - 1) / len(scan)
+    return bool(added < _ARRAY_ERROR_LEVEL * fit.snr[origins].max(initial=0))

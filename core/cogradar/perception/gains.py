@@ -7,6 +7,7 @@ equations: whatever a turn of the sources could explain is not learnt, and stays
 
 import numpy as np
 
+from cogradar.perception.counting import count_sources
 from cogradar.perception.fitting import Estimate, Fit, Observation
 from cogradar.perception.likelihood import SPARE_SNAPSHOTS, respond
 from cogradar.perception.manifold import Manifold
@@ -50,8 +51,13 @@ class Gains:
                 self._forget()
                 scan, fit = (scene := survey(plain))[:2]
         usable = fit.size and scan.snapshots > fit.size + SPARE_SNAPSHOTS and not fit.rough
-        if not (usable and (self.error or fit.misfit) and fit.misfit < _MOST_MISFIT):
-            self.known_misfit = max(fit.misfit, self.known_misfit * bool(self.error))
+        # Gains that are learnt on the wrong one of two lobes would make it the right one.
+        usable = usable and fit.misfit < _MOST_MISFIT and not any(scene.rivals)
+        if usable and fit.misfit:
+            # Gains could take in a faint echo too, but they would be wrong as soon as it moved.
+            fit = count_sources(scan, fit.directions, faint_echoes=True)
+        if not (usable and fit.size and (self.error or fit.misfit)):
+            self.known_misfit = max(scene.fit.misfit, self.known_misfit * bool(self.error))
             return scene
 
         drift = fit.misfit * bool(self.error)  # How far off the gains were since the last scan.
