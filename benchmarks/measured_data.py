@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cogradar import RadarConfig, analyze
+from cogradar import Radar, RadarConfig, analyze
 from cogradar_simulator import InProcess
 from cogradar_simulator.recordings.recording import Hints, Recording
 from cogradar_simulator.recordings.replay import compare, replay
@@ -75,3 +75,13 @@ for size in (4, 8, 12):
         f"| {result.median_difference_deg:.1f}° | {result.gross_differences} "
         f"| {np.median(errors):.1f}° |"
     )
+
+verdicts = []
+for start in range(len(scans)):  # The tag jumps to the next place at every scan.
+    loop = Radar(config)
+    for place in np.roll(range(len(scans)), -start):
+        if (decision := loop.step(scans[place][loop.next.elements])).status == "ok":
+            verdicts.append(angle_deg(decision.targets[0], truths[place]) > 20)
+print(
+    f"\nJumping, on 8 of 16: {len(verdicts)} of {len(scans) ** 2} ok, {sum(verdicts)} over 20° off"
+)

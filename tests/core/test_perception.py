@@ -79,6 +79,35 @@ def test_a_coherent_echo_is_a_second_source(rng):
     assert azimuths(analyze(ULA, data)) == approx([70, 100], abs=0.2)
 
 
+def test_a_perfect_array_resolves_an_echo_within_a_quarter_of_a_beamwidth(rng):
+    paths = 20 * wave(line(), 85) + 8j * wave(line(), 87)
+    data = np.outer(paths, noise(rng, 100)) + noise(rng, 12, 100)
+    assert azimuths(analyze(ULA, data)) == approx([85, 87], abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("elements", "snapshots", "scene"),
+    [
+        (12, 100, [(60, 30), (138, 20)]),
+        (20, 100, [(65, 30), (118, 20)]),
+        (32, 16, [(50, 30), (119, 20)]),
+        (20, 4, [(65, 30)]),
+    ],
+)
+def test_coupling_on_a_ring_seldom_splits_a_source_or_adds_its_sidelobes(
+    rng, elements, snapshots, scene
+):
+    positions = ring(elements)
+    radar, neighbours = Radar(custom(positions)), np.roll(np.eye(elements), 1, axis=0)
+    coupling = np.eye(elements) - 0.08 * (neighbours + neighbours.T)
+    vectors = coupling @ np.transpose([wave(positions, az) * 10 ** (db / 20) for az, db in scene])
+    right = 0
+    for _ in range(60):
+        data = vectors @ noise(rng, len(scene), snapshots) + noise(rng, elements, snapshots)
+        right += azimuths(radar.analyze(data)) == approx([az for az, _ in scene], abs=1.5)
+    assert right >= 54
+
+
 @pytest.mark.parametrize("snapshots", [1, 2, 5, 11])
 def test_few_snapshots_are_ordinary_input(rng, snapshots):
     vectors = 20 * np.column_stack([wave(line(), 60), wave(line(), 110)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogradar.perception.counting import CHANCE_COHERENCE
+from cogradar.perception.echoes import CHANCE_COHERENCE, collapse_snr
 from cogradar.perception.fitting import NO_DIRECTIONS, Fit, Observation
 from cogradar.physics.steering import separation
 from cogradar.types import FloatArray
@@ -35,7 +35,8 @@ def weigh_rivals(
         places = [each.sources[source][:2] for each in options]
         nearest = min(separation(place, each[:2]) for place in places for each in option.sources)
         blur = max(fit.sources[source].blur, 0.01 * scan.view.beamwidth)
-        if nearest > min(blur, scan.view.beamwidth):
+        collapsed = option.snr.max() > collapse_snr(scan, option)
+        if nearest > min(blur, scan.view.beamwidth) and not collapsed:
             options.append(option)
 
     if len(options) == 1:

@@ -8,17 +8,25 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 
 from cogradar.perception.counting import FALSE_ALARM_RATE, MAX_SOURCES
-from cogradar.perception.fitting import Fit, Observation
+from cogradar.perception.echoes import is_faint_copy
+from cogradar.perception.fitting import NO_DIRECTIONS, Fit, Observation
 from cogradar.types import ComplexArray, FloatArray
 
 _SAME_LOBE = 0.25
 """Steering vectors with a higher squared correlation share a lobe."""
 _LOUDEST_PAIR = 3.0
 """Times the median. A plane wave is equally strong on every pair of elements; coupling is not."""
+_OUTSHINE = 1.25
+_CANCELLING = 2.0
 
 
 def is_cluttered(scan: Observation, fit: Fit) -> bool:
-    """Whether what `fit` leaves is so far from white noise that the fit cannot be trusted."""
+    """Whether what `fit` leaves is so far from white noise that the fit cannot be trusted.
+
+    Enough sources leave nothing to judge by. Those that only fit clutter then cancel each other.
+    """
+    if 2 * fit.size > len(scan) and fit.snr.sum() * fit.noise > _CANCELLING * scan.power:
+        return True
     if not fit.rough or _unequal_channels_explain(scan, fit):
         return False
     if not fit.size:
@@ -30,6 +38,14 @@ def is_cluttered(scan: Observation, fit: Fit) -> bool:
 
 
 def beam_peaks(scan: Observation, known: FloatArray) -> Fit:
+    """The peaks, from the `known` directions [N, 2] on unless they shut out a higher one."""
+    fit = _clean(scan, known)
+    afresh = _clean(scan, NO_DIRECTIONS) if len(known) else fit
+    highest, highest_afresh = (each.snr.max(initial=0) * each.noise for each in (fit, afresh))
+    return afresh if highest_afresh > _OUTSHINE * highest else fit
+
+
+def _clean(scan: Observation, known: FloatArray) -> Fit:
     """Take the highest beam peak, subtract its pattern, and repeat (Högbom's CLEAN).
 
     The `known` directions [N, 2] are tried first. A peak counts if it stands out from the scatter
@@ -66,6 +82,14 @@ def beam_peaks(scan: Observation, known: FloatArray) -> Fit:
         elif searching:
             break
     fit = scan.assess(np.reshape(directions, (-1, 2)))
+    # An array's errors change its sidelobes, so subtracting the ideal pattern leaves peaks there.
+    real = [
+        n
+        for n, each in enumerate(fit.sources)
+        if each.own > each.strength / 2 or not is_faint_copy(scan, fit, n)
+    ]
+    if len(real) < fit.size:
+        fit, powers = scan.assess(fit.directions[real]), [powers[n] for n in real]
     levels = zip(fit.sources, powers, strict=True)
     return fit._replace(sources=[each._replace(snr=float(p) / fit.noise) for each, p in levels])
 

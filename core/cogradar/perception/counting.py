@@ -11,6 +11,12 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import betainccinv
 
+from cogradar.perception.echoes import (
+    ARRAY_ERROR_LEVEL,
+    collapse_snr,
+    is_faint_copy,
+    strength_beyond_skew,
+)
 from cogradar.perception.fitting import Fit, Observation
 from cogradar.perception.likelihood import SPARE_SNAPSHOTS
 from cogradar.types import ComplexArray, FloatArray
@@ -20,13 +26,8 @@ FALSE_ALARM_RATE = 1e-3
 MAX_SOURCES = 16
 _PATIENCE = 3
 """How many doubtful sources in a row are tried. Equal sources mask each other until all are in."""
-_ARRAY_ERROR_LEVEL = 10 ** (-15 / 10)
-"""A real array's errors can mimic an echo this far below its source."""
 _DOMINANT = 4.0
 """Array errors never put this many times more power in one beam than in all others."""
-_COLLAPSE = 10.0
-CHANCE_COHERENCE = 12.0
-"""Times 1/L. Chance seldom carries a squared correlation higher."""
 
 
 @lru_cache(maxsize=4096)
@@ -51,7 +52,9 @@ def count_sources(scan: Observation, known: FloatArray, faint_echoes: bool = Fal
         fit = scan.refine(np.concatenate([fit.directions, newcomer[None]]))
         doubts = doubts + 1 if standing_of(scan, fit, faint_echoes)[-1] < 1 else 0
     while fit.size and min(standing := standing_of(scan, fit, faint_echoes)) < 1:
-        weakest = np.argmin(np.where(np.less(standing, 1), fit.strengths, np.inf))
+        # A pair that has collapsed goes first, as it takes the others' waveforms with it.
+        ranks = np.where(np.less(standing, 1), fit.strengths * np.sign(standing), np.inf)
+        weakest = ranks.argmin()
         fit = scan.refine(np.delete(fit.directions, weakest, axis=0))
     return fit
 
@@ -121,29 +124,13 @@ def standing_of(scan: Observation, fit: Fit, faint_echoes: bool = False) -> list
         floor = room * threshold(snapshots, room, chance)
         echo_floor = max(floor, errors * threshold(1.0, max(room - fitted, 0.25), chance))
 
-    faint = 0 if faint_echoes else _ARRAY_ERROR_LEVEL * max(source.snr for source in fit.sources)
-    # Two sources that have run together cancel each other, with more power than the scan holds.
-    collapsed = _COLLAPSE * scan.covariance.trace().real / (len(scan) * fit.noise)
-    standing = []
+    faint = 0 if faint_echoes else ARRAY_ERROR_LEVEL * max(source.snr for source in fit.sources)
+    standing, collapsed = [], collapse_snr(scan, fit)
     for index, source in enumerate(fit.sources):
         evidence = 0.0 if few else source.own / floor
-        if evidence < 1 and (few or faint_echoes or not _is_faint_copy(scan, fit, index)):
-            evidence = max(
-                evidence, source.strength / max(echo_floor, errors * (source.snr < faint))
-            )
+        if evidence < 1 and (faint_echoes or not is_faint_copy(scan, fit, index)):
+            skewed = few or fit.misfit
+            strength = strength_beyond_skew(scan, fit, index) if skewed else source.strength
+            evidence = max(evidence, strength / max(echo_floor, errors * (source.snr < faint)))
         standing.append(0.0 if source.snr > collapsed else evidence)
     return standing
-
-
-def _is_faint_copy(scan: Observation, fit: Fit, source: int) -> bool:
-    """Whether `source` adds little beside the loudest one whose waveform it shares.
-
-    What it adds is its strength, not its SNR: two that lie close and cancel can have any SNR.
-    """
-    powers = fit.outputs.diagonal().real
-    shared = fit.outputs[source] - fit.noise * fit.beams[:, source].conj() @ fit.beams
-    coherence = np.abs(shared) ** 2 / (powers * powers[source] + 1e-300)
-    coherence[source] = 0
-    origins = coherence > min(CHANCE_COHERENCE / scan.snapshots, coherence.max() / 2)
-    added = (fit.sources[source].strength - 1) / len(scan)
-    return bool(added < _ARRAY_ERROR_LEVEL * fit.snr[origins].max(initial=0))

@@ -99,6 +99,11 @@ class Observation:
     def __len__(self) -> int:
         return len(self.covariance)
 
+    @property
+    def power(self) -> float:
+        """Per element."""
+        return float(self.covariance.trace().real) / len(self)
+
     def without(self, elements: Set[int]) -> "Observation":
         rows = self.aperture.rows
         if elements.isdisjoint(rows):

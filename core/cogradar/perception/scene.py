@@ -23,7 +23,6 @@ GATE_SIGMAS = 4.5
 _SURGE = 10 ** (15 / 10)
 """A source that grows this much in one scan may be hiding a newcomer on its grating lobe."""
 _SURE = 4.0
-_OUTSHINE = 1.5
 _SWERVE_BEAMS = 0.02
 """What a source may stray from its forecast in one scan, beyond what noise explains."""
 
@@ -110,8 +109,9 @@ def settle(
     `forecasts` is None for the whole array.
     """
     # Lobes are told apart by how well they fit. If the known ones suddenly fit worse than the
-    # array did before, their sources have moved, and the past settles nothing.
-    beamwidth, trusted = scan.view.beamwidth, () if fit.worse else forecasts or ()
+    # array did before, their sources have moved, and the past settles nothing. In clutter the
+    # error bars are so wide that a false lobe would often seem expected.
+    beamwidth, trusted = scan.view.beamwidth, () if fit.worse or cluttered else forecasts or ()
     expected = [any(each.admits(source, beamwidth) for each in trusted) for source in fit.sources]
     # A subarray that fits badly, or has few elements to spare, fits its false lobes as well.
     doubtful = forecasts is not None and (fit.worse or fit.rough or 2 * fit.size >= len(scan))
@@ -133,13 +133,6 @@ def _perceive(scan: Observation, known: FloatArray, forecasts: Sequence[Forecast
     fit = count_sources(scan, known)
     if cluttered := is_cluttered(scan, fit):
         fit = beam_peaks(scan, known)
-        if len(known):  # A faint peak where a source used to be can shut out the real one.
-            afresh = beam_peaks(scan, NO_DIRECTIONS)
-            if (
-                afresh.snr.max(initial=0) * afresh.noise
-                > _OUTSHINE * fit.snr.max(initial=0) * fit.noise
-            ):
-                fit = afresh
     elif not matches_array(scan, fit):
         fit = scan.assess(NO_DIRECTIONS)
     return settle(scan, fit, forecasts, cluttered)
