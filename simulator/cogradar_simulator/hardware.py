@@ -1,6 +1,5 @@
 """The ways in which a real front end differs from its config. The radar is told of none of them."""
 
-import math
 from typing import Literal, Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from pydantic import Field, model_validator
 from cogradar.messages.document import Document
 from cogradar.physics.steering import steering
 from cogradar.types import ComplexArray, FloatArray
-from cogradar_simulator.schedule import ROUNDING_S
+from cogradar_simulator.schedule import check_span, is_within
 
 _HEADROOM = 4.0
 """The converter's full scale, in standard deviations of the scan's samples."""
@@ -22,13 +21,11 @@ class Failure(Document):
     until_s: float | None = None
 
     def holds(self, time_s: float) -> bool:
-        until_s = math.inf if self.until_s is None else self.until_s
-        return self.from_s <= time_s + ROUNDING_S < until_s
+        return is_within(time_s, self.from_s, self.until_s)
 
     @model_validator(mode="after")
     def _check_times(self) -> Self:
-        if self.until_s is not None and self.until_s <= self.from_s:
-            raise ValueError("until_s must come after from_s")
+        check_span(self, "from_s", "until_s")
         return self
 
 

@@ -1,6 +1,5 @@
 """A scenario: a radar, and the truth that it is to find."""
 
-import math
 from pathlib import Path
 from typing import Literal, Self
 
@@ -9,10 +8,10 @@ from pydantic import Field, model_validator
 from cogradar import RadarConfig
 from cogradar.messages.document import Document
 from cogradar_simulator.hardware import Hardware
-from cogradar_simulator.schedule import ROUNDING_S, Schedule
+from cogradar_simulator.schedule import Schedule, check_span, is_within
 
 BUILT_IN = Path(__file__).parent / "scenarios"
-_MAX_SAMPLES = 4_000_000
+MAX_SAMPLES = 4_000_000
 """In one full scan. It keeps a scan within what the service accepts."""
 
 
@@ -28,12 +27,11 @@ class Emitter(Document):
     off_s: float | None = None
 
     def is_on(self, time_s: float) -> bool:
-        return self.on_s <= time_s + ROUNDING_S < (math.inf if self.off_s is None else self.off_s)
+        return is_within(time_s, self.on_s, self.off_s)
 
     @model_validator(mode="after")
     def _check_times(self) -> Self:
-        if self.off_s is not None and self.off_s <= self.on_s:
-            raise ValueError("off_s must come after on_s")
+        check_span(self, "on_s", "off_s")
         return self
 
 
@@ -73,7 +71,7 @@ class Scenario(Document):
         elements = len(self.radar.array.positions())
         if any(failure.element >= elements for failure in self.hardware.dead):
             raise ValueError(f"hardware.dead: elements run from 0 to {elements - 1}")
-        most = _MAX_SAMPLES // elements
+        most = MAX_SAMPLES // elements
         if self.snapshots > most:
             raise ValueError(f"snapshots: at most {most:,} for this array")
         duration_s = (self.scans - 1) * self.radar.scan_period_s

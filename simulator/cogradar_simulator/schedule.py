@@ -49,3 +49,14 @@ class Schedule(Document):
             if after <= before:
                 raise ValueError(f"times must rise, but {after:g} s follows {before:g} s")
         return self
+
+
+def is_within(time_s: float, start_s: float, end_s: float | None) -> bool:
+    """A span holds its start and not its end. With no end it lasts for ever."""
+    return start_s <= time_s + ROUNDING_S and (end_s is None or time_s + ROUNDING_S < end_s)
+
+
+def check_span(document: Document, start: str, end: str) -> None:
+    """For the span between the fields of these names."""
+    if (end_s := getattr(document, end)) is not None and end_s <= getattr(document, start):
+        raise ValueError(f"{end} must come after {start}")

@@ -13,10 +13,9 @@ from cogradar.types import ComplexArray
 from cogradar_simulator.recordings import formats, sigmf
 from cogradar_simulator.recordings.axes import name_axes
 from cogradar_simulator.recordings.cube import Cube, RecordingError
+from cogradar_simulator.scenario import MAX_SAMPLES
 
 USUAL_SNAPSHOTS = 100
-MAX_SAMPLES = 4_000_000
-"""In one scan."""
 _BLOCK_SAMPLES = 2**18
 
 
