@@ -82,7 +82,7 @@ class Beam:
         share = (
             variance * powers / (variance * (powers**2 + own**2) + powers * own / scan.snapshots)
         )
-        along = share * (fit.outputs - fit.noise * leakage)[kept] * (self._inr > 0)
+        along = share * fit.signals[kept] * (self._inr > 0)
         along *= np.abs(along) ** 2 < 12 * variance  # More than that is an echo, not an error.
         signatures += signatures[:, kept] @ along
         return signatures, fit.misfit * float(((1 - share * powers) * self._inr).sum())

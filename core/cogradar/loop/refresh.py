@@ -16,7 +16,7 @@ _LEAST_GAP = 10
 class Refresh:
     def __init__(self, settings: PeriodicRefresh | AdaptiveRefresh, beamwidth: float) -> None:
         self.adaptive = isinstance(settings, AdaptiveRefresh)
-        self.gap = settings.every if isinstance(settings, PeriodicRefresh) else settings.longest_gap
+        self.gap = settings.longest_gap
         self._uncertain = (_UNCERTAIN_BEAMS * beamwidth) ** 2
         self.restart()
 

@@ -121,6 +121,10 @@ class PeriodicRefresh(Document):
     kind: Literal["periodic"] = "periodic"
     every: int = Field(10, ge=1, le=10**9, description="One scan in this many is a full scan.")
 
+    @property
+    def longest_gap(self) -> int:
+        return self.every
+
 
 class AdaptiveRefresh(Document):
     """A full scan only when the tracks, the SINR or unexplained energy call for one."""

@@ -75,7 +75,7 @@ def _independent(scan: Observation, fit: Fit) -> bool:
     if fit.size < 2:
         return True
     powers = fit.outputs.diagonal().real
-    shared = np.abs(np.triu(fit.outputs - fit.noise * fit.beams.conj().T @ fit.beams, 1)) ** 2
+    shared = np.abs(np.triu(fit.signals, 1)) ** 2
     # Within one lobe, the least error in direction mixes two beams, so there it proves nothing.
     gram = np.abs(fit.steering.conj().T @ fit.steering)
     shared[gram**2 > _RIVAL_OVERLAP * gram[0, 0] ** 2] = 0

@@ -114,9 +114,7 @@ def standing_of(scan: Observation, fit: Fit, faint_echoes: bool = False) -> list
     snapshots = max(min(scan.snapshots, round(1 / max(fit.roughness, 1e-12))), 1.0)
     if few := scan.snapshots - fit.size < SPARE_SNAPSHOTS:
         errors = fit.left / fit.noise
-        floor = echo_floor = errors * threshold(
-            snapshots, max(room - fitted / snapshots, 0.25), chance
-        )
+        echo_floor = errors * threshold(snapshots, max(room - fitted / snapshots, 0.25), chance)
     else:
         errors = room / scan.snapshots
         if fit.misfit:

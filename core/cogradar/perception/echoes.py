@@ -45,8 +45,7 @@ def is_faint_copy(scan: Observation, fit: Fit, source: int) -> bool:
     Its SNR alone does not say: two that lie close and cancel can fit an error with any SNR.
     """
     powers = fit.outputs.diagonal().real
-    shared = fit.outputs[source] - fit.noise * fit.beams[:, source].conj() @ fit.beams
-    coherence = (np.abs(shared) ** 2 / (powers * powers[source] + 1e-300)).clip(0, 1)
+    coherence = (np.abs(fit.signals[source]) ** 2 / (powers * powers[source] + 1e-300)).clip(0, 1)
     coherence[source] = 0
     least = min(CHANCE_COHERENCE / scan.snapshots, coherence.max() / 2)
     if scan.snapshots - fit.size < SPARE_SNAPSHOTS:  # Then any two waveforms may well look alike.

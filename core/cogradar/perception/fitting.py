@@ -74,6 +74,11 @@ class Fit(NamedTuple):
         return np.array([source.snr for source in self.sources])
 
     @property
+    def signals(self) -> ComplexArray:
+        """[N, N]: `outputs` without the noise that the beams let through."""
+        return self.outputs - self.noise * self.beams.conj().T @ self.beams
+
+    @property
     def strengths(self) -> FloatArray:
         return np.array([source.strength for source in self.sources])
 

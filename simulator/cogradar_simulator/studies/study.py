@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from cogradar import ConfigError, ModelStore, Radar
-from cogradar.messages.config import PeriodicRefresh, Refresh
+from cogradar.messages.config import Refresh
 from cogradar.messages.document import Document, Name
 from cogradar_simulator.figures import Row
 from cogradar_simulator.run import InProcess, play
@@ -78,9 +78,8 @@ class Study(Document):
             scene = (base if snr_db is None else base.at_snr(snr_db)).changed(
                 radar=radar, scans=self.scans or base.scans
             )
-            refresh = radar.refresh
-            gap = refresh.every if isinstance(refresh, PeriodicRefresh) else refresh.longest_gap
-            settings = (snr_db, radar.subarray_size, radar.selector, f"{refresh.kind} {gap}")
+            refresh = f"{radar.refresh.kind} {radar.refresh.longest_gap}"
+            settings = (snr_db, radar.subarray_size, radar.selector, refresh)
             for seed in range(self.seed, self.seed + self.seeds):
                 scenario = scene.seeded(seed)
                 key = hashlib.sha256((scenario.model_dump_json() + checksums).encode()).hexdigest()

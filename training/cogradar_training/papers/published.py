@@ -75,7 +75,7 @@ VALIDATION_PERCENT = {
 CHOICE_MS = {"CNN": 3.7, "SVM": 60.9}
 ESTIMATE_MS = {"CNN": 38.4, "SVM": 38.4, "full array": 140.0}
 
-SECTORS, SECTOR_CLASSES, MEAN_SINR = 72, 56, 5.628
+SECTORS, SECTOR_CLASSES = 72, 56
 DATA_SET_SCANS = {
     "high-balanced": 9778,
     "high-unbalanced": 9758,
