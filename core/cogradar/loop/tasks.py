@@ -99,7 +99,7 @@ class FindDirections(Task):
 class Beamform(Task):
     def __init__(self, view: View, look: Look) -> None:
         super().__init__(view)
-        self.look, self._tolerance = look, math.radians(look.tolerance_deg)
+        self.look, self._tolerance = look, math.radians(look.tolerance_deg or 2.0)
         self._direction, self._bearing = look.direction[None], look.direction.tolist()
         self._unit = unit_vectors(look.direction).tolist()
         self._scatter = np.cov(view.positions.T, bias=True).tolist()

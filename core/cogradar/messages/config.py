@@ -88,7 +88,13 @@ class FieldOfView(SectorOfInterest):
 class Look(Document):
     azimuth_deg: Azimuth
     elevation_deg: Elevation = 0.0
-    tolerance_deg: float = Field(2.0, gt=0, le=90, description="A source this near is the target.")
+    tolerance_deg: float | None = Field(
+        None,
+        gt=0,
+        le=90,
+        description="A source this near is the target. By default a quarter of the beamwidth at "
+        "the look, and at least 2°.",
+    )
 
     def __str__(self) -> str:
         return f"azimuth {self.azimuth_deg:g}°, elevation {self.elevation_deg:g}°"
@@ -208,7 +214,9 @@ class RadarConfig(Document):
     seed: int = Field(0, ge=0, description="For the `random` selector.")
     scan_period_s: float = Field(0.01, gt=0, le=1e6)
     noise_power: list[Annotated[float, Field(ge=1e-60, le=1e60)]] | None = Field(
-        None, description="For each element, in the samples as sent. Only the ratios matter."
+        None,
+        description="For each element, in the samples as sent; by default equal. Only the ratios "
+        "matter.",
     )
     oversampling: float = Field(1.0, ge=1, description="Snapshots for each independent one.")
     remove_dc: bool = Field(False, description="Subtract each row's mean. Erases still reflectors.")

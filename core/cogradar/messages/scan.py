@@ -74,6 +74,13 @@ class Scan(Message):
         None, ge=1, le=10**12, description="Behind `covariance`. With `iq`, a check on its size."
     )
     look: Look | None = Field(None, description="A new look direction, from this scan on.")
+    heading_deg: float | None = Field(
+        None,
+        ge=-1e6,
+        le=1e6,
+        description="The azimuth of the array's +x axis in any fixed frame, anticlockwise. "
+        "The tracks turn with its changes.",
+    )
 
     @classmethod
     def of(cls, given: "ScanLike") -> Self:
