@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from cogradar import ModelStore
 from cogradar.physics.geometry import circular
-from cogradar.physics.steering import steering
+from cogradar.physics.manifold import steering
 from cogradar.selection.criteria import SinrCriterion
 from cogradar.selection.networks import DRAWS_PER_HEAD, element_proposals
 from cogradar.selection.search import exhaustive, greedy, most_enumerated

@@ -3,7 +3,7 @@
 import numpy as np
 from common import BEAM, UCA, Figure, source
 
-from cogradar.physics.steering import phase_slopes
+from cogradar.physics.manifold import phase_slopes
 from cogradar.selection.criteria import TIE_DB, DirectionCriterion, SinrCriterion
 from cogradar.selection.search import exhaustive
 from cogradar_simulator import FrontEnd

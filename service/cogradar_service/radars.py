@@ -14,13 +14,13 @@ from typing import Any
 import orjson
 
 from cogradar import Decision, ModelStore, Radar, RadarConfig, analyze
+from cogradar.estimation.scene import Scene
 from cogradar.loop.report import Fields
 from cogradar.loop.warm_up import warm_up
 from cogradar.messages.decision import RadarState
 from cogradar.messages.document import NAME_PATTERN, Message
 from cogradar.messages.scan import Scan
 from cogradar.messages.wire import decode_json
-from cogradar.perception.scene import Scene
 from cogradar.selection.search import QUICK_SUBARRAYS
 from cogradar_service.errors import Refusal
 from cogradar_service.metrics import Metrics

@@ -9,8 +9,8 @@ from pydantic.json_schema import models_json_schema
 
 from cogradar.messages import wire
 from cogradar.physics.geometry import linear
+from cogradar.physics.manifold import steering
 from cogradar.physics.signals import complex_normal, receive
-from cogradar.physics.steering import steering
 from cogradar_service.errors import ErrorReply
 from cogradar_service.radars import Analysis
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from cogradar import Decision, Radar
+from cogradar.estimation.scene import Scene
+from cogradar.loop.chart import Chart
 from cogradar.loop.report import Fields
-from cogradar.perception.chart import Chart
-from cogradar.perception.scene import Scene
 from cogradar.types import FloatArray
 from cogradar_service.radars import Feed
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogradar import Scan
-from cogradar.loop.receiver import Receiver
 from cogradar.physics.signals import complex_normal, receive
 from cogradar.types import ComplexArray, FloatArray
 from cogradar_simulator.hardware import Antennas
@@ -31,14 +30,20 @@ class FrontEnd:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.receiver = Receiver(scenario.radar)
-        rng = np.random.default_rng([scenario.seed, 0, 1])
-        self._antennas = Antennas(scenario.hardware, self.receiver.manifold.view.positions, rng)
+        array, rng = scenario.radar.array, np.random.default_rng([scenario.seed, 0, 1])
+        self._antennas = Antennas(scenario.hardware, positions := array.positions(), rng)
+        # As sent, a channel has the gain that its calibration undoes, and its own noise.
+        pairs = array.calibration or [(1.0, 0.0)] * len(positions)
+        channels = 1 / np.array([complex(*pair) for pair in pairs])
+        gains = np.abs(channels) / np.sqrt(scenario.radar.noise_power or 1.0)
+        self._gains = gains / np.sqrt(np.mean(gains**2))
+        self.sending: ComplexArray = channels / self._gains
+        """[M]: what turns samples with unit noise into samples as sent."""
 
     def steering(self, truth: Truth) -> ComplexArray:
         """The true steering vectors [M, N], with every element's noise scaled to 1."""
         vectors = self._antennas.steering(truth.directions, truth.time_s)
-        return self.receiver.manifold.gains[:, None] * vectors
+        return self._gains[:, None] * vectors
 
     def scan(self, seq: int, elements: list[int]) -> tuple[Scan, Truth]:
         scenario, rng = self.scenario, np.random.default_rng([self.scenario.seed, seq])
@@ -51,7 +56,7 @@ class FrontEnd:
         truth = Truth(np.radians(np.reshape(angles, (-1, 2))), snr, len(targets), time_s)
         signals = np.sqrt(snr)[:, None] * self._waveforms(emitters, rng)
         samples = receive(self.steering(truth), signals, rng)
-        samples *= scenario.receiver_gain / self.receiver.factors[:, None]
+        samples *= scenario.receiver_gain * self.sending[:, None]
         samples = self._antennas.digitise(samples, time_s)
         return Scan(seq=seq, time_s=time_s, elements=elements, iq=samples[elements]), truth
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from cogradar.messages.document import Document
-from cogradar.physics.steering import steering
+from cogradar.physics.manifold import steering
 from cogradar.types import ComplexArray, FloatArray
 from cogradar_simulator.schedule import check_span, is_within
 

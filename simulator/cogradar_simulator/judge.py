@@ -7,11 +7,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cogradar import Decision
+from cogradar.beamforming.mvdr import sinr_gain
 from cogradar.messages.config import BeamformTask
-from cogradar.physics.beamforming import sinr_gain
 from cogradar.physics.bounds import arc_variances
+from cogradar.physics.manifold import phase_slopes
 from cogradar.physics.signals import model_covariance
-from cogradar.physics.steering import phase_slopes, separation
+from cogradar.physics.sphere import separation
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
 from cogradar.selection.search import search
 from cogradar.types import FloatArray, IndexArray
@@ -51,8 +52,7 @@ class Verdict:
 class Judge:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._front_end = scenario, FrontEnd(scenario)
-        self._receiver = self._front_end.receiver
-        self._view = self._receiver.manifold.view
+        self._view = scenario.radar.view()
         self._beamform = isinstance(scenario.radar.task, BeamformTask)
         self._switch = scenario.radar.wiring()
         self.methods: set[str] = set()
@@ -65,7 +65,7 @@ class Judge:
         sinr_db = best_sinr_db = None
         if self._beamform and truth.targets and (weights := decision.complex_weights) is not None:
             vectors, rows = self._front_end.steering(truth), decision.elements
-            weights = weights / self._receiver.factors[rows].conj()
+            weights = weights * self._front_end.sending[rows].conj()
             interference = model_covariance(vectors[rows, 1:], truth.snr[1:])
             gain = sinr_gain(weights, interference, vectors[rows, 0])
             sinr_db = 10 * math.log10(max(truth.snr[0] * gain, 1e-30))

@@ -44,7 +44,7 @@ class Score(Reply):
     sweep_scan_share: float
     saved_share: float = Field(description="Of element-scans, against running all M every time.")
     switches: int = Field(description="Changes from one subarray to another.")
-    chosen_by: dict[str, int] = Field(description="What stood behind each choice of a subarray.")
+    chosen_by: dict[str, int] = Field(description="What chose each new subarray.")
     unanswered: int = Field(description="Scans with a target on, but a status other than ok.")
     missed_targets: int = Field(description="True targets left out of scans that were ok.")
     gross_errors: int = Field(description=f"Estimates more than {GROSS_ERROR_DEG:g}° off.")
@@ -64,7 +64,7 @@ def score(scenario: Scenario, records: Sequence[Record]) -> Score:
     decisions = [record.decision for record in records]
     full = [decision.scan == "full" for decision in decisions]
     subarrays = [d.elements for d in decisions if d.scan == "subarray"]
-    choices = (d.next for d in decisions if d.scan != "subarray" or d.next.reason == "reselect")
+    choices = (d.next for d in decisions if d.next.reason in ("select", "reselect"))
     selectors = [command.selector for command in choices]
     expected = [(r.truth.targets, r.decision.status == "ok") for r in records]
     estimates = [estimate for verdict in verdicts for estimate in verdict.estimates]
@@ -76,7 +76,7 @@ def score(scenario: Scenario, records: Sequence[Record]) -> Score:
         sweep_scan_share=sum(d.scan == "sweep" for d in decisions) / len(records),
         saved_share=1 - sum(len(d.elements) for d in decisions) / (size * len(records)),
         switches=sum(before != after for before, after in itertools.pairwise(subarrays)),
-        chosen_by=Counter(name for name in selectors if name not in ("full", "sweep")),
+        chosen_by=Counter(selectors),
         unanswered=sum(targets > 0 and not ok for targets, ok in expected),
         missed_targets=sum(targets for targets, ok in expected if ok) - len(estimates),
         gross_errors=sum(estimate.error_deg > GROSS_ERROR_DEG for estimate in estimates),

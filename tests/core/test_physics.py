@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from cogradar import RadarConfig
-from cogradar.physics.beamforming import mvdr_weights, null_steering
+from cogradar.beamforming.mvdr import mvdr_weights
+from cogradar.loop.samples import statistics
 from cogradar.physics.bounds import stochastic_crb
-from cogradar.physics.signals import unit_covariance
-from cogradar.physics.steering import arcs_to, moved, separation, steering
+from cogradar.physics.manifold import steering
+from cogradar.physics.sphere import arcs_to, moved, separation
 from scenes import interference, line, noise, one_source_bound_deg, ring, wave
 
 
@@ -58,22 +59,20 @@ def test_the_bound_for_two_sources_in_2d_inverts_the_whole_fisher_matrix(rng):
     np.testing.assert_allclose(bound.ravel(), np.linalg.inv(fisher).diagonal()[:4], rtol=1e-5)
 
 
-def test_both_forms_of_mvdr_solve_the_constrained_minimum():
+def test_mvdr_solves_the_constrained_minimum():
     look, disturbance = wave(line(), 90), interference(line(), [(40, 30), (120, 10)])
     lagrange = np.block([[disturbance, look[:, None]], [look.conj(), 0]])
     expected = np.linalg.solve(lagrange, np.eye(13)[-1])[:-1]
-    vectors = np.column_stack([wave(line(), azimuth) for azimuth in (40, 91, 120)])
-    weights, passed, output = null_steering(vectors, np.array([1000.0, 0, 10]), look[:, None], 1)
-    np.testing.assert_allclose(mvdr_weights(disturbance, look), expected, atol=1e-10)
+    vectors = np.array([wave(line(), azimuth) for azimuth in (40, 91, 120, 90)])
+    weights, output = mvdr_weights(vectors, np.array([1000.0, 0, 10]))
     np.testing.assert_allclose(weights, expected, atol=1e-10)
-    assert passed == pytest.approx(abs(expected.conj() @ vectors[:, 1]) ** 2)
     assert output == pytest.approx((expected.conj() @ disturbance @ expected).real)
 
 
 def test_the_compiled_covariance_matches_numpys(rng):
     data = noise(rng, 5, 33) + 2
     for remove_dc, expected in [(False, data @ data.conj().T), (True, np.cov(data))]:
-        found = unit_covariance(data, remove_dc)[0]
+        found = statistics(data, remove_dc)[0]
         np.testing.assert_allclose(found / found.trace(), expected / expected.trace(), atol=1e-12)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import cogradar_models
 from cogradar import ConfigError, ModelError, ModelStore, Radar, analyze
-from cogradar.physics.steering import phase_slopes
+from cogradar.physics.manifold import phase_slopes
 from cogradar.selection.check import Choice, check
 from cogradar.selection.covering import covering
 from cogradar.selection.criteria import DirectionCriterion, SinrCriterion

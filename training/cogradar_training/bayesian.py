@@ -55,7 +55,7 @@ class BayesianCriterion(Criterion):
     def __init__(self, bound: Bound, x: FloatArray, snr: FloatArray, snapshots: int) -> None:
         self._bound, self._x, self.snr, self._snapshots = bound, x, snr, snapshots
 
-    def __call__(self, subarrays: IndexArray) -> FloatArray:
+    def __call__(self, subarrays: IndexArray, guarded: bool = True) -> FloatArray:
         costs = np.empty((*self.snr.shape, subarrays.shape[-2]))
         for snr in np.unique(self.snr):
             these = self.snr == snr

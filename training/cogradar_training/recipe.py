@@ -103,7 +103,9 @@ class Recipe(_Recipe):
 
     radar: RadarConfig
     network: Literal["deep-cnn", "light-cnn", "resnet-50"] = "light-cnn"
-    bound: Literal["crb", "bzb", "wwb"] = Field("crb", description="What labels `doa` scenes.")
+    bound: Literal["crb", "guarded", "bzb", "wwb"] = Field(
+        "crb", description="What labels `doa` scenes. `guarded` is the loop's own criterion."
+    )
     scenes: SceneRange = SceneRange()
     classes: Classes = Classes()
     data: Annotated[GridData | RandomData, Field(discriminator="kind")] | None = None
@@ -119,7 +121,7 @@ class Recipe(_Recipe):
             raise ValueError("radar.subarray_size: there is one subarray, so nothing to learn")
         if self.classes.kind != "optimal" and radar.field_of_view.angles == 2:
             raise ValueError('classes.kind: sectors are ranges of azimuth; use "optimal" in 2-D')
-        if self.bound != "crb" and not (
+        if self.bound in ("bzb", "wwb") and not (
             (radar.array.kind, radar.task.kind) == ("ula", "doa")
             and radar.wiring().count <= QUICK_SUBARRAYS
             and isinstance(self.data, GridData)

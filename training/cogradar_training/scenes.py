@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogradar import RadarConfig
-from cogradar.loop.tasks import Roles, task_for
+from cogradar.loop.tasks import task_for
 from cogradar.messages.config import BeamformTask
 from cogradar.physics.signals import complex_normal, model_covariance, receive, sample_covariance
 from cogradar.selection.cards import SceneRange
@@ -38,7 +38,7 @@ class World:
         self.switch, self._bound = radar.wiring(), bound
         self.radar, self.ranges, self.view = radar, ranges, radar.view()
         self._low, self._high = np.transpose([self.view.field.azimuth, self.view.field.elevation])
-        self._task = task_for(self.view, radar.task)
+        self._task = task_for(self.view, np.ones(self.switch.elements, complex), radar.task)
         self._look = radar.task.look if isinstance(radar.task, BeamformTask) else None
 
     def place(
@@ -67,10 +67,16 @@ class World:
         )
 
     def lattice(self, count: int) -> Scenes:
-        """`count` scenes evenly over the field of view, in rising azimuth, at middling power."""
+        """`count` scenes evenly over the field of view, in rising azimuth.
+
+        They have middling power, or run through the range of SNR if the labels depend on it.
+        """
         index = np.arange(count) + 0.5
         shares = np.column_stack([index / count, index * (math.sqrt(5) - 1) / 2 % 1])
-        return self.place(self._low + shares * (self._high - self._low))
+        low, high = self.ranges.snr_db
+        snr_db = low + (high - low) * (index * math.sqrt(2) % 1)
+        directions = self._low + shares * (self._high - self._low)
+        return self.place(directions, snr_db if self._bound == "guarded" else None)
 
     def grid(self, azimuths: int, elevations: int = 1) -> FloatArray:
         """Directions [G, 2] from edge to edge of the field of view; a full circle has one edge."""
@@ -88,10 +94,8 @@ class World:
         if self._bound in BOUNDS:
             snapshots, x = self.ranges.snapshots, self.view.positions[:, 0]
             return BayesianCriterion(BOUNDS[self._bound], x, scenes.snr[..., 0], snapshots)
-        roles = Roles(targets=[0], interferers=[] if self._look is None else [1])
-        criterion = self._task.criterion(self.view.steering, scenes.directions, scenes.snr, roles)
-        assert criterion is not None
-        return criterion
+        guarded = self.ranges.snapshots if self._bound == "guarded" else None
+        return self._task.criterion(scenes.directions, scenes.snr, [0], guarded)
 
     def covariances(self, scenes: Scenes, rng: np.random.Generator) -> ComplexArray:
         """The sample covariance [B, M, M] of one full scan of each scene."""

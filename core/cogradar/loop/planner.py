@@ -1,159 +1,208 @@
 """What the front end should run next, and why."""
 
-import itertools
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from cogradar.estimation.prior import ACROSS_VARIANCE
+from cogradar.estimation.scene import Scene
+from cogradar.loop.chooser import Chooser, Row
 from cogradar.loop.clock import Clock
-from cogradar.loop.refresh import Refresh
-from cogradar.loop.senses import Senses
-from cogradar.loop.tasks import Roles, Task
-from cogradar.messages.config import DoaTask, RadarConfig
-from cogradar.messages.decision import Reason
-from cogradar.perception.scene import Direction, Scene
-from cogradar.physics.steering import phase_slopes, separation
-from cogradar.selection.check import Choice, check, surely_holds
-from cogradar.selection.criteria import DirectionCriterion
-from cogradar.selection.proposal import Question, Scrutiny, Selector
+from cogradar.loop.tasks import Task
+from cogradar.messages.config import AdaptiveRefresh, RadarConfig
+from cogradar.messages.decision import Reason, ScanKind, Status
+from cogradar.physics.sphere import Direction, separation
+from cogradar.selection.check import Choice
+from cogradar.tracking.tracks import BIASES, INTERMITTENT, IS_TARGET, LIKELIEST, MISSED
 
 _STALE_BEAMS = 1 / 10
 """A subarray is chosen for sources this far ahead, and again once they are as far beyond."""
-_OVERDUE_SCANS = 10
-"""How late a refresh may be before the last look stops settling a subarray's lobes."""
+_SINR_DROP_DB = 1.0
+_UNCERTAIN_BEAMS = 1 / 12
+"""A track that is less sure than this could slip to a subarray's next lobe."""
+_LEAST_GAP = 10
+"""Between full scans for an uncertain track, which may stay so however often one looks."""
 
 
 class Plan(NamedTuple):
     elements: list[int]
     reason: Reason
     selector: str
+    cause: str | None
+
+
+class Schedule(NamedTuple):
+    """The planner's part of the state."""
+
+    plan: Plan
+    choice: Choice | None = None
+    chosen_for: tuple[Direction, ...] = ()
+    age: int = 0
+    """Scans since the last full scan."""
+    sweeps: int = 0
+    """How many scans of the sweep have been asked for."""
+    first_gain_db: float | None = None
+    """The SINR over the SNR, on the first subarray scan since then."""
+
+
+class News(NamedTuple):
+    """What a scan brought."""
+
+    kind: ScanKind
+    scene: Scene
+    status: Status
+    change: str | None
+    """How the scene differs from the one that was expected."""
+    tracks: list[Row]
+    nulls: list[Row]
+    """The coasting tracks whose nulls are held."""
+    dead: frozenset[int]
+    gain_db: float | None
 
 
 class Planner:
-    """`sweep` is the subarrays that stand in for a full scan; None if the radar can take one."""
+    """`full` is the elements of a full scan, or the subarrays of the sweep that stands in for one."""
 
-    def __init__(
-        self,
-        config: RadarConfig,
-        selector: Selector,
-        senses: Senses,
-        everything: list[int],
-        sweep: list[list[int]] | None,
-    ) -> None:
-        self._config, self._selector, self._senses = config, selector, senses
-        self._looks = itertools.cycle(sweep or [everything])
-        self._look_name = "sweep" if sweep else "full"
-        self._wiring = self._switch = config.wiring()
-        self._dead, self._always_full = senses.dead.all, self._wiring.size == len(everything)
-        self._beamwidth = senses.gains.manifold.view.beamwidth
-        self._refresh = Refresh(config.refresh, self._beamwidth)
-        self._choice: Choice | None = None
-        self._chosen_for: list[Direction] = []
-        self.plan = self._look("start")
+    def __init__(self, config: RadarConfig, chooser: Chooser, full: list[list[int]]) -> None:
+        self._chooser, self._full = chooser, full
+        self._name = "full" if len(full[0]) > config.subarray_size or len(full) == 1 else "sweep"
+        self._always_full = self._name == "full" and len(full[0]) == config.subarray_size
+        self._adaptive = isinstance(config.refresh, AdaptiveRefresh)
+        self._gap, self._beamwidth = config.refresh.longest_gap, chooser.view.beamwidth
 
-    def after_look(self, task: Task, clock: Clock, looping: bool) -> Plan:
-        """Choose the subarray, or say why the next scan must be another look."""
-        scene, config = self._senses.known, self._config
-        assert scene is not None
-        self._refresh.restart()
-        if self._dead != self._senses.dead.all:
-            self._dead, self._choice = self._senses.dead.all, None
-            self._switch = self._wiring.without(self._dead)
-        roles, doa = task.roles(scene), isinstance(config.task, DoaTask)
-        if doa and not roles.targets:
-            if self._refresh.adaptive and self._choice and scene.fit.size < self._switch.size:
-                self._chosen_for = []  # K elements are enough to hear a target come.
-                return self._run(self._choice, "no target")
-            return self._look("no target")
-        if self._always_full:
-            return self._look("refresh")
-        if max(scene.fit.size, 1) + scene.scan.view.angles > self._switch.size:
-            return self._look("too many sources")
-        if looping and doa and any(scene.rivals[each] for each in roles.targets):
-            return self._look("ambiguous")
-        if looping and self._refresh.gap == 1:
-            return self._look("refresh")
-        return self._select(task, scene, roles, clock)
+    def start(self) -> Schedule:
+        return Schedule(Plan(self._full[0], "start", self._name, "there is no scan yet"), sweeps=1)
 
-    def after_subarray(
-        self, task: Task, roles: Roles, clock: Clock, gain_db: float | None, swept: bool
-    ) -> Plan:
-        """Hold, choose again for sources that have moved on, or say why it is time to look."""
-        senses, plan = self._senses, self.plan
-        self._refresh.age += 1
-        if self._refresh.age >= self._refresh.gap + _OVERDUE_SCANS:
-            senses.known = None
-        if swept:
-            return self._look("sweep")
-        if plan.selector == self._look_name:  # The front end lags: ask again.
-            return plan._replace(reason="time jumped") if clock.jumped else plan
-        if clock.jumped:
-            return self._look("time jumped")
-        if (scene := senses.known) is None or self._dead != senses.dead.all:
-            return self._look("scene changed")
-        if reason := self._refresh.due(senses.tracker.tracks[: len(scene.rivals)], gain_db):
-            return self._look(reason)
-        stale = _STALE_BEAMS * self._beamwidth
-        for source, planned in zip(scene.fit.sources, self._chosen_for, strict=False):
+    def next(self, was: Schedule, news: News, task: Task, clock: Clock, looping: bool) -> Schedule:
+        """Without `looping`, it chooses K elements even where the loop would look again."""
+        if news.kind == "subarray":
+            return self._after_subarray(was._replace(age=was.age + 1), news, task, clock)
+        now = was._replace(age=0, first_gain_db=None)
+        if news.kind == "sweep" and news.change:  # Another subarray must confirm it.
+            return self._look(now, "sweep", news.change)
+        followed, size = self._followed(news, task), self._chooser.switch(news.dead).size
+        if not task.aim and not any(row[IS_TARGET] for row in followed):
             if (
-                moved := separation(source[:2], planned)
-            ) > stale and moved > stale + 3 * source.blur:
-                return self._select(task, scene, roles, clock)
-        return plan if plan.reason in ("hold", "no target") else plan._replace(reason="hold")
-
-    def after_turn(self) -> Plan:
-        return self.plan if self.plan.selector == self._look_name else self._look("scene changed")
-
-    def _look(self, reason: Reason) -> Plan:
-        return Plan(next(self._looks), reason, self._look_name)
-
-    def _run(self, choice: Choice, reason: Reason) -> Plan:
-        return Plan(choice.subarray.tolist(), reason, choice.selector)
-
-    def _select(self, task: Task, scene: Scene, roles: Roles, clock: Clock) -> Plan:
-        config, in_use, manifold = self._config, self._choice, self._senses.gains.manifold
-        outlook = self._outlook(scene, clock)
-        directions, snr = np.array(outlook).reshape(-1, 2), scene.fit.snr
-        criterion = task.criterion(manifold.steering, directions, snr, roles)
-        if criterion is None:
-            return self._look("no target")
-        checked = bool(self._chosen_for)
-        if (
-            in_use
-            and checked
-            and surely_holds(in_use, criterion, self._switch, config.hold_within_db)
-        ):
-            self._chosen_for = outlook
-            return self._run(in_use, "hold")
-
-        sight = None
-        if task.look and len(roles.interferers) > 1:
-            slopes = phase_slopes(manifold.view.positions, directions, manifold.view.angles)
-            everyone, alike = list(range(len(snr))), np.full(len(snr), 100.0)
-            sight = DirectionCriterion(manifold.steering(directions), slopes, alike, everyone)
-        covariance = partial(scene.whole_covariance, directions)
-        question = Question(criterion, self._switch, covariance, task.look, sight)
-        proposal = self._selector.propose(question)
-        self._choice = check(
-            proposal, question, in_use, config.hold_within_db, config.search_margin_db
-        )
-        self._chosen_for = [] if proposal.scrutiny is Scrutiny.NONE else outlook
-        changed: Reason = "select" if in_use is None else "reselect"
-        return self._run(self._choice, "hold" if self._choice is in_use else changed)
-
-    def _outlook(self, scene: Scene, clock: Clock) -> list[Direction]:
-        """Where the sources will be, halfway through the time that the subarray is to run."""
-        tracks = self._senses.tracker.tracks[: scene.fit.size]
-        velocities = [track.velocity() for track in tracks]
-        fastest = max(itertools.starmap(math.hypot, velocities), default=0.0)
-        lead_s = clock.usual_gap_s * (self._refresh.gap - self._refresh.age) / 2
-        if fastest * lead_s > _STALE_BEAMS * self._beamwidth:
-            lead_s = max(_STALE_BEAMS * self._beamwidth / fastest, clock.gap_s)
-        return [
-            track.shifted(source[:2], across * lead_s, upward * lead_s)
-            for track, source, (across, upward) in zip(
-                tracks, scene.fit.sources, velocities, strict=True
+                self._adaptive
+                and was.choice
+                and len(followed) < size
+                and news.status == "no_target"
+            ):
+                cause = "K elements are enough to hear a target come"
+                return _run(now._replace(chosen_for=()), was.choice, "no target", cause)
+            if news.status == "ambiguous":
+                return self._look(now, "ambiguous", "there is power with no sure direction")
+            return self._look(now, "no target", "there is nothing to follow")
+        if self._always_full or (looping and self._gap == 1):
+            return self._look(now, "refresh", "every scan is to be full")
+        if max(len(followed) - len(news.nulls), 1) + task.view.angles > size:
+            return self._look(
+                now, "too many sources", f"{size} elements cannot follow {len(followed)} sources"
             )
-        ]
+        if looping and not task.aim and news.status == "ambiguous":
+            return self._look(now, "ambiguous", "the strongest target's direction is in doubt")
+        return self._select(now, news, task, clock, followed)
+
+    def _after_subarray(self, now: Schedule, news: News, task: Task, clock: Clock) -> Schedule:
+        """Hold, choose again for sources that have moved on, or say why it is time to look."""
+        plan, due = now.plan, now.age + 1
+        if clock.jumped:
+            return self._look(now, "time jumped", f"time moved by {clock.gap_s:.3g} s")
+        if plan.selector == self._name:  # The front end lags: ask again.
+            return now
+        if news.change or (news.status == "ambiguous" and not task.aim and not news.scene.offset):
+            return self._look(
+                now, "scene changed", news.change or "the target's direction is in doubt"
+            )
+        if due >= self._gap:
+            return self._look(now, "refresh", f"the last full scan was {due} scans ago")
+        followed = self._followed(news, task)
+        if self._adaptive:
+            worst = max(
+                (row[ACROSS_VARIANCE] - row[BIASES] for row in followed if not row[MISSED]),
+                default=0.0,
+            )
+            if due >= _LEAST_GAP and worst > (_UNCERTAIN_BEAMS * self._beamwidth) ** 2:
+                return self._look(
+                    now,
+                    "track uncertain",
+                    f"a track is only within ±{math.degrees(worst**0.5):.1f}°",
+                )
+            if news.gain_db is None or now.first_gain_db is None:
+                now = now._replace(first_gain_db=news.gain_db)
+            elif (drop := now.first_gain_db - news.gain_db) > _SINR_DROP_DB:
+                return self._look(now, "sinr fell", f"the SINR fell by {drop:.1f} dB")
+        if now.chosen_for and (task.aim or any(row[IS_TARGET] for row in followed)):
+            for row in followed:
+                moved = _moved(row, now.chosen_for) - 3 * math.sqrt(row[ACROSS_VARIANCE])
+                if moved > _STALE_BEAMS * self._beamwidth:
+                    return self._select(now, news, task, clock, followed)
+        if plan.cause is None:
+            return now
+        return now._replace(
+            plan=plan._replace(
+                reason="no target" if plan.reason == "no target" else "hold", cause=None
+            )
+        )
+
+    def _followed(self, news: News, task: Task) -> list[Row]:
+        """The tracks that a subarray is chosen for: those just seen, and those that may be back."""
+        return [
+            row
+            for row in news.tracks
+            if row[LIKELIEST]
+            and (not row[MISSED] or (row[INTERMITTENT] and row[IS_TARGET] and not task.aim))
+        ] + news.nulls
+
+    def _look(self, now: Schedule, reason: Reason, cause: str) -> Schedule:
+        plan = Plan(self._full[now.sweeps % len(self._full)], reason, self._name, cause)
+        return now._replace(plan=plan, sweeps=now.sweeps + 1)
+
+    def _select(
+        self, now: Schedule, news: News, task: Task, clock: Clock, followed: list[Row]
+    ) -> Schedule:
+        """Choose for where the sources will be, halfway through the time that the subarray runs."""
+        lead_s = clock.usual_gap_s * (self._gap - now.age) / 2
+        outlook = self._chooser.outlook(
+            followed, lead_s, clock.gap_s, _STALE_BEAMS * self._beamwidth
+        )
+        in_use = (
+            now.choice
+            if now.choice and news.dead.isdisjoint(now.choice.subarray.tolist())
+            else None
+        )
+        choice, gain_db, checked = self._chooser.choose(
+            task,
+            news.scene,
+            followed,
+            np.reshape(outlook, (-1, 2)),
+            news.dead,
+            in_use,
+            bool(now.chosen_for),
+        )
+        cause = None
+        if choice is not in_use:
+            cause = f"{choice.selector} chose {len(choice.subarray)} elements"
+            if in_use and now.chosen_for and gain_db is not None:
+                moved = max((_moved(row, now.chosen_for) for row in followed), default=0.0)
+                what = f"a source moved {math.degrees(moved):.1f}°"
+                if len(followed) != len(now.chosen_for):
+                    what = (
+                        f"the number of sources went from {len(now.chosen_for)} to {len(followed)}"
+                    )
+                cause = f"{what}; {cause} that gain {gain_db:.1f} dB"
+        reason: Reason = "hold" if choice is in_use else "reselect" if in_use else "select"
+        return _run(
+            now._replace(chosen_for=tuple(outlook) if checked else ()), choice, reason, cause
+        )
+
+
+def _run(now: Schedule, choice: Choice, reason: Reason, cause: str | None) -> Schedule:
+    return now._replace(
+        plan=Plan(choice.subarray.tolist(), reason, choice.selector, cause), choice=choice
+    )
+
+
+def _moved(row: Row, chosen_for: tuple[Direction, ...]) -> float:
+    return min([separation(row, each) for each in chosen_for])

@@ -5,27 +5,40 @@ import time
 from collections.abc import Mapping
 from typing import Any, cast
 
+import numpy as np
+
+from cogradar.beamforming.beam import Beam, beam_for, form
+from cogradar.beamforming.gains import learn
 from cogradar.errors import ModelError, ScanError
+from cogradar.estimation.prior import ACROSS_VARIANCE, NO_PRIOR
+from cogradar.estimation.scene import Scene
+from cogradar.estimation.search import NO_DIRECTIONS, PLAIN
+from cogradar.estimation.shapes import POINT, SMOOTH
+from cogradar.estimation.spectra import peaks_of
 from cogradar.loop import report
-from cogradar.loop.beam import Beam
+from cogradar.loop.chooser import Chooser, Row
 from cogradar.loop.clock import Clock
-from cogradar.loop.planner import Plan, Planner
-from cogradar.loop.receiver import Receiver
-from cogradar.loop.senses import Senses
-from cogradar.loop.tasks import Roles, task_for
+from cogradar.loop.observe import Observation, Prior, observe
+from cogradar.loop.planner import News, Plan, Planner
+from cogradar.loop.receiver import Reading, Receiver
+from cogradar.loop.state import Expectation, State
+from cogradar.loop.tasks import task_for
 from cogradar.messages.config import BeamformTask, Look, RadarConfig
 from cogradar.messages.decision import Command, Decision, RadarState, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
-from cogradar.perception.manifold import Aperture
-from cogradar.perception.scene import Scene
-from cogradar.perception.spectra import peaks_of
 from cogradar.selection.covering import covering
 from cogradar.selection.networks import Classifier
 from cogradar.selection.selectors import selector_for
 from cogradar.selection.store import ModelStore, shipped_models
+from cogradar.tracking.tracks import ID, IS_TARGET, MISSED, SNR, Tracks, predict, update
 from cogradar.types import ComplexArray
 
 Weights = list[list[float]]
+_AFRESH = Prior(NO_PRIOR, NO_DIRECTIONS, 0.0, PLAIN)
+_OVERDUE_SCANS = 10
+"""How late a full scan may be before the tracks stop settling a subarray's lobes."""
+_NULL_BEAMS = 1 / 4
+"""A null is held while its coasting track is known this well."""
 
 
 class Radar:
@@ -39,27 +52,24 @@ class Radar:
         self, config: RadarConfig | Mapping[str, Any], models: ModelStore | None = None
     ) -> None:
         self.config = config = RadarConfig.parse(config)
-        self._receiver = Receiver(config)
-        self.view = self._receiver.manifold.view
-        self._task = task_for(self.view, config.task)
+        self._receiver = receiver = Receiver(config)
+        self.view, self._off = receiver.view, frozenset(config.switch.never_on)
+        self._task = task_for(self.view, receiver.gains, config.task)
         self.selector = selector_for(config, models or shipped_models())
-        sweeps = config.acquisition == "sweep" and config.subarray_size < len(
-            self._receiver.everything
-        )
-        self._sweep = covering(self.view.positions, config.wiring()) if sweeps else None
+        sweeps = config.acquisition == "sweep" and config.subarray_size < len(receiver.everything)
+        self._sweep = covering(self.view.positions, config.wiring()) if sweeps else []
+        chooser = Chooser(config, self.view, self.selector)
+        self._planner = Planner(config, chooser, self._sweep or [receiver.everything])
         self.reset()
 
     def reset(self) -> None:
         """Forget every scan."""
-        config, receiver, sweep = self.config, self._receiver, self._sweep
-        self._senses = Senses(config, receiver, len(sweep or []))
-        self._planner = Planner(config, self.selector, self._senses, receiver.everything, sweep)
-        self._clock = Clock(config.scan_period_s)
-        self._last_scan: Scan | None = None
+        self._state = State(Clock(self.config.scan_period_s), self._planner.start())
+        self._last_reading: Reading | None = None
         self._fields: report.Fields | None = None
         self._decision: tuple[report.Fields, Decision] | None = None
         self.scene: Scene | None = None
-        """What perception made of the last scan."""
+        """What the estimator made of the last scan."""
         self.scans = 0
 
     def step(self, scan: ScanLike) -> Decision:
@@ -86,19 +96,20 @@ class Radar:
     @property
     def plan(self) -> Plan:
         """`next`, without its weights."""
-        return self._planner.plan
+        return self._state.schedule.plan
 
     @property
     def time_s(self) -> float:
         """Of the last scan: its own, or else by its `seq`."""
-        clock = self._clock
+        clock = self._state.clock
         return clock.seq * clock.period_s if clock.time_s is None else clock.time_s
 
     def calibrated_weights(self, decision: Decision) -> ComplexArray | None:
         """A decision's weights as they would be for ideal elements."""
         if (weights := decision.complex_weights) is None:
             return None
-        response = self._senses.gains.manifold.gains / self._receiver.factors
+        receiver, gains = self._receiver, self._state.gains
+        response = receiver.gains * (gains.factors if gains else 1) / receiver.factors
         return weights * response[decision.elements].conj()
 
     def state(self, name: str) -> RadarState:
@@ -120,104 +131,191 @@ class Radar:
     def step_fields(self, given: ScanLike, looping: bool = True) -> report.Fields:
         """`step`, giving the decision as plain data. That is quicker to send on."""
         started = time.perf_counter_ns()
-        scan, senses, planner = Scan.of(given), self._senses, self._planner
-        if self._fields and scan.seq == self._clock.seq and self._is_retry(scan):
+        scan, state, field = Scan.of(given), self._state, self.view.field
+        if self._fields and scan.seq == state.clock.seq and self._is_retry(scan):
             return self._fields
-        reading = self._receiver.read(scan, planner.plan.elements)
+        reading = self._receiver.read(scan, state.schedule.plan.elements)
         turned = scan.look is not None and self._turn(scan.look)
         read = time.perf_counter_ns()
 
-        # The scan is sound, so from here on the state may change.
-        rows, task = reading.rows, self._task
-        self._clock = clock = self._clock.tick(scan.seq, scan.time_s)
-        kind = self._kind_of(rows)
-        scene = senses.perceive(reading, kind, clock)
-        roles = self._cast(scene)
-        perceived = time.perf_counter_ns()
+        # The scan is sound, so from here on the state may change. Estimate, and track.
+        state.clock = clock = state.clock.tick(scan.seq, scan.time_s)
+        kind, task = self._kind_of(reading.rows), self._task
+        prior = self._predict(scan.heading_deg, kind)
+        seen = observe(self._receiver, reading, prior, state.dead, self._off)
+        scene, roles = seen.scene, report.roles_in(seen.scene, task)
+        change = self._track(seen, kind) or ("the look turned" if turned else None)
+        state.dead, tracks = seen.dead, state.tracks.rows.tolist()
+        if kind != "subarray":
+            shape = POINT if scene.fit.model.shape == SMOOTH else scene.fit.model.shape
+            state.expected = Expectation(scene.mismatch, scene.fit.model._replace(shape=shape))
+            state.gains = learn(state.gains, scene)
+        estimated = time.perf_counter_ns()
 
-        aim = task.aim(scene, roles)
-        beam = aim and Beam(scene, *aim, self.config.beamformer)
-        weights, sinr_db = self._weigh(beam, scene.scan.aperture, rows)
-        if senses.surveyed:
-            plan = planner.after_look(task, clock, looping)
-        elif turned:
-            plan = planner.after_turn()
-        else:
-            gain_db = sinr_db and sinr_db - 10 * math.log10(scene.fit.sources[roles.targets[0]].snr)
-            plan = planner.after_subarray(task, roles, clock, gain_db, kind == "sweep")
-        planner.plan, next_weights = plan, weights
-        if plan.elements != rows:
-            live = [each for each in plan.elements if each not in senses.dead.all] or plan.elements
-            next_weights, _ = self._weigh(beam, senses.gains.manifold.aperture(live), plan.elements)
+        # Form the weights, and choose what to run next.
+        nulls = self._held_nulls(tracks, len(scene.fit.sources))
+        beam = self._beam(scene, roles, nulls)
+        weights, sinr_db = self._weigh(beam, scene, reading.rows)
+        gain_db = beam and sinr_db and sinr_db - 10 * math.log10(beam.snr)
+        news = News(kind, scene, roles.status, change, tracks, nulls, seen.dead, gain_db)
+        state.schedule = self._planner.next(state.schedule, news, task, clock, looping)
+        plan, next_weights = state.schedule.plan, weights
+        if plan.elements != reading.rows:
+            next_weights, _ = self._weigh(beam, scene, plan.elements)
         decided = time.perf_counter_ns()
 
-        warnings = report.warnings(scene, roles, task, senses)
+        warnings = task.warnings(roles.interferers) + report.warnings(seen, reading.clipped)
         if plan.reason == "too many sources":
-            warnings.append(
-                f"{self.config.subarray_size} elements cannot follow {scene.fit.size} sources, "
-                f"so the radar stays on {plan.selector} scans"
-            )
-        self.scans, self._last_scan, self.scene = self.scans + 1, scan, scene
+            warnings.append(f"{plan.cause}, so the radar stays on {plan.selector} scans")
+        self.scans, self._last_reading, self.scene = self.scans + 1, reading, scene
         if self.config.estimator != "ml":
-            scene = peaks_of(scene, self.config.estimator)
-            roles = task.roles(scene)
+            roles = report.roles_in(peaks_of(scene, self.config.estimator), task)
+        status, targets, candidates, interferers = roles
         self._fields = {
             "seq": clock.seq,
-            "status": report.status(scene, roles),
+            "status": status,
             "scan": kind,
-            "elements": rows,
-            "targets": report.sources(scene, roles.targets, 0, senses.gains),
-            "interferers": report.sources(
-                scene, roles.interferers, len(roles.targets), senses.gains
-            ),
-            "tracks": report.tracks(senses),
-            "dead_elements": sorted(senses.dead.all),
+            "elements": reading.rows,
+            "targets": report.sources(field, targets, 0),
+            "candidates": report.sources(field, candidates, len(targets) + len(interferers)),
+            "interferers": report.sources(field, interferers, len(targets)),
+            "tracks": report.tracks(field, tracks),
+            "dead_elements": sorted(seen.dead),
             "weights": weights,
-            "sinr_db": sinr_db,
+            "sinr_db": sinr_db if targets else None,
             "next": {
                 "elements": plan.elements,
                 "weights": next_weights,
                 "reason": plan.reason,
                 "selector": plan.selector,
+                "cause": plan.cause,
             },
             "warnings": warnings,
             "timing_us": {
                 "total": (time.perf_counter_ns() - started) / 1e3,
                 "read": (read - started) / 1e3,
-                "perceive": (perceived - read) / 1e3,
-                "decide": (decided - perceived) / 1e3,
+                "perceive": (estimated - read) / 1e3,
+                "decide": (decided - estimated) / 1e3,
             },
         }
         return self._fields
 
     def _is_retry(self, scan: Scan) -> bool:
-        return self._last_scan is not None and scan.repeats(self._last_scan)
+        """Whether `scan` holds the last samples again, to the digits that any transport keeps."""
+        last, task = cast(Reading, self._last_reading), self._task
+        try:
+            again = self._receiver.read(scan, last.rows)
+        except ScanError:
+            return False
+        same = again.rows == last.rows and scan.look in (None, task.look)
+        return same and np.allclose(again.covariance, last.covariance, rtol=0, atol=1e-6)
 
     def _kind_of(self, rows: list[int]) -> ScanKind:
-        if self._senses.is_full(rows):
+        """A front end may leave the dead elements out of a full scan."""
+        everything, dead = self._receiver.everything, self._state.dead
+        if len(rows) + len(dead) >= len(everything) and dead.union(rows).issuperset(everything):
             return "full"
         # A front end that lags sends the subarray again before the sweep begins.
-        sweeping = self._planner.plan.selector == "sweep"
-        return "sweep" if sweeping and sorted(rows) in (self._sweep or []) else "subarray"
+        return (
+            "sweep" if self.plan.selector == "sweep" and sorted(rows) in self._sweep else "subarray"
+        )
 
-    def _cast(self, scene: Scene) -> Roles:
-        """The sources' roles, which their tracks take on too."""
-        roles, tracked = self._task.roles(scene), self._senses.known or scene
-        targets = (roles if tracked is scene else self._task.roles(tracked)).targets
-        for index in range(len(tracked.rivals)):
-            self._senses.tracker.tracks[index].is_target = index in targets
-        return roles
+    def _predict(self, heading_deg: float | None, kind: ScanKind) -> Prior:
+        """Move the tracks on to this scan. A full scan needs no prior, and so can correct one."""
+        state, clock, turn = self._state, self._state.clock, 0.0
+        if clock.jumped:
+            state.tracks, state.expected = Tracks.none(state.tracks.last_id), Expectation()
+        if heading_deg is not None:
+            heading = math.radians(heading_deg)
+            turn = (
+                0.0 if state.heading is None else math.remainder(heading - state.heading, math.tau)
+            )
+            state.heading = heading
+        tracks = state.tracks
+        rows = tracks.rows
+        start = predict(
+            rows, *tracks[1:3], clock.gap_s, clock.usual_gap_s, turn, self.view.beamwidth
+        )
+        if kind == "full" or state.schedule.age >= self.config.refresh.longest_gap + _OVERDUE_SCANS:
+            return _AFRESH
+        mismatch, model = state.expected
+        return Prior(rows, start, mismatch * (kind == "subarray"), model)
+
+    def _track(self, seen: Observation, kind: ScanKind) -> str | None:
+        """Update the tracks, and say how the scene differs from what they led one to expect."""
+        state, scene, measurements = self._state, seen.scene, []
+        for source in scene.sources:
+            if source.is_present:
+                about = self._task.is_target(source), source.is_sure
+                for lobe in source.lobes:
+                    azimuth, elevation, across, upward, share, snr, _ = lobe
+                    first = lobe is source.lobes[0]
+                    measurements.append(
+                        (azimuth, elevation, across**2, upward**2, share, snr, first, *about)
+                    )
+        table = np.array(measurements, float).reshape(-1, 9)
+        view = self.view.elevated if scene.fit.model.elevated else None
+        size, last_id, new, gone = update(
+            *state.tracks,
+            table,
+            (view or self.view).packed,
+            state.clock.gap_s or 1.0,
+            self.config.coast_scans,
+        )
+        state.tracks = Tracks(*state.tracks[:3], size, last_id)
+        if seen.dead != state.dead:
+            return f"the dead elements are now {sorted(seen.dead)}"
+        if new or gone:
+            return f"{new} of the sources came or jumped, and {gone} went"
+        if scene.worse and kind == "subarray":
+            return f"the sources leave {math.sqrt(scene.mismatch):.0%} rms unexplained"
+        return None
+
+    def _held_nulls(self, tracks: list[Row], sources: int) -> list[Row]:
+        """The interferers that are silent but may be back, as many as leave the subarray room."""
+        known, wants = (_NULL_BEAMS * self.view.beamwidth) ** 2, self._task.wants
+        held = [
+            row
+            for row in tracks
+            if row[MISSED] and row[ID] and not row[IS_TARGET] and row[ACROSS_VARIANCE] < known
+            and not wants(row[0], row[1], 0.0)
+        ]  # fmt: skip
+        held.sort(key=lambda row: row[MISSED])
+        return held[: max(self.config.subarray_size - sources - 2, 0)]
+
+    def _beam(self, scene: Scene, roles: report.Roles, nulls: list[Row]) -> Beam | None:
+        task = self._task
+        wanted = (
+            [each for each in scene.sources if task.is_target(each)]
+            if task.aim
+            else roles.targets[:1]
+        )
+        kept = [each.column for each in wanted if each.column is not None]
+        if not (task.aim or kept):
+            return None
+        held = [(row[0], row[1], row[SNR]) for row in nulls]
+        return beam_for(scene, task.aim, kept, held, self._state.gains)
 
     def _weigh(
-        self, beam: Beam | None, aperture: Aperture, rows: list[int]
+        self, beam: Beam | None, scene: Scene, rows: list[int]
     ) -> tuple[Weights | None, float | None]:
-        """Weights for `rows`, with zeros outside `aperture`, and their SINR."""
+        """Weights for the samples of `rows` as sent, with zeros for the dead, and their SINR."""
         if beam is None:
             return None, None
-        formed, sinr_db = beam.form(aperture)
-        weights = self._receiver.as_sent(formed, aperture.elements)
-        if len(weights) < len(rows):
-            by_element = dict(zip(aperture.rows, weights, strict=True))
+        state, scan, live, scales = self._state, scene.signatures, rows, None
+        if state.dead or self._off:
+            live = [row for row in rows if row not in state.dead and row not in self._off] or rows
+        aperture = scan.aperture if live == scan.aperture.rows else self._receiver.aperture(*live)
+        if scan.scales is not None:  # The elements of this scan have noise levels of their own.
+            scales, gains = np.ones(self._receiver.size), self._receiver.gains.copy()
+            scales[scan.aperture.rows], gains[scan.aperture.rows] = scan.scales, scan.aperture.gains
+            aperture = aperture.scaled(gains[live] / aperture.gains)
+        if state.gains:
+            aperture = aperture.scaled(state.gains.factors[live])
+        formed, sinr_db = form(beam, scene, aperture, self.config.beamformer)
+        weights = self._receiver.as_sent(formed if scales is None else formed * scales[live], live)
+        if len(live) < len(rows):
+            by_element = dict(zip(live, weights, strict=True))
             weights = [by_element.get(element, [0.0, 0.0]) for element in rows]
         return weights, sinr_db
 
@@ -235,7 +333,7 @@ class Radar:
             raise ModelError(f"look: model {model.name} does not fit: {reason}; {advice}")
         task = BeamformTask(kind="beamform", look=look)
         self.config = self.config.model_copy(update={"task": task})
-        self._task = task_for(self.view, task)
+        self._task = task_for(self.view, self._receiver.gains, task)
         return True
 
 

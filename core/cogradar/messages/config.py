@@ -18,8 +18,9 @@ from pydantic import (
 
 from cogradar.messages.arrays import Array
 from cogradar.messages.document import AnyCase, Document, Name, Range
-from cogradar.perception.view import Sector, View
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
+from cogradar.physics.sphere import Sector
+from cogradar.physics.view import View
 from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray
 

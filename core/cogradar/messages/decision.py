@@ -37,8 +37,11 @@ class Source(Reply):
     azimuth_std_deg: float
     elevation_std_deg: float | None = Field(description="Null unless elevation is estimated.")
     snr_db: float = Field(description="Per element.")
+    confidence: float = Field(
+        description="The probability that a source is there, within half a beamwidth or 3σ."
+    )
     source: int = Field(
-        description="Entries that share this number are candidates for one source, likeliest first."
+        description="Entries that share this number are directions of one source, likeliest first."
     )
 
 
@@ -54,7 +57,7 @@ class Track(Reply):
     elevation_std_deg: float | None
     azimuth_rate_deg_s: float
     elevation_rate_deg_s: float
-    snr_db: float = Field(description="When it was last seen.")
+    snr_db: float = Field(description="Smoothed, up to when it was last seen.")
 
 
 class _Weighted(Reply):
@@ -74,6 +77,7 @@ class Command(_Weighted):
 
     reason: Reason
     selector: str = Field(description="What really chose the elements, or else `full` or `sweep`.")
+    cause: str | None = Field(description="Why the elements change, in words; null if they stay.")
 
 
 class Timing(Reply):
@@ -85,9 +89,10 @@ class Timing(Reply):
 
 class Decision(_Weighted):
     seq: int
-    status: Status
+    status: Status = Field(description="Of the strongest target.")
     scan: ScanKind
-    targets: list[Source] = Field(description="Strongest first.")
+    targets: list[Source] = Field(description="Strongest first. With `ok`, each is sure.")
+    candidates: list[Source] = Field(description="Further targets that are in doubt.")
     interferers: list[Source]
     tracks: list[Track]
     dead_elements: list[int] = Field(description="Left out, with zero weight, until they recover.")

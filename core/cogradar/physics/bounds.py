@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cogradar.algebra import FIRST, compiled, eliminate
-from cogradar.physics.steering import phase_slopes, steering
+from cogradar.algebra import FIRST, eliminate
+from cogradar.compiling import compilable, compiled
+from cogradar.physics.manifold import steering_and_slopes
 from cogradar.types import ComplexArray, FloatArray
 
 _RIDGE = 1e-10
@@ -20,16 +21,15 @@ def stochastic_crb(
     The result is [N, angles]: azimuth, and elevation too if `angles` is 2. An angle that the
     array cannot see, such as a line's endfire, gets a huge finite value.
     """
-    slopes = phase_slopes(positions, directions, angles)
-    variances = arc_variances(with_derivatives(steering(positions, directions), slopes), snr)
+    columns = with_derivatives(*steering_and_slopes(positions, directions, angles))
+    variances = arc_variances(columns, snr)
     variances[:, 0] /= np.cos(directions[:, 1]) ** 2
     return variances / snapshots
 
 
 def with_derivatives(vectors: ComplexArray, slopes: FloatArray) -> ComplexArray:
     """[A D], [..., M, N (1 + angles)], from steering vectors [..., M, N] and their phase slopes."""
-    centred = slopes - slopes.mean(axis=-3, keepdims=True)  # The bound has no origin.
-    derivatives = 1j * centred * vectors[..., None]
+    derivatives = 1j * slopes * vectors[..., None]
     return np.concatenate([vectors, derivatives.reshape(*vectors.shape[:-1], -1)], axis=-1)
 
 
@@ -40,26 +40,39 @@ def arc_variances(columns: ComplexArray, snr: FloatArray) -> FloatArray:
     return np.abs(gram.diagonal()[sources:]).reshape(sources, -1)
 
 
-@compiled
-def invert_fisher(gram: ComplexArray, snr: FloatArray, scratch: ComplexArray) -> None:
-    """Overwrite the last block of `gram`, [A D]ᴴ[A D], with (2 Re[(DᴴΠD) ⊙ (P Aᴴ R⁻¹ A P)ᵀ])⁻¹.
+@compilable
+def to_fisher(gram: ComplexArray, start: int, end: int, signal: ComplexArray) -> None:
+    """Turn DᴴΠD, the block `start`:`end` of `gram`, into the Fisher matrix 2 Re[(DᴴΠD) ⊙ Uᵀ].
 
-    Π projects away from A, P = diag(`snr`) and R = A P Aᴴ + I. The second factor equals
-    P − (AᴴA + P⁻¹)⁻¹, which needs no M × M inverse. `scratch` is [N, N].
+    D holds the derivatives of the steering vectors, source after source, and Π projects away from
+    the steering vectors. `signal` [N, N] is U, the sources' covariance over the noise's variance.
+    """
+    angles = (end - start) // len(signal)
+    for i in range(end - start):
+        for j in range(end - start):
+            entry = gram[start + i, start + j] * signal[j // angles, i // angles]
+            gram[start + i, start + j] = 2 * entry.real
+
+
+@compiled
+def invert_fisher(gram: ComplexArray, snr: FloatArray, signal: ComplexArray) -> None:
+    """Overwrite the last block of `gram`, [A D]ᴴ[A D], with the bound for one snapshot.
+
+    For Gaussian sources U = P Aᴴ R⁻¹ A P, with P = diag(`snr`) and R = A P Aᴴ + I. That equals
+    P − (AᴴA + P⁻¹)⁻¹, which needs no M × M inverse. `signal` [N, N] is room for it.
     """
     sources, size = len(snr), len(gram)
-    angles = size // sources - 1
     for i in range(sources):
         for j in range(sources):
-            scratch[i, j] = gram[i, j]
-        scratch[i, i] += 1 / snr[i]
+            signal[i, j] = gram[i, j]
+        signal[i, i] += 1 / snr[i]
         gram[i, i] += _RIDGE
-    eliminate(scratch, FIRST, sources, sources, _RIDGE)
+    eliminate(signal, FIRST, sources, sources, _RIDGE)
+    for i in range(sources):
+        for j in range(sources):
+            signal[i, j] = snr[i] * (i == j) - signal[i, j]
     eliminate(gram, FIRST, sources, size, _RIDGE)
+    to_fisher(gram, sources, size, signal)
     for i in range(sources, size):
-        for j in range(sources, size):
-            row, column = (i - sources) // angles, (j - sources) // angles
-            signal = snr[row] * (row == column) - scratch[column, row]
-            gram[i, j] = 2 * (gram[i, j] * signal).real
         gram[i, i] += _RIDGE * (abs(gram[i, i].real) + 1e-6)
     eliminate(gram, sources, size, size, 1e-6 * _RIDGE)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cogradar.algebra import compiled, zeros
 from cogradar.types import ComplexArray, FloatArray
 
 
@@ -32,38 +31,3 @@ def model_covariance(steering: ComplexArray, powers: FloatArray) -> ComplexArray
     signal = (steering * powers[..., None, :]) @ steering.conj().mT
     covariance: ComplexArray = signal + np.eye(steering.shape[-2])
     return covariance
-
-
-@compiled
-def unit_covariance(samples: ComplexArray, remove_dc: bool) -> tuple[ComplexArray, float, float]:
-    """One scan's X Xᴴ at any scale that avoids overflow, and the sums of |Re X| and |Im X|.
-
-    A NaN or an infinity shows in the sums. One pass does it all, as this runs on every scan.
-    """
-    rows, snapshots = samples.shape
-    real, imag, covariance = (
-        np.zeros((rows, snapshots)),
-        np.zeros((rows, snapshots)),
-        zeros(rows, rows),
-    )
-    real_sum = imag_sum = 0.0
-    for i in range(rows):
-        for t in range(snapshots):
-            real_sum += abs(samples[i, t].real)
-            imag_sum += abs(samples[i, t].imag)
-    scale = 1 / max(real_sum + imag_sum, 1e-300)
-    for i in range(rows):
-        offset = 0j
-        for t in range(snapshots * remove_dc):
-            offset += samples[i, t] * (1 / snapshots)
-        for t in range(snapshots):
-            real[i, t] = (samples[i, t].real - offset.real) * scale
-            imag[i, t] = (samples[i, t].imag - offset.imag) * scale
-        for j in range(i + 1):
-            along = across = 0.0
-            for t in range(snapshots):
-                along += real[i, t] * real[j, t] + imag[i, t] * imag[j, t]
-                across += imag[i, t] * real[j, t] - real[i, t] * imag[j, t]
-            across *= i != j
-            covariance[i, j], covariance[j, i] = complex(along, across), complex(along, -across)
-    return covariance, real_sum, imag_sum

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from cogradar.messages.arrays import Array
 from cogradar.messages.config import BeamformTask, FieldOfView, Look, RadarConfig
 from cogradar.messages.document import Document, Message, Name, rising
-from cogradar.physics.steering import separation
+from cogradar.physics.sphere import separation
 
 LOOK_REACH_DEG = 2.0
 """A beamforming model serves look directions this close to its own."""
@@ -78,7 +78,7 @@ class ClassifierCard(_Card):
 
     kind: Literal["classifier"] = "classifier"
     task: Literal["doa", "beamform"]
-    criterion: Literal["crb", "bzb", "wwb", "sinr"]
+    criterion: Literal["crb", "guarded", "bzb", "wwb", "sinr"]
     array: Array
     subarray_size: int
     look: Look | None

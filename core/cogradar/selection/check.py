@@ -7,7 +7,7 @@ import numpy as np
 
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
 from cogradar.selection.proposal import Proposal, Question, Scrutiny
-from cogradar.selection.search import best_swap, polish, search, shortlist
+from cogradar.selection.search import best_swap, polish, search
 from cogradar.selection.switch import Switch
 from cogradar.types import BoolArray, IndexArray
 
@@ -53,10 +53,12 @@ def surely_holds(
     in_use: Choice, criterion: Criterion, switch: Switch, hold_within_db: float
 ) -> bool:
     """Whether theory shows that no proposal could displace `in_use`, which saves asking for any."""
-    if (best := shortlist(criterion, switch)) is None:
+    best = criterion.shortlist(switch.members, switch.size) if len(switch.pools) == 1 else None
+    if best is None:
         return False
-    own, *others = criterion(np.concatenate([in_use.subarray[None], best])).tolist()
-    return bool(own <= min(others) + hold_within_db)
+    return bool(
+        criterion(in_use.subarray[None])[0] <= criterion(best, False).min() + hold_within_db
+    )
 
 
 def _take_over(question: Question, swapped: IndexArray) -> tuple[Choice, float]:

@@ -8,18 +8,24 @@ import math
 
 import numpy as np
 
-from cogradar.algebra import compiled, zeros
-from cogradar.physics.beamforming import optimal_gain
+from cogradar.algebra import zeros
+from cogradar.beamforming.mvdr import optimal_gain
+from cogradar.compiling import compiled
 from cogradar.physics.bounds import invert_fisher, with_derivatives
+from cogradar.selection.lobes import LobeGuard
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 
 TIE_DB = 1e-6
 """Subarrays whose costs differ by less are equally good."""
+_EXACT_WITHIN_DB = 1.0
+"""Among many subarrays, the cost of one that is further behind the best may lack its penalty."""
 _NO_ELEMENTS: IndexArray = np.zeros(0, np.intp)
 
 
 class Criterion:
     """The cost of any subarray in one scene, or in a batch of scenes [...]."""
+
+    guard: LobeGuard | None = None
 
     def __init__(self, columns: ComplexArray, snr: FloatArray, targets: list[int]) -> None:
         *self._batch, self.elements, width = columns.shape
@@ -31,23 +37,29 @@ class Criterion:
             np.array(targets, np.intp),
         )
 
-    def __call__(self, subarrays: IndexArray) -> FloatArray:
+    def __call__(self, subarrays: IndexArray, guarded: bool = True) -> FloatArray:
         """The costs [..., Q] of `subarrays` [Q, K], or of each scene's own [..., Q, K]."""
         *_, count, size = subarrays.shape
         added = np.array(subarrays, np.intp, order="C").reshape(-1, count, size)
         costs = _costs(*self._scenes, _NO_ELEMENTS, _NO_ELEMENTS, added)
+        if self.guard and guarded:
+            self.guard.penalise(costs, added, _EXACT_WITHIN_DB if count > 2 else math.inf)
         return costs.reshape(*self._batch, count)
 
     def exchanged(self, subarray: IndexArray, dropped: IndexArray, added: IndexArray) -> FloatArray:
         """In one scene, the costs [Q] of `subarray` less `dropped` [Q] plus `added` [Q, 0|1]."""
-        costs: FloatArray = _costs(*self._scenes, subarray, dropped, added[None])[0]
-        return costs
+        costs = _costs(*self._scenes, subarray, dropped, added[None])
+        if self.guard and added.shape[1]:
+            swapped = np.where(subarray == dropped[:, None], added, subarray)
+            self.guard.penalise(costs, swapped[None], 0.0)
+        only: FloatArray = costs[0]
+        return only
 
     def __getitem__(self, scene: int) -> "Criterion":
         return Criterion(self.columns[scene], self.snr[scene], self.targets)
 
     def shortlist(self, members: IndexArray, size: int) -> IndexArray | None:
-        """A few subarrays of `members` that surely include a best one, where theory gives them."""
+        """A few subarrays of `members` that include the best one but for penalties, if theory gives them."""
         return None
 
 
@@ -58,10 +70,15 @@ class DirectionCriterion(Criterion):
     """
 
     def __init__(
-        self, vectors: ComplexArray, slopes: FloatArray, snr: FloatArray, targets: list[int]
+        self,
+        vectors: ComplexArray,
+        slopes: FloatArray,
+        snr: FloatArray,
+        targets: list[int],
+        guard: LobeGuard | None = None,
     ) -> None:
         super().__init__(with_derivatives(vectors, slopes), snr, targets)
-        self._vectors, self._slopes = vectors, slopes
+        self._vectors, self._slopes, self.guard = vectors, slopes, guard
 
     def shortlist(self, members: IndexArray, size: int) -> IndexArray | None:
         """For one angle of one source, the bound falls as the phase slopes spread.

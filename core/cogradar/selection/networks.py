@@ -14,6 +14,8 @@ from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray, IndexArray
 
 _LIKELIEST_CLASSES = 3
+_GUARDED_CLASSES = 12
+"""Its classes change with the SNR too, which one scan gives only roughly."""
 DRAWS_PER_HEAD = 4
 
 
@@ -36,7 +38,8 @@ class Classifier:
     def propose(self, question: Question) -> Proposal:
         scores = self._network(planes=covariance_planes(question.covariance()[None]))[0]
         ranked = self._classes[(-scores).argsort()]
-        runnable = ranked[question.switch.allows(ranked)][:_LIKELIEST_CLASSES]
+        count = _GUARDED_CLASSES if self.card.criterion == "guarded" else _LIKELIEST_CLASSES
+        runnable = ranked[question.switch.allows(ranked)][:count]
         if len(runnable):
             return Proposal(runnable, self.name, self._scrutiny)
         subarray, method = search(question.criterion, question.switch)  # Each holds a dead element.

@@ -96,4 +96,8 @@ def search(
 
 
 def shortlist(criterion: Criterion, switch: Switch) -> IndexArray | None:
-    return criterion.shortlist(switch.members, switch.size) if len(switch.pools) == 1 else None
+    """A few subarrays that surely include a best one, where theory gives them."""
+    found = criterion.shortlist(switch.members, switch.size) if len(switch.pools) == 1 else None
+    if found is None or criterion.guard is None:
+        return found
+    return found if criterion(found).min() <= criterion(found, False).min() + TIE_DB else None

@@ -49,7 +49,7 @@ class ModelStore:
             paths = [p for p in sorted(folder.glob("*.onnx")) if p.stem not in self._paths]
             self._paths |= {path.stem: path for path in paths}
             cards = [card for path in paths if (card := self._read_card(path))]
-            cards.sort(key=lambda card: (card.kind == "any-array", card.scores[0].mean_loss_db))
+            cards.sort(key=_preference)
             self.cards |= {card.name: card for card in cards}
 
     def card(self, name: str) -> Card:
@@ -118,6 +118,12 @@ class ModelStore:
         if outputs != promised:
             raise ModelError(f"model {card.name} has {outputs} outputs; its card says {promised}")
         return network
+
+
+def _preference(card: Card) -> tuple[bool, bool, float]:
+    """Classifiers come first, and among them those that learnt the loop's own criterion."""
+    general = isinstance(card, AnyArrayCard)
+    return general, getattr(card, "criterion", None) != "guarded", card.scores[0].mean_loss_db
 
 
 @cache

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from cogradar import RadarConfig
 from cogradar.messages.decision import Reply
-from cogradar.physics.steering import steering
+from cogradar.physics.manifold import steering
 from cogradar.types import ComplexArray, FloatArray
 from cogradar_simulator.recordings.cube import RecordingError
 from cogradar_simulator.recordings.recording import Recording

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cogradar import Decision, Radar
-from cogradar.perception.chart import Chart
+from cogradar.loop.chart import Chart
 
 
 def plot_decision(radar: Radar, decision: Decision, title: str, path: Path) -> None:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from cogradar import Decision, Radar, RadarConfig, Source
 from cogradar.messages.decision import Reply
-from cogradar.physics.steering import separation
+from cogradar.physics.sphere import separation
 from cogradar_simulator.judge import GROSS_ERROR_DEG
 from cogradar_simulator.recordings.recording import Recording
 from cogradar_simulator.run import Commands, Link, full_array

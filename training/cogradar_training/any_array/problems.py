@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogradar.physics import geometry
-from cogradar.physics.steering import phase_slopes, steering
+from cogradar.physics.manifold import phase_slopes, steering
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
 from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from cogradar.physics import geometry
-from cogradar.physics.steering import phase_slopes, steering
+from cogradar.physics.manifold import phase_slopes, steering
 from cogradar.selection.cards import AnyArrayCard, Score
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
 from cogradar.selection.features import FEATURE_VERSION, element_graph

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cogradar.physics.steering import unit_vectors
+from cogradar.physics.sphere import unit_vectors
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 from cogradar_training.scenes import World
 

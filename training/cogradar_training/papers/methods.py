@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from sklearn.svm import SVC
 
 from cogradar import Decision, Radar
-from cogradar.physics.steering import unit_vectors
+from cogradar.physics.sphere import unit_vectors
 from cogradar.selection.criteria import first_best
 from cogradar.selection.features import covariance_planes
 from cogradar.selection.search import greedy

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from cogradar.perception.scene import Scene
-from cogradar.perception.spectra import spectrum
-from cogradar.perception.view import View
+from cogradar.estimation.scene import Scene
+from cogradar.estimation.spectra import spectrum
+from cogradar.physics.view import View
 from cogradar.types import ComplexArray, FloatArray
 
 _FLOOR_DB = -80.0
@@ -27,9 +27,9 @@ class Chart:
 
     def spectrum_db(self, scene: Scene) -> FloatArray:
         """A plain beam's power, over the noise of one element."""
-        aperture = scene.scan.aperture
-        vectors = aperture.gains[:, None] * self._vectors[aperture.elements]
-        return _decibels(spectrum(scene.scan, "bartlett", 0)(vectors) / scene.fit.noise)
+        aperture = scene.signatures.aperture
+        vectors = aperture.gains[:, None] * self._vectors[aperture.rows]
+        return _decibels(spectrum(scene.signatures, "bartlett", 0)(vectors) / scene.noise)
 
     def pattern_db(self, elements: list[int], weights: ComplexArray) -> FloatArray:
         """The power gain of `weights` that apply to ideal elements."""

@@ -1,0 +1,66 @@
+"""Learning each element's error in gain and phase from the sources, for deeper nulls.
+
+A signature is u = y ⊙ (1 + δ) + noise, with y its fit and δ the elements' errors (Weiss and
+Friedlander, 1990). That is linear in δ, so a Kalman filter sums what all full scans show. Only the
+weights use the result. The estimator does not, so a wrong lobe or an echo cannot teach the array
+to agree with it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cogradar.estimation.likelihood import ERROR
+from cogradar.estimation.scene import Scene
+from cogradar.estimation.search import NO_PRIOR, Hypothesis, Model, Search
+from cogradar.estimation.subspace import VARIANCE
+from cogradar.types import ComplexArray
+
+_MOST_MISMATCH = 0.1
+"""About 15° and 1.5 dB rms. Beyond it the errors are no longer linear."""
+_UNMODELLED = 0.01
+"""The share of a mismatch that is taken to be something else than gains."""
+
+
+class Gains(NamedTuple):
+    factors: ComplexArray
+    """[M]: the true response over the model's."""
+    covariance: ComplexArray
+    """[M, M], of the errors that are left."""
+
+
+def refit(scene: Scene, gains: Gains) -> Hypothesis:
+    """The scene's sources as points, on the array with these gains."""
+    scan = scene.signatures
+    corrected = scan._replace(aperture=scan.aperture.scaled(gains.factors[scan.aperture.rows]))
+    model = Model(elevated=scene.fit.model.elevated)
+    return Search(corrected, NO_PRIOR, 0.0, model).fit(scene.fit.directions)
+
+
+def learn(gains: Gains | None, scene: Scene) -> Gains | None:
+    """Take in a full scan. There are no gains until one shows errors that noise cannot explain."""
+    scan, rank = scene.signatures, scene.signatures.rank
+    usable = rank and scan.noise and scene.mismatch < _MOST_MISMATCH and len(scene.fit.sources)
+    if not usable or not (gains or scene.mismatch):
+        return gains
+    rows, size = scan.aperture.rows, len(scan.aperture.view.positions)
+    gains = gains or Gains(np.ones(size, np.complex128), np.zeros((size, size), np.complex128))
+    fit, noise = refit(scene, gains), scan.table[:rank, VARIANCE]
+    left = float(
+        (fit.fits[:rank, ERROR] - noise).min(initial=np.inf, where=fit.fits[:rank, ERROR] > noise)
+    )
+    left = len(rows) * left if left < np.inf else 0.0
+    precisions = 1 / (noise + _UNMODELLED * left / len(rows) + 1e-12)
+
+    fitted = scan.vectors[:rank] - fit.residuals[:rank]
+    basis = np.linalg.qr((scan.aperture.steering(fit.directions) * gains.factors[rows]).T)[0]
+    away = np.eye(len(rows)) - basis @ basis.conj().T
+    information, gradient = np.zeros_like(gains.covariance), np.zeros_like(gains.factors)
+    information[np.ix_(rows, rows)] = away * (fitted.conj().T * precisions @ fitted)
+    gradient[rows] = precisions @ (fitted.conj() * fit.residuals[:rank])
+    # Errors that are left mean that the gains have changed, or differ in this direction.
+    prior = gains.covariance + np.eye(size) * np.clip(
+        scene.mismatch - gains.covariance.diagonal().real, 0, left
+    )
+    posterior = np.linalg.solve(np.eye(size) + prior @ information, prior)
+    return Gains(gains.factors * np.exp(posterior @ gradient), (posterior + posterior.conj().T) / 2)

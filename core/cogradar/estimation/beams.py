@@ -1,0 +1,194 @@
+"""Sources that have no eigenvalue to show for themselves: faint ones, and those in a bright field.
+
+A beam is about 3 dB more sensitive than an eigenvalue, since it knows what a plane wave is. It also
+needs no noise floor: its power is set against the scatter of the whole covariance, which measures
+the effective number of snapshots.
+"""
+
+import math
+
+import numpy as np
+
+from cogradar.algebra import add_outer, add_scaled, inner, orthonormalise, squared, zeros
+from cogradar.compiling import compilable, compiled
+from cogradar.estimation.prior import ANGLES, BEAMWIDTH
+from cogradar.estimation.subspace import NULL, POWER, VARIANCE, WHITE, without_signals
+from cogradar.physics.manifold import response
+from cogradar.physics.sphere import moved
+from cogradar.priors import MAX_SOURCES, OUT_OF_VIEW
+from cogradar.types import ComplexArray, FloatArray
+
+_HUBER = 2.0
+"""In rms. White noise passes it in 2% of the pairs of elements, and loses next to nothing."""
+
+
+@compiled
+def with_beams(
+    covariance: ComplexArray,
+    vectors: ComplexArray,
+    table: FloatArray,
+    noise: float,
+    snapshots: float,
+    crowding: float,
+    positions: FloatArray,
+    gains: ComplexArray,
+    view: FloatArray,
+    directions: FloatArray,
+    grid: ComplexArray,
+    in_view: FloatArray,
+    least: float,
+) -> tuple[ComplexArray, FloatArray]:
+    """The signatures, and one more for each beam that has at `least` this evidence.
+
+    With C the covariance outside the signatures so far and Q = C/σ² − I, the beam b has the excess
+    power e = bᴴQb, and the signature Qb / e. Its waveform is then regressed out of C.
+    `crowding` elements share each independent sample of the background. `directions`, `grid` and
+    `in_view` are the search grid.
+    """
+    count, elements = vectors.shape
+    most = min(count + MAX_SOURCES, elements - 1)
+    basis, found, rows = zeros(most + 1, elements), zeros(most, elements), np.zeros((most, 4))
+    for i in range(count):
+        add_scaled(basis[i], 1 + 0j, vectors[i])
+        add_scaled(found[i], 1 + 0j, vectors[i])
+        for column in range(4):
+            rows[i, column] = table[i, column]
+    left = without_signals(covariance, vectors, table, noise)
+    while count < most:
+        room, level, excesses = elements - count, 1e-300, zeros(elements, elements)
+        for m in range(elements):
+            level += left[m, m].real / room
+        for m in range(elements):
+            add_scaled(excesses[m], complex(1 / level), left[m])
+            excesses[m, m] -= 1
+        for i in range(count):
+            add_outer(excesses, 1.0, basis[i])
+        total = _winsorise(excesses)
+        handicap = math.sqrt(-math.log(OUT_OF_VIEW) / snapshots) / 2
+        top, excess, sky = _highest(excesses, basis[:count], grid, in_view, handicap)
+        if snapshots * excess**2 < least:  # Even at its very peak it would fall short.
+            break
+        beam, signature = basis[count], found[count]
+        _focus(excesses, basis[: count + 2], signature, positions, gains, view, directions[top])
+        excess = max(min(inner(beam, signature).real, (room - 1) * (1 - 1e-12)), 1e-9)
+
+        # In noise alone the beam's share of the power has a beta distribution. Its number of
+        # snapshots is measured from what else is in Q, which makes this a t-test.
+        power, share, freedom = excess * room / (room - 1), (1 + excess) / room, room**2 - 2
+        diffuse = 1 + (sky - excess * (crowding - 1) / room) / (1 - share)
+        cells = max(room / min(max(diffuse, 1.0), crowding), 2.0)
+        effective = min(snapshots, freedom / max(total - excess * power, 1e-30))
+        ratio = math.log(cells * share) + (cells - 1) * math.log((1 - share) / (1 - 1 / cells))
+        ratio *= -effective * (cells * share > 1)
+        evidence = min(ratio, freedom / 2 * math.log1p(2 * ratio / freedom))
+        evidence -= math.log1p(ratio) / 2  # The price of its unknown power.
+        if evidence < least:
+            break
+
+        # Off the beam the signature is noise, and is scaled down if it is more than that.
+        white = (1 - excess / (room - 1)) * (1 + excess) / (snapshots * power**2)
+        add_scaled(signature, complex(-excess), beam)
+        off_beam = inner(signature, signature).real + 1e-300
+        variance = max(white * snapshots / effective, min(off_beam / power**2, 0.5) / (room - 1))
+        residual = min(off_beam / power**2, variance * (room - 1))
+        heard = zeros(1, elements)[0]
+        for m in range(elements):
+            signature[m] = beam[m] + signature[m] * math.sqrt(residual / off_beam)
+            for k in range(elements):
+                heard[m] += left[m, k] * beam[k]
+        rows[count, POWER], rows[count, VARIANCE], rows[count, WHITE] = (
+            power * level,
+            variance,
+            white,
+        )
+        rows[count, NULL] = (
+            -(elements - 1) * math.log(variance) - residual / variance - 1 - evidence
+        )
+        add_outer(left, -1 / inner(beam, heard).real, heard)
+        count += 1
+    return found[:count], rows[:count]
+
+
+@compilable
+def _highest(
+    excesses: ComplexArray,
+    basis: ComplexArray,
+    grid: ComplexArray,
+    in_view: FloatArray,
+    handicap: float,
+) -> tuple[int, float, float]:
+    """The direction whose beam, with nulls on `basis`, has the most excess power, that power, and the mean."""
+    heard, length = np.dot(grid, excesses.T), inner(grid[0], grid[0]).real
+    best, highest, mean = 0, 0.0, 0.0
+    for g in range(len(grid)):
+        excess = inner(grid[g], heard[g]).real
+        mean += excess / (length * len(grid))
+        if excess > 0.1 * highest * length:
+            kept = length
+            for i in range(len(basis)):
+                kept -= squared(inner(basis[i], grid[g]))
+            excess = excess / max(kept, 0.1 * length) - handicap * (1 - in_view[g])
+            if excess > highest:
+                best, highest = g, excess
+    return best, highest, mean
+
+
+@compilable
+def _focus(
+    excesses: ComplexArray,
+    basis: ComplexArray,
+    signature: ComplexArray,
+    positions: FloatArray,
+    gains: ComplexArray,
+    view: FloatArray,
+    start: FloatArray,
+) -> None:
+    """Climb from `start` to the beam's peak by Newton's method.
+
+    The beam b goes into the last row but one of `basis`, and Qb into `signature`.
+    """
+    row, direction, reach = len(basis) - 2, np.zeros((1, 2)), view[BEAMWIDTH] / 4
+    direction[0, 0], direction[0, 1] = start[0], start[1]
+    for _ in range(5):
+        vectors, slopes = response(positions, gains, direction)
+        for m in range(len(gains)):
+            basis[row, m] = vectors[0, m]
+        length = orthonormalise(basis, row)
+        for m in range(len(gains)):
+            signature[m] = 0
+            for k in range(len(gains)):
+                signature[m] += excesses[m, k] * basis[row, k]
+        excess, steps = max(inner(basis[row], signature).real, 1e-9), np.zeros(2)
+        for axis in range(int(view[ANGLES])):
+            for m in range(len(gains)):
+                basis[-1, m] = 1j * slopes[0, axis, m] * vectors[0, m]
+            turn = math.sqrt(orthonormalise(basis, row + 1) / max(length, 1e-9)) + 1e-9
+            steps[axis] = min(
+                max(inner(basis[-1], signature).real / (excess * turn), -reach), reach
+            )
+        azimuth, elevation = moved(direction[0], steps[0], steps[1])
+        direction[0, 0], direction[0, 1] = azimuth, elevation if view[ANGLES] == 2 else start[1]
+        reach *= 0.7
+    for m in range(len(gains)):
+        basis[-1, m] = 0
+
+
+@compilable
+def _winsorise(excesses: ComplexArray) -> float:
+    """Limit the correlation of each pair of elements in place (Huber); give the sum of squares.
+
+    A plane wave correlates all pairs equally. Coupling and a diffuse sky correlate neighbours alone.
+    """
+    elements, limit, total = len(excesses), math.inf, 0.0
+    for _ in range(4):
+        mean = 0.0
+        for m in range(elements):
+            for k in range(m):
+                mean += min(squared(excesses[m, k]), limit) / (elements * (elements - 1) / 2)
+        limit = _HUBER**2 * mean
+    for m in range(elements):
+        for k in range(elements):
+            if squared(excesses[m, k]) > limit:
+                excesses[m, k] *= math.sqrt(limit / squared(excesses[m, k]))
+            total += squared(excesses[m, k])
+    return total

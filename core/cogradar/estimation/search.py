@@ -1,0 +1,231 @@
+"""A local search over hypotheses: remove a source, add one, move one to another lobe, or reshape.
+
+It keeps every hypothesis that it tries, since the runners-up say how sure the best one is.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cogradar.estimation import likelihood as columns
+from cogradar.estimation.likelihood import evaluate
+from cogradar.estimation.prior import NO_PRIOR as NO_PRIOR
+from cogradar.estimation.proposals import explained, peaks
+from cogradar.estimation.shapes import POINT, SMOOTH, SPREAD, WIDEBAND
+from cogradar.estimation.signatures import Signatures
+from cogradar.estimation.subspace import VARIANCE
+from cogradar.physics.sphere import separation
+from cogradar.physics.view import Aperture
+from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE, SURE
+from cogradar.types import ComplexArray, FloatArray
+
+NO_DIRECTIONS: FloatArray = np.zeros((0, 2))
+_ON_GRID = {1: 0.8, 2: 0.5}
+"""The least share of a plane wave that the nearest direction of the grid explains."""
+_MOST_LOBES = 24
+_CHEAPEST_SOURCE = math.log(LISTED / (NEW_SOURCE * ECHO))
+"""With the logarithm of the number of beams: the least gain that could list one more source."""
+
+
+class Model(NamedTuple):
+    """What kind of sources a hypothesis holds."""
+
+    shape: int = POINT
+    elevated: bool = False
+    """Whether they may lie off the one elevation of the field of view."""
+
+
+PLAIN = Model()
+MODELS = (Model(elevated=True), Model(SMOOTH), Model(SPREAD), Model(WIDEBAND))
+"""The alternatives to plain sources."""
+
+
+class Hypothesis(NamedTuple):
+    """What `likelihood.evaluate` gives."""
+
+    evidence: float
+    sources: FloatArray
+    fits: FloatArray
+    amplitudes: ComplexArray
+    residuals: ComplexArray
+    model: Model
+
+    @property
+    def directions(self) -> FloatArray:
+        return self.sources[:, :2].copy()
+
+    @property
+    def headroom(self) -> float:
+        """The most that any other hypothesis could gain in likelihood."""
+        return float(sum(self.fits[:, columns.HEADROOM].tolist()))
+
+
+class Search:
+    """For one scan and one model."""
+
+    def __init__(
+        self, signatures: Signatures, prior: FloatArray, known_mismatch: float, model: Model
+    ) -> None:
+        aperture = signatures.aperture.elevated if model.elevated else signatures.aperture
+        assert aperture is not None
+        self.aperture: Aperture = aperture
+        self.tried: list[Hypothesis] = []
+        self._signatures, self._prior, self._model = signatures, prior, model
+        self._known_mismatch, self._view = known_mismatch, aperture.view
+        # Each source takes a dimension from every signature, and half of one for each angle.
+        rank, elements = signatures.vectors.shape
+        self.most = min(
+            int((2 * elements - 1) * rank / (2 * rank + self._view.angles)), MAX_SOURCES
+        )
+
+    def fit(self, start: FloatArray) -> Hypothesis:
+        aperture, scan, model = self.aperture, self._signatures, self._model
+        evidence, *tables = evaluate(
+            aperture.positions, aperture.gains, self._view.packed, scan.vectors, scan.table,
+            scan.threshold, aperture.crowding, self._known_mismatch, self._prior, start, model.shape,
+        )  # fmt: skip
+        found = Hypothesis(evidence + math.log(SHAPE) * model.elevated, *tables, model)  # type: ignore[call-arg, arg-type]
+        self.tried.append(found)
+        return found
+
+    def music(self) -> FloatArray:
+        """The directions that lie in the span of the signatures."""
+        vectors, grid = self._signatures.vectors, self._view.grid
+        lengths = np.vecdot(vectors, vectors).real
+        spectrum = explained(self.aperture.grid, vectors[:0], vectors) @ lengths
+        spectrum *= 0.9 + 0.1 * grid.in_view
+        most, floor = min(len(vectors), self.most), 0.9 * _ON_GRID[self._view.angles]
+        tops: FloatArray = grid.directions[peaks(spectrum, grid.neighbours, floor, most)]
+        return tops
+
+    def climb(self, best: Hypothesis, lobes: bool = True) -> Hypothesis:
+        """Take any move that raises the evidence, until none does."""
+        moves = [self._removals, self._additions, self._relocations][: 2 + lobes]
+        for _ in range(4 * MAX_SOURCES):
+            options = (option for move in moves for option in move(best))
+            if not (better := next((h for h in options if h.evidence > best.evidence + 0.5), None)):
+                break
+            best = better
+        return best
+
+    def _removals(self, best: Hypothesis) -> Iterator[Hypothesis]:
+        """Without each source whose support is slight, or whose neighbour could stand in."""
+        rows = best.sources.tolist()
+        for n in sorted(range(len(rows)), key=lambda n: rows[n][columns.SUPPORT]):
+            if rows[n][columns.SUPPORT] < -2 * NEGLIGIBLE or rows[n][columns.OVERLAP] > 0.25:
+                yield self.fit(np.delete(best.directions, n, axis=0))
+
+    def _additions(self, best: Hypothesis) -> Iterator[Hypothesis]:
+        """With one more source, and then with more: equal arrivals mask each other till all are in."""
+        elements = len(self.aperture.rows)
+        needed = _CHEAPEST_SOURCE + math.log(self._view.measure / self._view.beamwidth + 1)
+        for added in range(self.most - len(best.sources)):
+            unexplained = best.fits[0, columns.ERROR] - self._signatures.table[0, VARIANCE]
+            masked = unexplained * elements > 0.25 and 2 * len(best.sources) < elements
+            if best.headroom < needed + 2:
+                return
+            gain, direction = self._newcomer(best)
+            if not masked and (gain < needed or added > (self._model == PLAIN)):
+                return
+            yield (best := self.fit(np.vstack([best.directions, direction])))
+
+    def _newcomer(self, best: Hypothesis) -> tuple[float, FloatArray]:
+        """The direction that explains most of the residuals, and about what it would gain."""
+        grid, known = self._view.grid, self.aperture.steering(best.directions)
+        shares = explained(self.aperture.grid, known, best.residuals)
+        gains = -np.log1p(-0.99 * shares) @ best.fits[:, columns.FREEDOM]
+        top = (gains * (0.9 + 0.1 * grid.in_view)).argmax()
+        return gains[top], grid.directions[top]
+
+    def _relocations(self, best: Hypothesis) -> Iterator[Hypothesis]:
+        """With a source on another lobe, unless its track alone outweighs all that could gain."""
+        view, rows = self._view, best.sources.tolist()
+        every_track_claimed = sum(row[columns.TRACK] >= 0 for row in rows) == len(self._prior)
+        reachable = math.log(NEW_SOURCE / view.measure / (1 - SURE)) + best.headroom
+        for n, row in enumerate(rows):
+            if not (every_track_claimed and row[columns.INTENSITY] > reachable):
+                for lobe in self._lobes(best, n):
+                    start = best.directions
+                    start[n] = lobe
+                    yield self.fit(start)
+
+    def _lobes(self, best: Hypothesis, n: int) -> list[tuple[float, float]]:
+        """Where else the array's response resembles that to source `n`, with the others nulled."""
+        view, grid, vectors = self._view, self._view.grid, self.aperture.steering(best.directions)
+        others = np.delete(vectors, n, axis=0) if len(vectors) > 1 else vectors[:0]
+        pattern = explained(self.aperture.grid, others, vectors[n : n + 1])[:, 0]
+        # The better a source fits, the higher a lobe must be to fit about as well.
+        margin = (-NEGLIGIBLE - best.sources[n, columns.SUPPORT]) / max(
+            len(vectors[n]) - len(vectors), 1
+        )
+        floor = _ON_GRID[view.angles] * max(1 - 4 * math.exp(min(margin, 0)), 0.5)
+        own: tuple[float, float] = tuple(best.sources[n, :2].tolist())
+        tops = grid.directions[peaks(pattern, grid.neighbours, floor, _MOST_LOBES)].tolist()
+        if image := view.mirror(own):
+            tops.append(image)
+        return [top for top in tops if separation(top, own) > view.beamwidth / 2]
+
+
+def search(
+    signatures: Signatures,
+    prior: FloatArray,
+    start: FloatArray,
+    known_mismatch: float,
+    model: Model,
+) -> tuple[Hypothesis, list[Hypothesis]]:
+    """The best hypothesis, and all that were tried.
+
+    `start` and `model` are those of the last scan. Other models are tried only if that could pay:
+    if the fit leaves more than expected, or a new source could be the shape of another.
+    """
+    first = Search(signatures, prior, known_mismatch, model)
+    best = first.fit(start[: first.most]) if len(start) and first.most else None
+    if best is None or _fits_poorly(best):
+        afresh = first.fit(first.music() if first.most else NO_DIRECTIONS)
+        best = afresh if best is None or afresh.evidence > best.evidence else best
+    best, tried = first.climb(best), first.tried
+
+    rows = best.sources.tolist()
+    suspects = [_could_be_a_shape(row, rows) for row in rows]
+    if rows and all(row[columns.TRACK] >= 0 for row in rows):
+        return best, tried
+    if not (any(suspects) or _fits_poorly(best)):
+        return best, tried
+    kept = best.sources[np.logical_not(suspects)]
+    kept = kept[np.argsort(-kept[:, columns.SOURCE_POWER]), :2].copy()
+    winner = first
+    for other in (PLAIN, *MODELS):
+        if other != model and not (other.elevated and signatures.aperture.elevated is None):
+            rival = Search(signatures, prior, known_mismatch, other)
+            start = kept[: rival.most].copy()
+            start[:, 1] = (
+                start[:, 1]
+                if rival.aperture.view.angles == 2
+                else rival.aperture.view.field.elevation[0]
+            )
+            found = rival.climb(rival.fit(rival.music() if other.elevated else start), lobes=False)
+            if found.evidence > best.evidence:
+                best, winner = found, rival
+            tried = tried + rival.tried
+    if winner is not first:
+        winner.tried = []
+        best = winner.climb(best)
+        tried = tried + winner.tried
+    return best, tried
+
+
+def _fits_poorly(best: Hypothesis) -> bool:
+    """Whether the residual of some signature is more than its expected error would leave."""
+    return any(
+        row[columns.HEADROOM] > 1.001 * row[columns.RESIDUAL] / row[columns.ERROR]
+        for row in best.fits.tolist()
+    )
+
+
+def _could_be_a_shape(row: list[float], rows: list[list[float]]) -> bool:
+    """Whether a source lies in a stronger one's lobe, or is a faint copy of its waveform."""
+    strongest = max(each[columns.SOURCE_POWER] for each in rows)
+    faint = row[columns.SOURCE_POWER] < strongest / 4
+    return row[columns.OVERLAP] > 0.1 or (faint and row[columns.COHERENCE] > 0.25)

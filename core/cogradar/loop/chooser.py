@@ -1,0 +1,106 @@
+"""Asking the selector for a subarray, and checking its answer."""
+
+import math
+from functools import lru_cache, partial
+
+import numpy as np
+
+from cogradar.estimation.prior import UPWARD_VARIANCE
+from cogradar.estimation.scene import Scene
+from cogradar.loop.tasks import Task
+from cogradar.messages.config import RadarConfig
+from cogradar.physics.manifold import steering_and_slopes
+from cogradar.physics.signals import model_covariance
+from cogradar.physics.sphere import Direction, moved
+from cogradar.physics.view import View
+from cogradar.selection.check import Choice, check, surely_holds
+from cogradar.selection.criteria import DirectionCriterion
+from cogradar.selection.networks import Classifier
+from cogradar.selection.proposal import Question, Scrutiny, Selector
+from cogradar.tracking.tracks import IS_TARGET, RATE_VARIANCES, RATES, SNR
+from cogradar.types import ComplexArray, FloatArray
+
+Row = list[float]
+"""One track."""
+
+
+class Chooser:
+    def __init__(self, config: RadarConfig, view: View, selector: Selector) -> None:
+        self.view, self._config, self._selector = view, config, selector
+        self.switch = lru_cache(1)(config.wiring().without)
+        """The wiring, around these dead elements."""
+        # A classifier that is asked for by name is held to the criterion that it was trained on.
+        self._guarded = not isinstance(selector, Classifier) or selector.card.criterion == "guarded"
+
+    def outlook(
+        self, tracks: list[Row], lead_s: float, gap_s: float, reach: float
+    ) -> list[Direction]:
+        """Where `tracks` will be after `lead_s`, or once the fastest has gone the arc `reach`."""
+        rates = [
+            [
+                row[RATES + axis] * (row[RATES + axis] ** 2 > 4 * row[RATE_VARIANCES + axis])
+                for axis in (0, 1)
+            ]
+            for row in tracks
+        ]
+        if (fastest := max((math.hypot(*each) for each in rates), default=0.0)) * lead_s > reach:
+            lead_s = max(reach / fastest, gap_s)
+        return [
+            moved(row, across * lead_s, upward * lead_s)
+            if row[UPWARD_VARIANCE]
+            else (row[0] + across * lead_s / math.cos(row[1]), row[1])
+            for row, (across, upward) in zip(tracks, rates, strict=True)
+        ]
+
+    def choose(
+        self,
+        task: Task,
+        scene: Scene,
+        tracks: list[Row],
+        directions: FloatArray,
+        dead: frozenset[int],
+        in_use: Choice | None,
+        was_checked: bool,
+    ) -> tuple[Choice, float | None, bool]:
+        """The subarray for `tracks` at `directions`, what it gains on `in_use`, and if it was checked."""
+        config, switch, snr = (
+            self._config,
+            self.switch(dead),
+            np.array([row[SNR] for row in tracks]),
+        )
+        targets = [n for n, row in enumerate(tracks) if row[IS_TARGET]]
+        snapshots = scene.signatures.snapshots if self._guarded else None
+        criterion = task.criterion(directions, snr, targets, snapshots)
+        if (
+            in_use
+            and was_checked
+            and surely_holds(in_use, criterion, switch, config.hold_within_db)
+        ):
+            return in_use, None, True
+
+        sight = None
+        if task.look and len(tracks) - len(targets) > 1:
+            columns = steering_and_slopes(self.view.positions, directions, self.view.angles)
+            sight = DirectionCriterion(*columns, np.full(len(snr), 100.0), list(range(len(snr))))
+        covariance = partial(self._whole_covariance, scene, directions, snr)
+        question = Question(criterion, switch, covariance, task.look, sight)
+        proposal = self._selector.propose(question)
+        choice = check(proposal, question, in_use, config.hold_within_db, config.search_margin_db)
+        gain_db = None
+        if in_use and choice is not in_use and len(in_use.subarray) == len(choice.subarray):
+            gain_db = float(np.subtract(*criterion(np.array([in_use.subarray, choice.subarray]))))
+        return choice, gain_db, proposal.scrutiny is not Scrutiny.NONE
+
+    def _whole_covariance(
+        self, scene: Scene, directions: FloatArray, snr: FloatArray
+    ) -> ComplexArray:
+        """What a classifier sees: the scan, as ideal elements in their own order would give it.
+
+        If the scan lacks any element, it is the model's.
+        """
+        scan = scene.signatures
+        if len(scan.covariance) < len(self.view.positions):
+            return model_covariance(self.view.steering(directions), snr)
+        order, gains = np.argsort(scan.aperture.rows), scan.aperture.gains
+        ideal: ComplexArray = (scan.covariance / (gains[:, None] * gains.conj()))[order][:, order]
+        return ideal

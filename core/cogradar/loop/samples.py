@@ -1,0 +1,89 @@
+"""All that the radar takes from a scan's samples."""
+
+import math
+
+import numpy as np
+
+from cogradar.algebra import zeros
+from cogradar.compiling import compilable, compiled
+from cogradar.types import ComplexArray, FloatArray
+
+_NOISE_FLOOR = 1e-10
+"""Of the mean power. It makes noiseless and singular covariances ordinary input."""
+
+
+@compiled
+def statistics(
+    samples: ComplexArray, remove_dc: bool
+) -> tuple[ComplexArray, ComplexArray, float, float, float]:
+    """X Xᴴ / L and the rows' means, at any scale that avoids overflow; the share of the samples
+    that is clipped; and the sums of |Re X| and |Im X|, in which a NaN or an infinity shows."""
+    rows, snapshots = samples.shape
+    real, imag = np.zeros((rows, snapshots)), np.zeros((rows, snapshots))
+    covariance, means = zeros(rows, rows), zeros(1, rows)[0]
+    real_sum = imag_sum = clipped = 0.0
+    for i in range(rows):
+        for t in range(snapshots):
+            real[i, t], imag[i, t] = samples[i, t].real, samples[i, t].imag
+            real_sum += abs(real[i, t])
+            imag_sum += abs(imag[i, t])
+    scale = 1 / max(real_sum + imag_sum, 1e-300)
+    for i in range(rows):
+        clipped += (_on_rails(real[i]) + _on_rails(imag[i])) / (2 * rows * snapshots)
+        real_mean = imag_mean = 0.0
+        for t in range(snapshots):
+            real_mean += real[i, t] * (1 / snapshots)
+            imag_mean += imag[i, t] * (1 / snapshots)
+        means[i] = complex(real_mean, imag_mean) * scale
+        for t in range(snapshots):
+            real[i, t] = (real[i, t] - real_mean * remove_dc) * scale
+            imag[i, t] = (imag[i, t] - imag_mean * remove_dc) * scale
+        for j in range(i + 1):
+            along = across = 0.0
+            for t in range(snapshots):
+                along += real[i, t] * real[j, t] + imag[i, t] * imag[j, t]
+                across += imag[i, t] * real[j, t] - real[i, t] * imag[j, t]
+            along, across = along / snapshots, across * (i != j) / snapshots
+            covariance[i, j], covariance[j, i] = complex(along, across), complex(along, -across)
+    return covariance, means, clipped, real_sum, imag_sum
+
+
+@compilable
+def _on_rails(values: FloatArray) -> int:
+    """How many values share the highest or the lowest, if they pile up there.
+
+    A coarse converter repeats values too, but then the next value inwards is the commoner.
+    """
+    high = low = values[0]
+    for value in values:
+        high, low = (value if value > high else high), (value if value < low else low)
+    outer = 0
+    for t in range(len(values)):
+        outer += (values[t] == high) + (values[t] == low)
+    if outer < 4 or high == low:
+        return 0
+    top, bottom, inner = low, high, 0
+    for value in values:
+        top, bottom = (
+            max(top, value if value < high else low),
+            min(bottom, value if value > low else high),
+        )
+    for value in values:
+        inner += (value == top) + (value == bottom)
+    return outer if outer > inner or top == low else 0
+
+
+@compiled
+def normalise(covariance: ComplexArray, means: ComplexArray) -> float:
+    """Scale in place to a mean power of 1, and return the least. Zeros become white noise."""
+    size, total, least = len(covariance), 0.0, math.inf
+    for i in range(size):
+        total, least = total + covariance[i, i].real, min(least, covariance[i, i].real)
+    heard = total > 1e-36  # Less is the rounding that remove_dc leaves of a constant.
+    scale = size / total if heard else 0.0
+    for i in range(size):
+        for j in range(size):
+            covariance[i, j] *= scale
+        covariance[i, i] += _NOISE_FLOOR if heard else 1.0
+        means[i] *= math.sqrt(scale)
+    return least * scale + _NOISE_FLOOR * heard

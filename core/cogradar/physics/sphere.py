@@ -1,0 +1,98 @@
+"""Directions, and arcs between them.
+
+A step is an arc across (the change in azimuth times the cosine of elevation) and an arc upward,
+so the zenith is a direction like any other.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cogradar.compiling import compilable
+from cogradar.types import FloatArray
+
+Direction = tuple[float, float]
+DirectionLike = Sequence[float] | FloatArray
+
+
+def unit_vectors(directions: FloatArray) -> FloatArray:
+    """[..., 2] directions as [..., 3] unit vectors."""
+    azimuth, elevation = directions[..., 0], directions[..., 1]
+    level = np.cos(elevation)
+    return np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], axis=-1)
+
+
+@compilable
+def arcs_to(start: DirectionLike, end: DirectionLike) -> tuple[float, float]:
+    """The great circle from `start` to `end`, as arcs across and upward at `start`."""
+    turn, level, height = end[0] - start[0], math.cos(end[1]), math.sin(end[1])
+    across, along = level * math.sin(turn), level * math.cos(turn)
+    upward = height * math.cos(start[1]) - along * math.sin(start[1])
+    ahead = along * math.cos(start[1]) + height * math.sin(start[1])
+    sine = math.hypot(across, upward)
+    if not sine:
+        return math.atan2(sine, ahead), 0.0
+    stretch = math.atan2(sine, ahead) / sine
+    return across * stretch, upward * stretch
+
+
+@compilable
+def separation(first: DirectionLike, second: DirectionLike) -> float:
+    """The great-circle angle between two directions."""
+    across, upward = arcs_to(first, second)
+    return math.hypot(across, upward)
+
+
+@compilable
+def moved(start: DirectionLike, across: float, upward: float) -> Direction:
+    """The inverse of `arcs_to`: the direction that lies these arcs from `start`."""
+    arc = math.hypot(across, upward)
+    shrink = math.sin(arc) / arc if arc else 1.0
+    along = math.cos(arc) * math.cos(start[1]) - upward * shrink * math.sin(start[1])
+    height = math.cos(arc) * math.sin(start[1]) + upward * shrink * math.cos(start[1])
+    across *= shrink
+    return start[0] + math.atan2(across, along), math.atan2(height, math.hypot(across, along))
+
+
+@compilable
+def mirrored(direction: DirectionLike, normal: DirectionLike) -> Direction:
+    """The image of `direction` in the plane with this unit `normal`."""
+    level = math.cos(direction[1])
+    x, y, z = level * math.cos(direction[0]), level * math.sin(direction[0]), math.sin(direction[1])
+    twice = 2 * (x * normal[0] + y * normal[1] + z * normal[2])
+    x, y, z = x - twice * normal[0], y - twice * normal[1], z - twice * normal[2]
+    return math.atan2(y, x), math.atan2(z, math.hypot(x, y))
+
+
+@compilable
+def arc_outside(sector: DirectionLike, direction: DirectionLike) -> float:
+    """How far `direction` lies outside (left, right, low, high); 0 if it is inside."""
+    beyond = (direction[0] - sector[0]) % math.tau
+    turn = max(min(beyond - (sector[1] - sector[0]), math.tau - beyond), 0.0)
+    rise = max(sector[2] - direction[1], direction[1] - sector[3], 0.0)
+    return math.hypot(turn * math.cos(direction[1]), rise)
+
+
+class Sector(NamedTuple):
+    """A range of azimuth, which may cross 0, and a range of elevation."""
+
+    azimuth: tuple[float, float]
+    elevation: tuple[float, float] = (-np.pi / 2, np.pi / 2)
+
+    def wrap(self, azimuth: float) -> float:
+        """The same bearing as a number in this sector's own range, or else nearest to it."""
+        start = (self.azimuth[0] + self.azimuth[1]) / 2 - math.pi
+        return (azimuth - start) % math.tau + start
+
+    def clamp(self, azimuth: float, elevation: float) -> Direction:
+        """The nearest direction inside."""
+        return (
+            min(max(self.wrap(azimuth), self.azimuth[0]), self.azimuth[1]),
+            min(max(elevation, self.elevation[0]), self.elevation[1]),
+        )
+
+    def holds(self, azimuth: float, elevation: float, slack: float = 0.0) -> bool:
+        """Whether a direction is inside, or no further out than the arc `slack`."""
+        return arc_outside(self.azimuth + self.elevation, (azimuth, elevation)) <= slack + 1e-9

@@ -1,0 +1,174 @@
+"""Where a radar looks: its field of view, the grid on which it searches, and the rows in use."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cogradar.errors import ConfigError
+from cogradar.physics.geometry import FLAT_WAVELENGTHS, diameter, principal_axes
+from cogradar.physics.manifold import response, steering
+from cogradar.physics.sphere import Direction, Sector, mirrored, unit_vectors
+from cogradar.types import ComplexArray, FloatArray, IndexArray
+
+MAX_GRID_VALUES = 20_000_000
+"""The most steering values (elements × directions) that a search grid may hold."""
+_MAX_EXTRA_VALUES = 1_000_000
+"""The same for the grids that a radar can do without."""
+_FINE_POINTS_PER_BEAM = 12
+_POINTS_PER_BEAM = {1: 4.0, 2: 2.5}
+
+
+@dataclass(frozen=True)
+class Grid:
+    directions: FloatArray  # [G, 2]
+    steering: ComplexArray  # [G, M]
+    neighbours: IndexArray  # [G, neighbours]
+    in_view: FloatArray  # [G], 1 or 0
+
+
+class View:
+    """An array and its field of view.
+
+    The search covers every direction, not the field of view alone: a source outside it would
+    otherwise be found inside, on a sidelobe. The field of view decides between mirror images
+    and between grating lobes, and which sources can be targets.
+    """
+
+    def __init__(self, positions: FloatArray, field: Sector) -> None:
+        self.positions, self.field = np.ascontiguousarray(positions), field
+        (left, right), (low, high) = field
+        self.angles = 1 if low == high else 2
+        self.beamwidth = 1 / max(diameter(positions), 1.0)
+        self.measure = (right - left) * (math.sin(high) - math.sin(low) or math.cos(low))
+        """The arc or the solid angle of the field of view."""
+        scatter = np.cov(positions.T, bias=True)
+        self._scatter: list[list[float]] = scatter.tolist()
+        self.radius = math.sqrt(scatter.trace())
+        """The elements' rms distance from their centre."""
+        axes, extents = principal_axes(positions[:, : self.angles + 1])
+        flat = extents[-1] < min(FLAT_WAVELENGTHS, 0.1 * extents[0])
+        self.normal: FloatArray = np.append(axes[-1], 0.0)[:3] * flat
+        """Of the plane whose two sides a line or a flat array confuses; zeros for other arrays."""
+
+        spacing = self.beamwidth / _POINTS_PER_BEAM[self.angles] / (1 if extents[0] > 2 else 2)
+        self.grid_size = int(2 * np.pi / spacing if self.angles == 1 else 4 * np.pi / spacing**2)
+        if self.grid_size * len(positions) > MAX_GRID_VALUES:
+            raise ConfigError(
+                f"array: {len(positions)} elements over {1 / self.beamwidth:.0f} wavelengths need "
+                f"{self.grid_size:,} search directions, and the limit is "
+                f"{MAX_GRID_VALUES // len(positions):,}; check the units of the positions"
+            )
+        self.packed: FloatArray = np.array(
+            [left, right, low, high, *self.normal, self.beamwidth, self.angles, self.measure]
+        )
+        """The same, as kernels take it."""
+
+    def steering(self, directions: FloatArray) -> ComplexArray:
+        """Steering vectors [..., M, N] of ideal elements."""
+        return steering(self.positions, directions)
+
+    def path_spread(self, direction: Direction, relative_to: Direction | None = None) -> float:
+        """The rms over the elements of the path difference p·u, in wavelengths."""
+        x, y, z = _unit(direction)
+        if relative_to:
+            x, y, z = (
+                own - other for own, other in zip((x, y, z), _unit(relative_to), strict=True)
+            )
+        (xx, xy, xz), (_, yy, yz), (_, _, zz) = self._scatter
+        return math.sqrt(
+            abs(x * (xx * x + 2 * (xy * y + xz * z)) + y * (yy * y + 2 * yz * z) + zz * z * z)
+        )
+
+    def mirror(self, direction: Direction) -> Direction | None:
+        """The mirror image of `direction`, if the array confuses the two and it is in view."""
+        image = mirrored(direction, self._normal)
+        return image if any(self._normal) and self.field.holds(*image) else None
+
+    @cached_property
+    def _normal(self) -> list[float]:
+        return [float(each) for each in self.normal]
+
+    @cached_property
+    def elevated(self) -> "View | None":
+        """The same azimuths at any elevation, if this view has one and the array can tell more."""
+        axes, extents = principal_axes(self.positions)
+        values = len(self.positions) * 4 * math.pi * (_POINTS_PER_BEAM[2] / self.beamwidth) ** 2
+        if self.angles == 2 or extents[1] < FLAT_WAVELENGTHS or values > _MAX_EXTRA_VALUES:
+            return None
+        level = extents[2] < FLAT_WAVELENGTHS and abs(axes[2, 2]) > math.sqrt(0.5)
+        low = -np.pi / 2 * (not level or self.field.elevation[0] < 0)
+        high = np.pi / 2 * (not level or self.field.elevation[0] >= 0)
+        return View(self.positions, Sector(self.field.azimuth, (low, high)))
+
+    @cached_property
+    def fine_grid(self) -> ComplexArray | None:
+        """[M, G]: steering vectors in rising azimuth, close enough to give the height of any lobe."""
+        (left, right), (elevation, _) = self.field
+        count = math.ceil((right - left) / self.beamwidth * _FINE_POINTS_PER_BEAM) + 1
+        if self.angles == 2 or count * len(self.positions) > _MAX_EXTRA_VALUES:
+            return None
+        directions = np.column_stack([np.linspace(left, right, count), np.full(count, elevation)])
+        return np.ascontiguousarray(self.steering(directions))
+
+    @cached_property
+    def grid(self) -> Grid:
+        """Evenly spread directions, less those whose mirror image stands for them."""
+        index = np.arange(self.grid_size) + 0.5
+        if self.angles == 1:
+            azimuth = 2 * np.pi * index / self.grid_size
+            elevation = np.full(self.grid_size, self.field.elevation[0])
+        else:
+            golden_angle = np.pi * (3 - np.sqrt(5))
+            azimuth = golden_angle * index % (2 * np.pi)
+            elevation = np.arcsin(1 - 2 * index / self.grid_size)
+        points = list(zip(azimuth.tolist(), elevation.tolist(), strict=True))
+        in_view = np.array([self.field.holds(*each, self.beamwidth / 4) for each in points])
+        kept = [self.field.holds(*each) or not self.mirror(each) for each in points]
+        directions = np.array(points)[kept]
+        vectors = unit_vectors(directions)
+        neighbours = KDTree(vectors).query(vectors, k=3 if self.angles == 1 else 7)[1]
+        ideal = np.ascontiguousarray(self.steering(directions).T)
+        return Grid(directions, ideal, np.asarray(neighbours, np.intp), in_view[kept].astype(float))
+
+
+def _unit(direction: Direction) -> tuple[float, float, float]:
+    level = math.cos(direction[1])
+    return level * math.cos(direction[0]), level * math.sin(direction[0]), math.sin(direction[1])
+
+
+class Aperture:
+    """K of a view's elements, in the order of a scan's rows, and the complex gain of each."""
+
+    def __init__(self, view: View, rows: list[int], gains: ComplexArray) -> None:
+        self.view, self.rows, self.gains = view, rows, gains
+        self.positions: FloatArray = view.positions[rows]
+
+    def steering(self, directions: FloatArray) -> ComplexArray:
+        """[N, K]."""
+        return response(self.positions, self.gains, directions)[0]
+
+    def scaled(self, factors: FloatArray | ComplexArray) -> "Aperture":
+        scaled = Aperture(self.view, self.rows, self.gains * factors)
+        scaled.crowding = self.crowding
+        return scaled
+
+    @cached_property
+    def crowding(self) -> float:
+        """Elements for each independent sample of a diffuse field: 1 at a spacing of λ/2 in a line."""
+        distances = np.linalg.norm(self.positions[:, None] - self.positions, axis=-1)
+        return float((np.sinc(2 * distances) ** 2).sum() / len(self.rows))
+
+    @cached_property
+    def elevated(self) -> "Aperture | None":
+        return self.view.elevated and Aperture(self.view.elevated, self.rows, self.gains)
+
+    @cached_property
+    def grid(self) -> ComplexArray:
+        """Steering vectors [G, K] towards the view's grid."""
+        ideal = self.view.grid.steering
+        if self.rows == list(range(ideal.shape[1])) and (self.gains == 1).all():
+            return ideal
+        return np.ascontiguousarray(ideal[:, self.rows] * self.gains)

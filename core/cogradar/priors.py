@@ -1,0 +1,54 @@
+"""What the radar believes before it sees a scan. Evidence is a natural logarithm of odds."""
+
+from math import log
+
+# Decisions.
+SURE = 0.999
+"""The confidence from which a source is a target. Noise then gives one in under 1 scan in 1,000."""
+LISTED = 0.1
+"""The least probability of being there at all for which a source is a candidate."""
+NEGLIGIBLE = log(1e-4)
+"""A hypothesis this far behind the best changes no decision."""
+
+# The scene.
+MAX_SOURCES = 16
+NEW_SOURCE = 0.1
+"""How many sources without a track are expected in the field of view."""
+OUT_OF_VIEW = 1e-3
+"""The odds of a direction outside the field of view, against one inside."""
+ECHO = 0.1
+"""The odds that a source has no waveform of its own."""
+SIGNAL_EIGENVALUE = 1e-3
+"""The prior density of one more signal eigenvalue, per unit of its logarithm."""
+NO_DIRECTION = 1e-3
+"""The odds that a signal eigenvector is no sum of plane waves, against that it is one."""
+
+# The array and the background.
+MISMATCH = 0.05
+"""The odds that a signature has errors of about the size seen, against that it has none."""
+PHASE_SHARE = 1.0
+"""Of mismatch, for the error bars. Only errors of phase move a direction, so this is the worst."""
+SHAPE = 0.02
+"""The odds of each kind of source or array that differs smoothly from the model."""
+COLOURED_NOISE = 0.01
+"""The odds of each smaller number of effective snapshots, against the number given."""
+CLEAR_GAP = 10.0
+"""Over a background that is not white, an eigenvalue is a signal if it is this far above the next."""
+FAILED_ELEMENT = 1e-5
+"""The odds that a given element has failed."""
+CHANCE_SIGMAS = 4.3
+"""Chance carries a test statistic this far in 1 scan of 100,000."""
+
+# Tracks. Motion is in beamwidths and scans, since those decide whether it can be followed.
+STAYS = 100.0
+"""The odds that a source which was just seen is still on its track."""
+RETURNS = 0.25
+"""The odds that a coasting track's source is back in this scan."""
+SWERVE, SWERVE_BEAMS = 0.01, 0.1
+"""The probability of a step that no motion model explains, and its standard deviation."""
+FIRST_RATE = 0.06
+"""The standard deviation of a new track's rate."""
+ACCELERATIONS = (2e-4, 2e-3, 1.5e-2)
+"""The standard deviations of the motion models: steady, turning and manoeuvring."""
+MANOEUVRE = 0.01
+"""The probability, in each scan, of a change to a neighbouring motion model."""

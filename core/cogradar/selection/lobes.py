@@ -1,0 +1,88 @@
+"""A subarray that can see a jump.
+
+The subarray with the least bound is two tight clusters, whose false lobes are nearly as high as its
+true one. A source that jumps onto one of them looks unmoved. Against a lobe with the squared
+correlation ρ², L snapshots give an expected log likelihood ratio of
+
+    L (K·snr)² / (1 + K·snr) · (1 − ρ²).
+
+A subarray pays a penalty for the share by which its worst lobe falls short of `NEEDED_EVIDENCE`.
+"""
+
+import math
+
+import numpy as np
+
+from cogradar.algebra import add_scaled, squared, zeros
+from cogradar.compiling import compiled
+from cogradar.types import ComplexArray, FloatArray, IndexArray
+
+NEEDED_EVIDENCE = 25.0
+"""A track's prior is worth about 14, and the ratio scatters by the root of twice its mean."""
+_PENALTY_DB = 3.0
+"""For a lobe that cannot be told apart at all."""
+
+
+class LobeGuard:
+    """For targets with the ideal steering `vectors` [..., M, T]; `grid` is `View.fine_grid`."""
+
+    def __init__(
+        self, grid: ComplexArray, vectors: ComplexArray, snr: FloatArray, snapshots: float
+    ) -> None:
+        self._grid, self._snapshots = grid, float(snapshots)
+        self._vectors = np.ascontiguousarray(vectors.reshape(-1, *vectors.shape[-2:]))
+        self._snr = np.array(snr, float, order="C").reshape(len(self._vectors), -1)
+
+    def penalise(self, costs: FloatArray, subarrays: IndexArray, margin_db: float) -> None:
+        """Add the penalties to `costs` [B, Q] of `subarrays` [B or 1, Q, K], in place.
+
+        A subarray that is over `margin_db` behind the best even without its penalty is left so.
+        """
+        _penalise(
+            self._grid, self._vectors, self._snr, self._snapshots,
+            subarrays, costs, costs.argsort(axis=-1), margin_db,
+        )  # fmt: skip
+
+
+@compiled
+def _penalise(
+    grid: ComplexArray,
+    vectors: ComplexArray,
+    snr: FloatArray,
+    snapshots: float,
+    subarrays: IndexArray,
+    costs: FloatArray,
+    order: IndexArray,
+    margin_db: float,
+) -> None:
+    (elements, points), size, targets = grid.shape, subarrays.shape[2], snr.shape[1]
+    pattern = zeros(1, points)[0]
+    for scene in range(len(costs)):
+        # The main lobe is no false one, nor is a lobe that the whole array has too.
+        whole, best = zeros(targets, points), math.inf
+        for t in range(targets):
+            for m in range(elements):
+                add_scaled(whole[t], vectors[scene, m, t].conjugate() / elements, grid[m])
+        for q in order[scene]:
+            if costs[scene, q] > best + margin_db:
+                break
+            least = NEEDED_EVIDENCE
+            for t in range(targets):
+                for g in range(points):
+                    pattern[g] = 0
+                for m in subarrays[scene % len(subarrays), q]:
+                    add_scaled(pattern, vectors[scene, m, t].conjugate() / size, grid[m])
+                highest, gain = 0.0, size * snr[scene, t]
+                for g in range(points):
+                    top = squared(pattern[g])
+                    if top > 0.9 * highest and squared(whole[t, g]) < 0.5:
+                        left, right = (
+                            squared(pattern[max(g - 1, 0)]),
+                            squared(pattern[min(g + 1, points - 1)]),
+                        )
+                        if top >= max(left, right):  # The vertex of a parabola through the three.
+                            rise = (right - left) ** 2 / (8 * (2 * top - left - right) + 1e-30)
+                            highest = max(highest, top + rise * (0 < g < points - 1))
+                least = min(least, snapshots * gain**2 / (1 + gain) * max(1 - highest, 0.0))
+            costs[scene, q] += _PENALTY_DB * (1 - least / NEEDED_EVIDENCE)
+            best = min(best, costs[scene, q])

@@ -1,0 +1,1 @@
+"""From sources to tracks, and from tracks to the next scan's prior."""
