@@ -123,9 +123,10 @@ def few_snapshots(rng, scene):
 
 
 def coupling(rng, scene):
-    """−22 to −14 dB between neighbours, at any phase, and falling as a spherical wave."""
+    """−22 to −14 dB between neighbours, at any phase; to them alone, or as a spherical wave."""
     apart = np.linalg.norm(scene.positions[:, None] - scene.positions, axis=-1)
     waves = np.exp(-2j * np.pi * apart) * 0.5 / np.where(apart > 0, apart, np.inf)
+    waves *= apart < rng.choice([0.51, np.inf])
     factor = 10 ** (rng.uniform(-22, -14) / 20) * np.exp(2j * np.pi * rng.random())
     return scene.through(rng, (np.eye(len(apart)) + factor * waves) @ scene.vectors())
 

@@ -26,7 +26,7 @@ def drift(bench):
     yield Figure("Errors over 5°", sum(run.gross_errors for run in runs), "≤", 0, "d")
     yield Figure("Answered", 1 - max(run.unanswered for run in runs) / 1000, "≥", 0.98, ".1%")
     yield Figure("Full scans", max(run.full_scan_share for run in runs), "≤", 0.15, ".1%")
-    by_model = min(share_chosen_by("uca20-k6-cnn", level) for level in levels)
+    by_model = min(share_chosen_by("uca20-k6-guarded", level) for level in levels)
     yield Figure("Choices made by the model", by_model, "≥", 0.9, ".1%")
 
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from cogradar.estimation.likelihood import ERROR
 from cogradar.estimation.scene import Scene
-from cogradar.estimation.search import NO_PRIOR, Hypothesis, Model, Search
+from cogradar.estimation.prior import NO_PRIOR
+from cogradar.estimation.search import Hypothesis, Model, Search
 from cogradar.estimation.subspace import VARIANCE
 from cogradar.types import ComplexArray
 
@@ -20,6 +21,7 @@ _MOST_MISMATCH = 0.1
 """About 15° and 1.5 dB rms. Beyond it the errors are no longer linear."""
 _UNMODELLED = 0.01
 """The share of a mismatch that is taken to be something else than gains."""
+_FIRST_ITERATIONS = 2
 
 
 class Gains(NamedTuple):
@@ -41,26 +43,35 @@ def learn(gains: Gains | None, scene: Scene) -> Gains | None:
     """Take in a full scan. There are no gains until one shows errors that noise cannot explain."""
     scan, rank = scene.signatures, scene.signatures.rank
     usable = rank and scan.noise and scene.mismatch < _MOST_MISMATCH and len(scene.fit.sources)
-    if not usable or not (gains or scene.mismatch):
+    if not usable or not (gains or scene.worse):
         return gains
-    rows, size = scan.aperture.rows, len(scan.aperture.view.positions)
-    gains = gains or Gains(np.ones(size, np.complex128), np.zeros((size, size), np.complex128))
-    fit, noise = refit(scene, gains), scan.table[:rank, VARIANCE]
-    left = float(
-        (fit.fits[:rank, ERROR] - noise).min(initial=np.inf, where=fit.fits[:rank, ERROR] > noise)
-    )
-    left = len(rows) * left if left < np.inf else 0.0
-    precisions = 1 / (noise + _UNMODELLED * left / len(rows) + 1e-12)
+    if gains and not scene.mismatch:
+        # If this scan would have shown errors of their size, they were never the array's.
+        shown = gains.factors.var() > len(scan.covariance) * scan.table[0, VARIANCE]
+        return None if shown else gains
+    size = len(scan.aperture.view.positions)
+    before = gains or Gains(np.ones(size, np.complex128), np.zeros((size, size), np.complex128))
+    after = _correct(before, scene)
+    for _ in range(0 if gains else _FIRST_ITERATIONS):  # The directions move with the gains.
+        after = _correct(Gains(after.factors, np.eye(size) * complex(scene.mismatch)), scene)
+    return after
 
-    fitted = scan.vectors[:rank] - fit.residuals[:rank]
+
+def _correct(gains: Gains, scene: Scene) -> Gains:
+    """One step of the Kalman filter."""
+    scan, rank, fit = scene.signatures, scene.signatures.rank, refit(scene, gains)
+    rows, noise, residuals = scan.aperture.rows, scan.table[:rank, VARIANCE], fit.residuals[:rank]
+    left = len(rows) * float(fit.fits[0, ERROR] - noise[0])
+    precisions = 1 / (noise + _UNMODELLED * max(left, 0.0) / len(rows) + 1e-12)
+    fitted = scan.vectors[:rank] - residuals
     basis = np.linalg.qr((scan.aperture.steering(fit.directions) * gains.factors[rows]).T)[0]
     away = np.eye(len(rows)) - basis @ basis.conj().T
     information, gradient = np.zeros_like(gains.covariance), np.zeros_like(gains.factors)
     information[np.ix_(rows, rows)] = away * (fitted.conj().T * precisions @ fitted)
-    gradient[rows] = precisions @ (fitted.conj() * fit.residuals[:rank])
+    gradient[rows] = precisions @ (fitted.conj() * (residuals @ away.T))
+
     # Errors that are left mean that the gains have changed, or differ in this direction.
-    prior = gains.covariance + np.eye(size) * np.clip(
-        scene.mismatch - gains.covariance.diagonal().real, 0, left
-    )
-    posterior = np.linalg.solve(np.eye(size) + prior @ information, prior)
+    room = np.maximum(scene.mismatch - gains.covariance.diagonal().real, 0)
+    prior = gains.covariance + np.diag(np.minimum(room, max(left, 0.0)))
+    posterior = np.linalg.solve(np.eye(len(prior)) + prior @ information, prior)
     return Gains(gains.factors * np.exp(posterior @ gradient), (posterior + posterior.conj().T) / 2)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cogradar.estimation.scene import Scene, Source
 from cogradar.physics.view import View
-from cogradar.priors import CHANCE_SIGMAS, SURE
+from cogradar.priors import SURE
 from cogradar.types import ComplexArray
 
 
@@ -38,7 +38,7 @@ def doubt_offsets(scene: Scene, means: ComplexArray) -> Scene:
 def _is_in_phase(view: View, source: Source) -> bool:
     """Whether, for all that its error bars can tell, it reaches every element at once."""
     for lobe in source.lobes:
-        slack = CHANCE_SIGMAS * max(lobe.across, lobe.upward, view.beamwidth / 500)
+        slack = 3 * max(lobe.across, lobe.upward, view.beamwidth / 500)
         if source.column is not None and view.path_spread(lobe.direction) < slack * view.radius:
             return True
     return False

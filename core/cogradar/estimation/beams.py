@@ -186,9 +186,13 @@ def _winsorise(excesses: ComplexArray) -> float:
             for k in range(m):
                 mean += min(squared(excesses[m, k]), limit) / (elements * (elements - 1) / 2)
         limit = _HUBER**2 * mean
+    mean = 0.0
     for m in range(elements):
         for k in range(elements):
             if squared(excesses[m, k]) > limit:
                 excesses[m, k] *= math.sqrt(limit / squared(excesses[m, k]))
-            total += squared(excesses[m, k])
+        mean += excesses[m, m].real / elements
+    for m in range(elements):
+        excesses[m, m] -= mean  # The trace stays 0.
+        total += inner(excesses[m], excesses[m]).real
     return total

@@ -76,6 +76,7 @@ def evaluate(
     prior: FloatArray,
     start: FloatArray,
     shape: int,
+    coupling: ComplexArray,
 ) -> tuple[float, FloatArray, FloatArray, ComplexArray, ComplexArray]:
     """The log evidence near `start` [N, 2], and the tables of sources and of fits.
 
@@ -101,7 +102,7 @@ def evaluate(
 
     evidence, log_det, settled = -math.inf, 0.0, False
     for step in range(_MOST_STEPS):
-        columns, terms, curvatures = _columns(positions, gains, directions, angles, shape)
+        columns, terms, curvatures = _columns(positions, gains, directions, angles, shape, coupling)
         width = len(terms)
         gram, system = gram_of(columns), zeros(unknowns + 1, unknowns + 1)
         work = zeros(width + unknowns + 1, width + unknowns + 1)
@@ -112,7 +113,7 @@ def evaluate(
             # The prior variance of each column in this signature.
             for k in range(width):
                 n, weight, order = int(terms[k, 0]), terms[k, 1], terms[k, 2]
-                random = order and shape != SMOOTH  # It then has eigenvalues of its own.
+                random = order and shape < SMOOTH  # It then has eigenvalues of its own.
                 scale = sources[n, SOURCE_POWER] / table[i, POWER] if random else shares[i, n]
                 if order and not random and step:
                     scale = squared(amplitudes[i, n])
@@ -197,7 +198,7 @@ def evaluate(
     _compare(sources, columns, amplitudes, table)
     tracks, intensities = associate(view, prior, sources)
     evidence += (unknowns * math.log(math.tau) - log_det) / 2 + math.log(SHAPE) * (shape != POINT)
-    if shape != POINT and shape != SMOOTH and len(terms) > rank:
+    if POINT < shape < SMOOTH and len(terms) > rank:
         # Each column would have an eigenvalue of its own. The first that has none counts against.
         powers = np.zeros(len(terms))
         for k in range(len(terms)):
@@ -212,13 +213,14 @@ def evaluate(
         for axis in range(angles):
             volume = math.log(math.tau * sources[n, ACROSS_VARIANCE + axis]) / 2
             sources[n, SUPPORT] += volume + intensities[n] / angles
+    evidence += math.lgamma(untracked + 1)  # The more that are found, the likelier is another.
     evidence += math.log(ECHO) * min(max(count - rank, 0), untracked)
     return evidence, sources, fits, amplitudes, residuals
 
 
 @compilable
 def _columns(
-    positions: FloatArray, gains: ComplexArray, directions: FloatArray, angles: int, shape: int
+    positions: FloatArray, gains: ComplexArray, directions: FloatArray, angles: int, shape: int, coupling: ComplexArray
 ) -> tuple[ComplexArray, FloatArray, FloatArray]:
     """[B D], with unit steering vectors first; the source, weight and order of each column of B;
     and the variance of each source's phases across the array."""
@@ -232,10 +234,10 @@ def _columns(
         add_scaled(columns[n], complex(inner(gains, gains).real ** -0.5), vectors[n])
         terms[n, 0], terms[n, 1] = n, 1.0
         if n < shaped:
-            more, weights, orders = shape_columns(shape, columns[n], slopes[n], angles)
+            more, priors = shape_columns(shape, columns[n], slopes[n], angles, coupling)
             for k in range(1, len(more)):
                 add_scaled(columns[width], 1 + 0j, more[k])
-                terms[width, 0], terms[width, 1], terms[width, 2] = n, weights[k], orders[k]
+                terms[width, 0], terms[width, 1], terms[width, 2] = n, priors[k, 0], priors[k, 1]
                 width += 1
     for n in range(count):
         for m in range(elements):

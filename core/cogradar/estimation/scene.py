@@ -103,9 +103,9 @@ def estimate(
     unit = noise * float(np.vdot(gains, gains).real)
     sources = _weigh_sources(aperture.view, best, tried, unit)
     present = [source.column for source in sources if source.is_present]
-    if scan.rank and (len(present) < len(best.sources) or best.model.shape == SMOOTH):
+    if scan.rank and (len(present) < len(best.sources) or best.model.shape >= SMOOTH):
         for n, row in enumerate(best.sources.tolist()):
-            mismatch += row[columns.SHAPE_POWER] * (best.model.shape == SMOOTH)
+            mismatch += row[columns.SHAPE_POWER] * (best.model.shape >= SMOOTH)
             mismatch += row[columns.SOURCE_POWER] * (
                 n not in present and row[columns.COHERENCE] > 0.5
             )
@@ -129,10 +129,14 @@ def _weigh_sources(
     ]
     lobes, extras = [[(1.0, row)] for row in rows], []
     alike: list[dict[Model, tuple[float, Row]]] = [{best.model: (1.0, row)} for row in rows]
-    close = [h for h in tried if h is not best and h.evidence > best.evidence + NEGLIGIBLE]
-    for other in sorted(close, key=lambda h: -h.evidence):
-        weight, spare = math.exp(min(other.evidence - best.evidence, 0.0)), other.sources.tolist()
-        lost = []
+    tops: dict[Model, float] = {}
+    for other in sorted(tried, key=lambda each: -each.evidence) if len(tried) > 1 else ():
+        weight = math.exp(min(other.evidence - best.evidence, 0.0))
+        # The odds of one more source are taken within its own model.
+        odds = math.exp(other.evidence - tops.setdefault(other.model, other.evidence))
+        if other is best or other.evidence < best.evidence + NEGLIGIBLE:
+            continue
+        lost, spare = [], other.sources.tolist()
         for n in order:
             if (same := _find(view, rows[n], spare)) is None:
                 lost.append(n)
@@ -147,8 +151,9 @@ def _weigh_sources(
                 if _in_view(view, row) or not _in_view(view, rows[n]):
                     lobes[n].append((weight, row))
         for row in spare:
-            if weight / (1 + weight) >= LISTED and _find(view, row, [r for _, r in extras]) is None:
-                extras.append((weight / (1 + weight), row))
+            odds = odds if row[columns.COHERENCE] < 0.5 and row[columns.OVERLAP] < 0.1 else weight
+            if odds / (1 + odds) >= LISTED and _find(view, row, [r for _, r in extras]) is None:
+                extras.append((odds / (1 + odds), row))
 
     sources = []
     for n in order:

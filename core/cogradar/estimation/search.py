@@ -11,9 +11,8 @@ import numpy as np
 
 from cogradar.estimation import likelihood as columns
 from cogradar.estimation.likelihood import evaluate
-from cogradar.estimation.prior import NO_PRIOR as NO_PRIOR
 from cogradar.estimation.proposals import explained, peaks
-from cogradar.estimation.shapes import POINT, SMOOTH, SPREAD, WIDEBAND
+from cogradar.estimation.shapes import COUPLED, NO_COUPLING, POINT, SMOOTH, SPREAD, WIDEBAND
 from cogradar.estimation.signatures import Signatures
 from cogradar.estimation.subspace import VARIANCE
 from cogradar.physics.sphere import separation
@@ -38,7 +37,7 @@ class Model(NamedTuple):
 
 
 PLAIN = Model()
-MODELS = (Model(elevated=True), Model(SMOOTH), Model(SPREAD), Model(WIDEBAND))
+MODELS = (Model(elevated=True), Model(COUPLED), Model(SMOOTH), Model(SPREAD), Model(WIDEBAND))
 """The alternatives to plain sources."""
 
 
@@ -85,10 +84,20 @@ class Search:
         evidence, *tables = evaluate(
             aperture.positions, aperture.gains, self._view.packed, scan.vectors, scan.table,
             scan.threshold, aperture.crowding, self._known_mismatch, self._prior, start, model.shape,
+            aperture.coupling if model.shape == COUPLED else NO_COUPLING,
         )  # fmt: skip
         found = Hypothesis(evidence + math.log(SHAPE) * model.elevated, *tables, model)  # type: ignore[call-arg, arg-type]
         self.tried.append(found)
         return found
+
+    def restart(self, directions: FloatArray) -> Hypothesis:
+        """From the `directions` of another model's sources; off their elevation, from the grid."""
+        if self._model.elevated:
+            return self.fit(self.music())
+        start = directions[: self.most].copy()
+        if self._view.angles == 1:
+            start[:, 1] = self._view.field.elevation[0]
+        return self.fit(start)
 
     def music(self) -> FloatArray:
         """The directions that lie in the span of the signatures."""
@@ -194,26 +203,21 @@ def search(
     if not (any(suspects) or _fits_poorly(best)):
         return best, tried
     kept = best.sources[np.logical_not(suspects)]
-    kept = kept[np.argsort(-kept[:, columns.SOURCE_POWER]), :2].copy()
-    winner = first
-    for other in (PLAIN, *MODELS):
-        if other != model and not (other.elevated and signatures.aperture.elevated is None):
-            rival = Search(signatures, prior, known_mismatch, other)
-            start = kept[: rival.most].copy()
-            start[:, 1] = (
-                start[:, 1]
-                if rival.aperture.view.angles == 2
-                else rival.aperture.view.field.elevation[0]
-            )
-            found = rival.climb(rival.fit(rival.music() if other.elevated else start), lobes=False)
-            if found.evidence > best.evidence:
-                best, winner = found, rival
-            tried = tried + rival.tried
-    if winner is not first:
-        winner.tried = []
-        best = winner.climb(best)
-        tried = tried + winner.tried
-    return best, tried
+    kept = kept[np.argsort(-kept[:, columns.SOURCE_POWER]), :2]
+    others = [
+        Search(signatures, prior, known_mismatch, other)
+        for other in (PLAIN, *MODELS)
+        if other != model and (signatures.aperture.elevated or not other.elevated)
+    ]
+    # Each starts from the sources that are beyond suspicion, and the three that do best go on.
+    starts = sorted(((each.restart(kept), each) for each in others), key=lambda pair: -pair[0].evidence)
+    found, winner = max(
+        ((each.climb(start, lobes=False), each) for start, each in starts[:3]),
+        key=lambda pair: pair[0].evidence,
+    )
+    if found.evidence > best.evidence:
+        best = winner.climb(found)
+    return best, tried + [each for other in others for each in other.tried]
 
 
 def _fits_poorly(best: Hypothesis) -> bool:

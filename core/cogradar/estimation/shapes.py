@@ -1,8 +1,9 @@
 """The smooth part of E: further columns of a source, each with a small prior variance.
 
 A source that is spread in angle or in frequency adds the terms of its steering vector's Taylor
-series. Coupling, element patterns and a near source multiply the steering vector by a function
-that changes slowly across the array, so they add polynomials in the position.
+series. Element patterns and a near source multiply the steering vector by a function that changes
+slowly across the array, so they add polynomials in the position. Coupling adds what each element
+hears of its neighbours.
 """
 
 import math
@@ -14,7 +15,9 @@ from cogradar.compiling import compilable
 from cogradar.physics.manifold import ACROSS, RADIAL, UPWARD
 from cogradar.types import ComplexArray, FloatArray
 
-POINT, SPREAD, WIDEBAND, SMOOTH = 0, 1, 2, 3
+POINT, SPREAD, WIDEBAND, SMOOTH, COUPLED = range(5)
+"""From SMOOTH on, the columns carry the source's own waveform. Before, each has a new one."""
+NO_COUPLING: ComplexArray = zeros(0, 0)[None]
 SHAPE_COLUMNS = 8
 """At most, for one source."""
 SHAPED_SOURCES = 4
@@ -24,55 +27,90 @@ _ORDERS = 4
 
 @compilable
 def shape_columns(
-    shape: int, vector: ComplexArray, slopes: FloatArray, angles: int
-) -> tuple[ComplexArray, FloatArray, FloatArray]:
-    """`vector`, and then up to 8 orthonormal columns; the weight and the order of each.
+    shape: int, vector: ComplexArray, slopes: FloatArray, angles: int, coupling: ComplexArray
+) -> tuple[ComplexArray, FloatArray]:
+    """The unit `vector` and up to 8 columns orthonormal to it; and the weight and order of each.
 
-    For a source of extent h the prior variance of a column is weight · h^order. `slopes` is [3, K].
-    h is 1 for a source that turns the phases by about a radian rms.
+    For a source of extent h the prior variance of a column is weight · h^order. h is 1 for a source
+    that turns the phases by about a radian rms. `slopes` is [3, K], as `response` gives them.
     """
-    elements, size = len(vector), 0.0
-    for m in range(elements):
-        size += squared(vector[m]) * (slopes[0, m] ** 2 + slopes[1, m] ** 2 + slopes[2, m] ** 2)
-    size = math.sqrt(size) + 1e-9
-    columns = zeros(SHAPE_COLUMNS + 1, elements)
-    weights, orders = np.zeros(SHAPE_COLUMNS + 1), np.zeros(SHAPE_COLUMNS + 1)
+    elements, size = len(vector), 1e-18
+    columns, terms = zeros(SHAPE_COLUMNS + 1, elements), np.zeros((SHAPE_COLUMNS + 1, 2))
+    scaled = np.zeros((3, elements))
     for m in range(elements):
         columns[0, m] = vector[m]
+        size += squared(vector[m]) * (slopes[0, m] ** 2 + slopes[1, m] ** 2 + slopes[2, m] ** 2)
+    for axis in range(3):
+        for m in range(elements):
+            scaled[axis, m] = slopes[axis, m] / math.sqrt(size)
+    if shape == SMOOTH:
+        count = _polynomials(columns, terms, scaled)
+    elif shape == COUPLED:
+        count = _coupled(columns, terms, coupling)
+    else:
+        count = _taylor(columns, terms, scaled, 1 / math.sqrt(size), shape == WIDEBAND, angles)
+    return columns[:count], terms[:count]
 
-    count, series = 1, zeros(_ORDERS + 1, elements)
-    upright = angles == 2 and shape == SPREAD
+
+@compilable
+def _polynomials(columns: ComplexArray, terms: FloatArray, slopes: FloatArray) -> int:
+    """Each degree is half as likely to be large as the one before."""
+    count = 1
+    for degree in range(1, _ORDERS + 1):
+        for first in range(degree, -1, -1):
+            for second in range(degree - first, -1, -1):
+                if count <= SHAPE_COLUMNS:
+                    for m in range(columns.shape[1]):
+                        monomial = slopes[ACROSS, m] ** first * slopes[RADIAL, m] ** second
+                        monomial *= slopes[UPWARD, m] ** (degree - first - second)
+                        columns[count, m] = monomial * columns[0, m]
+                    terms[count, 0], terms[count, 1] = 0.5**degree, 1
+                    count += orthonormalise(columns, count) > 0
+    return count
+
+
+@compilable
+def _coupled(columns: ComplexArray, terms: FloatArray, coupling: ComplexArray) -> int:
+    """C a and C² a for each pattern C: what is passed on once, and twice."""
+    count = 1
+    for pattern in coupling:
+        passed = 0
+        for order in range(1, 3):
+            for m in range(len(pattern)):
+                columns[count, m] = 0
+                for k in range(len(pattern)):
+                    columns[count, m] += pattern[m, k] * columns[passed, k]
+            terms[count, 0], terms[count, 1] = 1.0, order
+            passed = count
+            count += orthonormalise(columns, count) > 0
+    return count
+
+
+@compilable
+def _taylor(
+    columns: ComplexArray, terms: FloatArray, slopes: FloatArray, unit: float, wideband: bool, angles: int
+) -> int:
+    """The terms of a = exp(jφ) in δ: φ = ρ (1 + δ) for frequency, and ρ cos δ + t sin δ for angle.
+
+    ρ and t are the radial slope and that along the spread, and δ counts in `unit`.
+    """
+    count, series, upright = 1, zeros(1, _ORDERS + 1)[0], angles == 2 and not wideband
     for order in range(1, (2 if upright else _ORDERS) + 1):
-        if shape == SMOOTH:
-            for first in range(order, -1, -1):  # Each monomial of this degree.
-                for second in range(order - first, -1, -1):
-                    if count <= SHAPE_COLUMNS:
-                        for m in range(elements):
-                            term = (slopes[ACROSS, m] / size) ** first
-                            term *= (slopes[RADIAL, m] / size) ** second
-                            term *= (slopes[UPWARD, m] / size) ** (order - first - second)
-                            columns[count, m] = term * vector[m]
-                        weights[count], orders[count] = 0.5**order, 1
-                        count += orthonormalise(columns, count) > 0
-            continue
         # A spread in two angles takes as many bearings as there are terms of this order.
         for bearing in range(order + 1 if upright else 1):
-            turn = math.pi * bearing / (order + 1)
-            for m in range(elements):
-                along = slopes[ACROSS, m] * math.cos(turn) + slopes[UPWARD, m] * math.sin(turn)
-                series[0, m] = vector[m]
+            cos, sin = math.cos(math.pi * bearing / (order + 1)), math.sin(math.pi * bearing / (order + 1))
+            for m in range(columns.shape[1]):
+                radial, along = slopes[RADIAL, m], slopes[ACROSS, m] * cos + slopes[UPWARD, m] * sin
+                series[0] = columns[0, m]
                 for k in range(1, order + 1):  # The series of exp(f), from the series of f.
-                    series[k, m], factorial = 0, 1.0
+                    series[k], factor = 0, 1j / k
                     for j in range(1, k + 1):
-                        factorial *= j
-                        if shape == WIDEBAND:  # f = jρ (1 + δ)
-                            term = slopes[RADIAL, m] * (j == 1)
-                        else:  # f = j (ρ cos δ + t sin δ)
-                            term = (along if j % 2 else slopes[RADIAL, m]) * (-1) ** (j // 2)
-                        series[k, m] += 1j * term * j / (factorial * k) * series[k - j, m]
-                columns[count, m] = series[order, m] / size**order
+                        slope = radial * (j == 1) if wideband else along if j % 2 else radial
+                        series[k] += factor * slope * series[k - j]
+                        factor *= unit / j * (-1 if j % 2 else 1)
+                columns[count, m] = series[order]
             # A Gaussian δ gives the term of order k the variance k! hᵏ, once the lower are fitted.
-            weights[count] = math.gamma(order + 1) * orthonormalise(columns, count)
-            orders[count] = order
-            count += weights[count] > 0
-    return columns[:count], weights[:count], orders[:count]
+            terms[count, 0] = math.gamma(order + 1) * orthonormalise(columns, count)
+            terms[count, 1] = order
+            count += terms[count, 0] > 0
+    return count

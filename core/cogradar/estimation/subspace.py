@@ -151,10 +151,14 @@ def _noise_levels(
     elements, rest = len(covariance), without_signals(covariance, vectors, table, 0.0)
     levels = np.zeros(elements)
     for m in range(elements):
+        levels[m] = covariance[m, m].real
+    usual = median(levels) if elements > 5 else math.inf
+    for m in range(elements):
         levels[m], room = rest[m, m].real / noise - 1, 1.0
         for i in range(len(vectors)):
             share = squared(vectors[i, m])
-            if share > 0.5 and elements > 5:  # Its own noise.
+            # An eigenvector that lies on one element, and makes it louder, is that element's noise.
+            if share > 0.5 and 2 * (covariance[m, m].real - usual) > share * table[i, POWER]:
                 levels[m] += share * table[i, POWER] / noise
             else:
                 room -= share

@@ -147,7 +147,7 @@ class Radar:
         change = self._track(seen, kind) or ("the look turned" if turned else None)
         state.dead, tracks = seen.dead, state.tracks.rows.tolist()
         if kind != "subarray":
-            shape = POINT if scene.fit.model.shape == SMOOTH else scene.fit.model.shape
+            shape = POINT if scene.fit.model.shape >= SMOOTH else scene.fit.model.shape
             state.expected = Expectation(scene.mismatch, scene.fit.model._replace(shape=shape))
             state.gains = learn(state.gains, scene)
         estimated = time.perf_counter_ns()
@@ -267,6 +267,8 @@ class Radar:
             return f"the dead elements are now {sorted(seen.dead)}"
         if new or gone:
             return f"{new} of the sources came or jumped, and {gone} went"
+        if kind == "subarray" and scene.fit.model != state.expected.model:
+            return "the sources no longer fit as they did"
         if scene.worse and kind == "subarray":
             return f"the sources leave {math.sqrt(scene.mismatch):.0%} rms unexplained"
         return None

@@ -162,6 +162,15 @@ class Aperture:
         return float((np.sinc(2 * distances) ** 2).sum() / len(self.rows))
 
     @cached_property
+    def coupling(self) -> ComplexArray:
+        """[2, K, K]: two patterns of mutual coupling, to the nearest elements and by a spherical wave."""
+        distances = np.linalg.norm(self.positions[:, None] - self.positions, axis=-1)
+        distances[distances < 1e-9] = 1e30
+        nearness = distances.min() / distances
+        patterns = np.array([nearness**8, nearness * np.exp(-2j * np.pi * distances)])
+        return np.ascontiguousarray(patterns * self.gains[:, None] / self.gains)
+
+    @cached_property
     def elevated(self) -> "Aperture | None":
         return self.view.elevated and Aperture(self.view.elevated, self.rows, self.gains)
 
