@@ -182,19 +182,24 @@ FAULTS = [
 ]
 
 
+def kind_for(fault):
+    return "uca" if fault in (above_a_ring, outward_patches) else None
+
+
 def draw(rng, fault):
     """A scene, and its samples under `fault`."""
-    scene = random_scene(rng, "uca" if fault in (above_a_ring, outward_patches) else None)
+    scene = random_scene(rng, kind_for(fault))
     return scene, fault(rng, scene)
 
 
-def verdict(scene, status, targets):
+def verdict(scene, decision):
     """Whether there is a ghost and a split source; and for each source, found and within ±2σ.
 
-    `targets` is (azimuth, standard deviation). A source is found by an `ok` target within half a
-    beamwidth of it. A ghost is an `ok` target that is not so near to any source.
+    A source is found by an `ok` target within half a beamwidth of it. A ghost is an `ok` target
+    that is not so near to any source.
     """
-    targets = np.reshape(targets if status == "ok" else [], (-1, 2))
+    sure = decision.targets if decision.status == "ok" else []
+    targets = np.reshape([(each.azimuth_deg, each.azimuth_std_deg) for each in sure], (-1, 2))
     errors = np.abs((targets[:, :1] - scene.azimuths + 180) % 360 - 180)
     near = errors < [scene.beamwidth(each) / 2 for each in scene.azimuths]
     found = near.any(axis=0)

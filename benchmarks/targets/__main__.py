@@ -11,6 +11,8 @@ from contextlib import ExitStack
 
 import hard_scenes
 import hardware
+import imperfect
+import memory
 import one_source
 import selection
 from common import Bench
@@ -21,7 +23,7 @@ from cogradar_simulator import InProcess, RadarClient
 
 CHECKS = {
     check.__name__: check
-    for module in (one_source, selection, hard_scenes, hardware)
+    for module in (one_source, selection, hard_scenes, memory, hardware, imperfect)
     for check in module.CHECKS
 }
 
@@ -42,7 +44,8 @@ def main():
             )
         for name in options.checks or CHECKS:
             print(f"\n**`{name}`.** {' '.join(CHECKS[name].__doc__.split())}\n")
-            print("| Measure | Result | Target |\n|---|---|---|")
+            columns = getattr(CHECKS[name], "columns", ["Measure", "Result", "Target"])
+            print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
             for figure in CHECKS[name](Bench(link, [options.seed, zlib.crc32(name.encode())])):
                 print(figure, flush=True)
                 missed += not figure.met

@@ -1,11 +1,15 @@
 """What the checks share: short ways to make a scenario, and to set a figure beside its target."""
 
 import operator
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from cogradar_simulator import Scenario, play, score
+
+sys.path.append(str(Path(__file__).parents[2] / "tests"))  # For its scenes in plain numpy.
 
 UCA = {"array": {"kind": "uca", "elements": 20}, "subarray_size": 6, "task": {"kind": "doa"}}
 ULA = {"array": {"kind": "ula", "elements": 12}, "subarray_size": 6, "task": {"kind": "doa"}}
@@ -26,10 +30,28 @@ class Figure:
             self.value, self.target
         )
 
+    @property
+    def result(self):
+        return f"{self.value:{self.form}}" + ("" if self.met else " (missed)")
+
     def __str__(self):
         target = f"{self.relation} {self.target:{self.form}}" if self.relation else ""
-        missed = "" if self.met else " (missed)"
-        return f"| {self.name} | {self.value:{self.form}}{missed} | {target} |"
+        return f"| {self.name} | {self.result} | {target} |"
+
+
+@dataclass(frozen=True)
+class Row:
+    """Several figures side by side, for a check that names its own `columns`."""
+
+    name: str
+    figures: list[Figure]
+
+    @property
+    def met(self):
+        return all(figure.met for figure in self.figures)
+
+    def __str__(self):
+        return f"| {self.name} | {' | '.join(figure.result for figure in self.figures)} |"
 
 
 class Bench:

@@ -1,15 +1,17 @@
 """The papers' two radars, with one target or one interferer."""
 
 import numpy as np
-from common import BEAM, UCA, ULA, Figure, finds, over_bound, share_chosen_by, source
+from common import BEAM, UCA, ULA, Figure, Row, finds, over_bound, share_chosen_by, source
 
 from cogradar.physics.signals import complex_normal
 from cogradar_simulator.judge import Judge
 
+DRIFT_SNR_DB = (-5, 0, 5, 10, 20)
+
 
 def drift(bench):
     """UCA, 6 of 20. A target drifts 0.02° a scan: 1,000 scans at each of -5, 0, 5, 10 and 20 dB,
-    for each receiver gain of 1e-6, 1 and 1e5. Each row is the worst SNR's."""
+    for each receiver gain of 1e-6, 1 and 1e5. The last four rows are the worst SNR's."""
     levels = [
         [
             bench.score(
@@ -19,10 +21,11 @@ def drift(bench):
             )
             for gain in (1e-6, 1, 1e5)
         ]
-        for snr in (-5, 0, 5, 10, 20)
+        for snr in DRIFT_SNR_DB
     ]
     runs = [run for level in levels for run in level]
-    yield Figure("Subarray RMSE over the best bound", max(map(over_bound, levels)), "≤", 1.15)
+    for snr, level, most in zip(DRIFT_SNR_DB, levels, (1.12, 1.08, 1.15, 1.15, 1.15), strict=True):
+        yield Figure(f"Subarray RMSE over the best bound at {snr} dB", over_bound(level), "≤", most)
     yield Figure("Errors over 5°", sum(run.gross_errors for run in runs), "≤", 0, "d")
     yield Figure("Answered", 1 - max(run.unanswered for run in runs) / 1000, "≥", 0.98, ".1%")
     yield Figure("Full scans", max(run.full_scan_share for run in runs), "≤", 0.15, ".1%")
@@ -46,6 +49,43 @@ def jumps(bench):
     )
     yield Figure("Found within 3 scans", np.mean(scans <= 3), "≥", 0.9, ".1%")
     yield Figure("Scans to find it, at worst", scans.max(), "≤", 10, "d")
+
+
+def frequent_jumps(bench):
+    """UCA, 6 of 20. The target jumps to a random azimuth every 7 scans, for 21,000 scans at each
+    SNR. A wrong lobe is an `ok` target over 5° off."""
+    for snr in (-10, -5, 0, 10):
+        azimuths = bench.rng.uniform(0, 360, 3000)
+        path = {"jumps": np.column_stack([0.07 * np.arange(3000) - 0.005, azimuths]).tolist()}
+        records = bench.records(bench.scenario(UCA, 21_000, [{"azimuth_deg": path, "snr_db": snr}]))
+        answered = [each for each in records if each.decision.status == "ok"]
+        wrong = [
+            any(
+                abs((t.azimuth_deg - azimuths[d.seq // 7] + 180) % 360 - 180) > 5 for t in d.targets
+            )
+            for d in (each.decision for each in answered)
+        ]
+        commands = [each.decision.next for each in records]
+        chosen = [each.selector for each in commands if each.reason in ("select", "reselect")]
+        by_network = np.mean([name in ("uca20-k6-guarded", "any-array") for name in chosen])
+        yield Row(
+            f"{snr} dB",
+            [
+                Figure("", np.mean(wrong), "≤" if snr > -10 else None, 0.002, ".2%"),
+                Figure("", len(answered) / len(records), form=".1%"),
+                Figure("", np.mean([each.decision.scan == "full" for each in records]), form=".1%"),
+                Figure("", by_network, "≥" if snr > -10 else None, 0.9, ".1%"),
+            ],
+        )
+
+
+frequent_jumps.columns = [
+    "SNR",
+    "`ok` on a wrong lobe",
+    "`ok`",
+    "Full scans",
+    "Choices by a network",
+]
 
 
 def noise(bench):
@@ -117,4 +157,4 @@ def honesty(bench):
     yield Figure("Highest", max(shares), "≤", 0.99, ".1%")
 
 
-CHECKS = [drift, jumps, noise, sweep, jammer, honesty]
+CHECKS = [drift, jumps, frequent_jumps, noise, sweep, jammer, honesty]

@@ -36,7 +36,10 @@ def unverified(bench):
     target, or a 0 dB target and a 15 to 20 dB interferer between 10° and 85°."""
     rng, alone = bench.rng, {"verify": False}
     scenes = [
-        bench.scenario(UCA | alone | {"selector": "uca20-k6-cnn"}, 1, [source(rng.uniform(0, 360), 10)]) for _ in range(1000)
+        bench.scenario(
+            UCA | alone | {"selector": "uca20-k6-cnn"}, 1, [source(rng.uniform(0, 360), 10)]
+        )
+        for _ in range(1000)
     ]
     losses = np.array([first_choice(bench, scene)[0] for scene in scenes])
     yield Figure("`uca20-k6-cnn`: optimal choices", np.mean(losses <= TIE_DB), "≥", 0.97, ".1%")

@@ -48,7 +48,7 @@ SWERVE, SWERVE_BEAMS = 0.01, 0.1
 """The probability of a step that no motion model explains, and its standard deviation."""
 FIRST_RATE = 0.06
 """The standard deviation of a new track's rate."""
-ACCELERATIONS = (2e-4, 2e-3, 1.5e-2)
+ACCELERATIONS = (2e-4, 3e-3, 2e-2)
 """The standard deviations of the motion models: steady, turning and manoeuvring."""
-MANOEUVRE = 0.01
+MANOEUVRE = 0.02
 """The probability, in each scan, of a change to a neighbouring motion model."""

@@ -12,7 +12,7 @@ import numpy as np
 from cogradar.algebra import add_outer, add_scaled, inner, orthonormalise, squared, zeros
 from cogradar.compiling import compilable, compiled
 from cogradar.estimation.prior import ANGLES, BEAMWIDTH
-from cogradar.estimation.subspace import NULL, POWER, VARIANCE, WHITE, without_signals
+from cogradar.estimation.subspace import CEILING, NULL, POWER, VARIANCE, WHITE, without_signals
 from cogradar.physics.manifold import response
 from cogradar.physics.sphere import moved
 from cogradar.priors import MAX_SOURCES, OUT_OF_VIEW
@@ -41,72 +41,79 @@ def with_beams(
     """The signatures, and one more for each beam that has at `least` this evidence.
 
     With C the covariance outside the signatures so far and Q = C/σ² − I, the beam b has the excess
-    power e = bᴴQb, and the signature Qb / e. Its waveform is then regressed out of C.
+    power e = bᴴQb, and the signature Qb / e. It is then taken out of C, as in CLEAN.
     `crowding` elements share each independent sample of the background. `directions`, `grid` and
     `in_view` are the search grid.
     """
     count, elements = vectors.shape
     most = min(count + MAX_SOURCES, elements - 1)
-    basis, found, rows = zeros(most + 1, elements), zeros(most, elements), np.zeros((most, 4))
+    nulled, found, rows = zeros(most + 1, elements), zeros(most, elements), np.zeros((most, 5))
     for i in range(count):
-        add_scaled(basis[i], 1 + 0j, vectors[i])
+        add_scaled(nulled[i], 1 + 0j, vectors[i])
         add_scaled(found[i], 1 + 0j, vectors[i])
-        for column in range(4):
+        for column in range(5):
             rows[i, column] = table[i, column]
-    left = without_signals(covariance, vectors, table, noise)
+    left, nulls = without_signals(covariance, vectors, table, noise), count
     while count < most:
-        room, level, excesses = elements - count, 1e-300, zeros(elements, elements)
+        room, level, excesses = elements - nulls, 1e-300, zeros(elements, elements)
         for m in range(elements):
             level += left[m, m].real / room
         for m in range(elements):
             add_scaled(excesses[m], complex(1 / level), left[m])
             excesses[m, m] -= 1
-        for i in range(count):
-            add_outer(excesses, 1.0, basis[i])
+        for i in range(nulls):
+            add_outer(excesses, 1.0, nulled[i])
         total = _winsorise(excesses)
         handicap = math.sqrt(-math.log(OUT_OF_VIEW) / snapshots) / 2
-        top, excess, sky = _highest(excesses, basis[:count], grid, in_view, handicap)
+        top, excess, sky = _highest(excesses, nulled[:nulls], grid, in_view, handicap)
         if snapshots * excess**2 < least:  # Even at its very peak it would fall short.
             break
-        beam, signature = basis[count], found[count]
-        _focus(excesses, basis[: count + 2], signature, positions, gains, view, directions[top])
+        beam, signature = nulled[nulls], found[count]
+        _focus(excesses, nulled[: nulls + 2], signature, positions, gains, view, directions[top])
         excess = max(min(inner(beam, signature).real, (room - 1) * (1 - 1e-12)), 1e-9)
-
-        # In noise alone the beam's share of the power has a beta distribution. Its number of
-        # snapshots is measured from what else is in Q, which makes this a t-test.
-        power, share, freedom = excess * room / (room - 1), (1 + excess) / room, room**2 - 2
-        diffuse = 1 + (sky - excess * (crowding - 1) / room) / (1 - share)
-        cells = max(room / min(max(diffuse, 1.0), crowding), 2.0)
-        effective = min(snapshots, freedom / max(total - excess * power, 1e-30))
-        ratio = math.log(cells * share) + (cells - 1) * math.log((1 - share) / (1 - 1 / cells))
-        ratio *= -effective * (cells * share > 1)
-        evidence = min(ratio, freedom / 2 * math.log1p(2 * ratio / freedom))
-        evidence -= math.log1p(ratio) / 2  # The price of its unknown power.
+        power = excess * room / (room - 1)
+        effective = min(snapshots, (room**2 - 2) / max(total - excess * power, 1e-30))
+        evidence = _evidence(excess, room, effective, sky, crowding)
         if evidence < least:
             break
 
-        # Off the beam the signature is noise, and is scaled down if it is more than that.
+        # Off the beam the signature is noise, and is scaled down if it is more than half noise.
         white = (1 - excess / (room - 1)) * (1 + excess) / (snapshots * power**2)
         add_scaled(signature, complex(-excess), beam)
         off_beam = inner(signature, signature).real + 1e-300
         variance = max(white * snapshots / effective, min(off_beam / power**2, 0.5) / (room - 1))
-        residual = min(off_beam / power**2, variance * (room - 1))
-        heard = zeros(1, elements)[0]
+        residual, heard = min(off_beam / power**2, variance * (room - 1)), zeros(1, elements)[0]
         for m in range(elements):
             signature[m] = beam[m] + signature[m] * math.sqrt(residual / off_beam)
             for k in range(elements):
                 heard[m] += left[m, k] * beam[k]
-        rows[count, POWER], rows[count, VARIANCE], rows[count, WHITE] = (
-            power * level,
-            variance,
-            white,
-        )
-        rows[count, NULL] = (
-            -(elements - 1) * math.log(variance) - residual / variance - 1 - evidence
-        )
-        add_outer(left, -1 / inner(beam, heard).real, heard)
-        count += 1
+        row, count = rows[count], count + 1
+        row[POWER], row[VARIANCE], row[WHITE] = power * level, variance, white
+        row[NULL] = -(elements - 1) * math.log(variance) - residual / variance - 1 - evidence
+        row[CEILING] = evidence
+        if excess > 1:  # Its beam is mostly signal, so its waveform can be regressed out.
+            add_outer(left, -1 / inner(beam, heard).real, heard)
+            nulls += 1
+        else:
+            add_outer(left, -power * level, beam)
     return found[:count], rows[:count]
+
+
+@compilable
+def _evidence(excess: float, room: int, snapshots: float, sky: float, crowding: float) -> float:
+    """The log likelihood ratio of a beam with this `excess`, where the mean beam has `sky`.
+
+    With no source, the beam's share of the power in `room` dimensions has a beta distribution. A
+    diffuse field fills fewer of them, and so lifts all beams. The number of `snapshots` was
+    measured, which makes this a t-test.
+    """
+    share, freedom = (1 + excess) / room, room**2 - 2
+    lift = 1 + (sky - excess * (crowding - 1) / room) / (1 - share)
+    cells = max(room / min(max(lift, 1.0), crowding), 2.0)
+    ratio = math.log(cells * share) + (cells - 1) * math.log((1 - share) / (1 - 1 / cells))
+    ratio *= -snapshots * (cells * share > 1)
+    price_of_power = math.log1p(ratio) / 2
+    return min(ratio, freedom / 2 * math.log1p(2 * ratio / freedom)) - price_of_power
 
 
 @compilable
@@ -117,7 +124,7 @@ def _highest(
     in_view: FloatArray,
     handicap: float,
 ) -> tuple[int, float, float]:
-    """The direction whose beam, with nulls on `basis`, has the most excess power, that power, and the mean."""
+    """The beam with the most excess power, with nulls on `basis`; that power; and the mean."""
     heard, length = np.dot(grid, excesses.T), inner(grid[0], grid[0]).real
     best, highest, mean = 0, 0.0, 0.0
     for g in range(len(grid)):

@@ -34,7 +34,7 @@ from cogradar.estimation.prior import (
     into_view,
 )
 from cogradar.estimation.shapes import POINT, SHAPE_COLUMNS, SHAPED_SOURCES, SMOOTH, shape_columns
-from cogradar.estimation.subspace import NULL, POWER, VARIANCE, WHITE
+from cogradar.estimation.subspace import CEILING, NULL, POWER, VARIANCE, WHITE
 from cogradar.physics.bounds import to_fisher
 from cogradar.physics.manifold import RADIAL, response
 from cogradar.physics.sphere import moved
@@ -137,8 +137,9 @@ def evaluate(
                     sums[n, 3] += order * order * (1 - doubt / variances[k])
                 elif not order:
                     amplitudes[i, n] = work[k, -1]
-                    # A source may be in any signature that is weaker than its own.
-                    shares[i, n] = size + doubt + (shares[i - 1, n] if i else 0.0)
+                    # A source may be in any eigenvector that is weaker than its own.
+                    earlier = shares[i - 1, n] if i and not table[i, NULL] else 0.0
+                    shares[i, n] = size + doubt + earlier
                     sums[n, 0] += table[i, POWER] * size
                     lost = size / work[k, k].real
                     support = fits[i, FREEDOM] * math.log1p(lost / (fits[i, FREEDOM] * error))
@@ -220,7 +221,12 @@ def evaluate(
 
 @compilable
 def _columns(
-    positions: FloatArray, gains: ComplexArray, directions: FloatArray, angles: int, shape: int, coupling: ComplexArray
+    positions: FloatArray,
+    gains: ComplexArray,
+    directions: FloatArray,
+    angles: int,
+    shape: int,
+    coupling: ComplexArray,
 ) -> tuple[ComplexArray, FloatArray, FloatArray]:
     """[B D], with unit steering vectors first; the source, weight and order of each column of B;
     and the variance of each source's phases across the array."""
@@ -312,6 +318,9 @@ def _weigh(
     fit[ERROR] = expected if as_expected >= as_seen else seen
     fit[EVIDENCE] = max(fit[EVIDENCE] + likelihood - null, 0.0)
     fit[HEADROOM] = -freedom * math.log(expected) - likelihood
+    if signature[CEILING]:  # A beam has this much to give, however many sources share it.
+        fit[EVIDENCE] = min(fit[EVIDENCE], signature[CEILING])
+        fit[HEADROOM] = signature[CEILING] - fit[EVIDENCE]
     return fit[ERROR], max(signature[WHITE], _LEAST_ERROR)
 
 

@@ -129,7 +129,7 @@ class Search:
     def _additions(self, best: Hypothesis) -> Iterator[Hypothesis]:
         """With one more source, and then with more: equal arrivals mask each other till all are in."""
         elements = len(self.aperture.rows)
-        needed = _CHEAPEST_SOURCE + math.log(self._view.measure / self._view.beamwidth + 1)
+        needed = _CHEAPEST_SOURCE + math.log(self._view.beams)
         for added in range(self.most - len(best.sources)):
             unexplained = best.fits[0, columns.ERROR] - self._signatures.table[0, VARIANCE]
             masked = unexplained * elements > 0.25 and 2 * len(best.sources) < elements
@@ -210,7 +210,9 @@ def search(
         if other != model and (signatures.aperture.elevated or not other.elevated)
     ]
     # Each starts from the sources that are beyond suspicion, and the three that do best go on.
-    starts = sorted(((each.restart(kept), each) for each in others), key=lambda pair: -pair[0].evidence)
+    starts = sorted(
+        ((each.restart(kept), each) for each in others), key=lambda pair: -pair[0].evidence
+    )
     found, winner = max(
         ((each.climb(start, lobes=False), each) for start, each in starts[:3]),
         key=lambda pair: pair[0].evidence,

@@ -88,7 +88,12 @@ def _coupled(columns: ComplexArray, terms: FloatArray, coupling: ComplexArray) -
 
 @compilable
 def _taylor(
-    columns: ComplexArray, terms: FloatArray, slopes: FloatArray, unit: float, wideband: bool, angles: int
+    columns: ComplexArray,
+    terms: FloatArray,
+    slopes: FloatArray,
+    unit: float,
+    wideband: bool,
+    angles: int,
 ) -> int:
     """The terms of a = exp(jφ) in δ: φ = ρ (1 + δ) for frequency, and ρ cos δ + t sin δ for angle.
 
@@ -98,7 +103,10 @@ def _taylor(
     for order in range(1, (2 if upright else _ORDERS) + 1):
         # A spread in two angles takes as many bearings as there are terms of this order.
         for bearing in range(order + 1 if upright else 1):
-            cos, sin = math.cos(math.pi * bearing / (order + 1)), math.sin(math.pi * bearing / (order + 1))
+            cos, sin = (
+                math.cos(math.pi * bearing / (order + 1)),
+                math.sin(math.pi * bearing / (order + 1)),
+            )
             for m in range(columns.shape[1]):
                 radial, along = slopes[RADIAL, m], slopes[ACROSS, m] * cos + slopes[UPWARD, m] * sin
                 series[0] = columns[0, m]

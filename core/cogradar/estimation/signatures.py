@@ -27,8 +27,9 @@ class Signatures(NamedTuple):
     vectors: ComplexArray
     """[r, K], each with a signal of length about 1."""
     table: FloatArray
-    """[r, 4]: the signal's POWER; the VARIANCE that the background adds to each entry of the vector,
-    and the part of that from WHITE noise; and for a beam, the NULL hypothesis's log likelihood."""
+    """[r, 5]: the signal's POWER; the VARIANCE that the background adds to each entry of the vector,
+    and the part of that from WHITE noise; and for a beam, the NULL hypothesis's log likelihood
+    and the CEILING on its evidence."""
     rank: int
     """How many are eigenvectors."""
     detected: bool
@@ -59,7 +60,8 @@ def signatures_of(
 
     detected = bool(noise and len(vectors))
     if noise and len(covariance) - rank > 1:
-        view, odds = aperture.view, NEW_SOURCE / len(covariance)
+        view = aperture.view
+        odds = NEW_SOURCE / view.beams
         least = max(math.log(LISTED / (RETURNS if len(prior) > rank else odds)), 2.0)
         vectors, table = with_beams(
             covariance, vectors[:rank], table[:rank], noise, snapshots - rank,

@@ -9,7 +9,7 @@ from cogradar.compiling import compilable, compiled
 from cogradar.priors import CHANCE_SIGMAS, CLEAR_GAP, COLOURED_NOISE, MAX_SOURCES, SIGNAL_EIGENVALUE
 from cogradar.types import ComplexArray, FloatArray
 
-POWER, VARIANCE, WHITE, NULL = range(4)
+POWER, VARIANCE, WHITE, NULL, CEILING = range(5)
 """The columns of a table of signatures. `signatures.Signatures` explains them."""
 _SNAPSHOT_STEP = math.sqrt(2)
 _SPARE_SNAPSHOTS = 12
@@ -85,7 +85,7 @@ def split(
         for i in range(elements - rank):
             noise += max(rising[i], 1e-14) / (elements - rank) * snapshots / (snapshots - rank)
 
-    vectors, table = zeros(rank, elements), np.zeros((rank, 4))
+    vectors, table = zeros(rank, elements), np.zeros((rank, 5))
     for i in range(rank):
         for m in range(elements):
             vectors[i, m] = axes[m, elements - 1 - i]

@@ -14,7 +14,7 @@ from cogradar.messages.config import AdaptiveRefresh, RadarConfig
 from cogradar.messages.decision import Reason, ScanKind, Status
 from cogradar.physics.sphere import Direction, separation
 from cogradar.selection.check import Choice
-from cogradar.tracking.tracks import BIASES, INTERMITTENT, IS_TARGET, LIKELIEST, MISSED
+from cogradar.tracking.tracks import BIASES, COMEBACKS, INTERMITTENT, IS_TARGET, LIKELIEST, MISSED
 
 _STALE_BEAMS = 1 / 10
 """A subarray is chosen for sources this far ahead, and again once they are as far beyond."""
@@ -152,7 +152,7 @@ class Planner:
             row
             for row in news.tracks
             if row[LIKELIEST]
-            and (not row[MISSED] or (row[INTERMITTENT] and row[IS_TARGET] and not task.aim))
+            and (not row[MISSED] or (row[COMEBACKS] >= INTERMITTENT and row[IS_TARGET] and not task.aim))
         ] + news.nulls
 
     def _look(self, now: Schedule, reason: Reason, cause: str) -> Schedule:

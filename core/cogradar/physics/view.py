@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from cogradar.errors import ConfigError
+from cogradar.lazy import lazy
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, diameter, principal_axes
 from cogradar.physics.manifold import response, steering
 from cogradar.physics.sphere import Direction, Sector, mirrored, unit_vectors
@@ -44,6 +44,8 @@ class View:
         self.beamwidth = 1 / max(diameter(positions), 1.0)
         self.measure = (right - left) * (math.sin(high) - math.sin(low) or math.cos(low))
         """The arc or the solid angle of the field of view."""
+        self.beams = self.measure / self.beamwidth**self.angles + 1
+        """About how many fit into it."""
         scatter = np.cov(positions.T, bias=True)
         self._scatter: list[list[float]] = scatter.tolist()
         self.radius = math.sqrt(scatter.trace())
@@ -87,11 +89,11 @@ class View:
         image = mirrored(direction, self._normal)
         return image if any(self._normal) and self.field.holds(*image) else None
 
-    @cached_property
+    @lazy
     def _normal(self) -> list[float]:
         return [float(each) for each in self.normal]
 
-    @cached_property
+    @lazy
     def elevated(self) -> "View | None":
         """The same azimuths at any elevation, if this view has one and the array can tell more."""
         axes, extents = principal_axes(self.positions)
@@ -103,7 +105,7 @@ class View:
         high = np.pi / 2 * (not level or self.field.elevation[0] >= 0)
         return View(self.positions, Sector(self.field.azimuth, (low, high)))
 
-    @cached_property
+    @lazy
     def fine_grid(self) -> ComplexArray | None:
         """[M, G]: steering vectors in rising azimuth, close enough to give the height of any lobe."""
         (left, right), (elevation, _) = self.field
@@ -113,7 +115,7 @@ class View:
         directions = np.column_stack([np.linspace(left, right, count), np.full(count, elevation)])
         return np.ascontiguousarray(self.steering(directions))
 
-    @cached_property
+    @lazy
     def grid(self) -> Grid:
         """Evenly spread directions, less those whose mirror image stands for them."""
         index = np.arange(self.grid_size) + 0.5
@@ -152,16 +154,16 @@ class Aperture:
 
     def scaled(self, factors: FloatArray | ComplexArray) -> "Aperture":
         scaled = Aperture(self.view, self.rows, self.gains * factors)
-        scaled.crowding = self.crowding
+        vars(scaled)["crowding"] = self.crowding
         return scaled
 
-    @cached_property
+    @lazy
     def crowding(self) -> float:
         """Elements for each independent sample of a diffuse field: 1 at a spacing of λ/2 in a line."""
         distances = np.linalg.norm(self.positions[:, None] - self.positions, axis=-1)
         return float((np.sinc(2 * distances) ** 2).sum() / len(self.rows))
 
-    @cached_property
+    @lazy
     def coupling(self) -> ComplexArray:
         """[2, K, K]: two patterns of mutual coupling, to the nearest elements and by a spherical wave."""
         distances = np.linalg.norm(self.positions[:, None] - self.positions, axis=-1)
@@ -170,11 +172,11 @@ class Aperture:
         patterns = np.array([nearness**8, nearness * np.exp(-2j * np.pi * distances)])
         return np.ascontiguousarray(patterns * self.gains[:, None] / self.gains)
 
-    @cached_property
+    @lazy
     def elevated(self) -> "Aperture | None":
         return self.view.elevated and Aperture(self.view.elevated, self.rows, self.gains)
 
-    @cached_property
+    @lazy
     def grid(self) -> ComplexArray:
         """Steering vectors [G, K] towards the view's grid."""
         ideal = self.view.grid.steering

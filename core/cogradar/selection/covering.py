@@ -13,7 +13,10 @@ _ATTEMPTS = 40
 def covering(positions: FloatArray, switch: Switch) -> list[list[int]]:
     """Pairs with the same offset measure the same thing, so on a line these are sparse rulers."""
     offsets = (positions[:, None] - positions).round(6).reshape(-1, 3) + 0.0
-    numbers = np.unique(offsets, axis=0, return_inverse=True)[1].reshape(len(positions), -1)
+    # One number for each offset, since sorting whole rows would hold the GIL for long.
+    ranks = [np.unique(axis, return_inverse=True)[1] for axis in offsets.T]
+    codes = np.ravel_multi_index(ranks, (len(offsets),) * 3)
+    numbers = np.unique(codes, return_inverse=True)[1].reshape(len(positions), -1)
     baselines = np.minimum(numbers, numbers.T)
     # The diagonal stands for the elements themselves.
     np.fill_diagonal(baselines, baselines.max() + 1 + np.arange(len(positions)))

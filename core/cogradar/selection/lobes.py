@@ -17,7 +17,7 @@ from cogradar.algebra import add_scaled, squared, zeros
 from cogradar.compiling import compiled
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 
-NEEDED_EVIDENCE = 25.0
+NEEDED_EVIDENCE = 20.0
 """A track's prior is worth about 14, and the ratio scatters by the root of twice its mean."""
 _PENALTY_DB = 3.0
 """For a lobe that cannot be told apart at all."""

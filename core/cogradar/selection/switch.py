@@ -110,7 +110,8 @@ def all_subarrays(switch: Switch) -> IndexArray:
     """[Q, K], each in rising order; with free wiring, in lexicographic order too."""
     subarrays = np.zeros((1, 0), np.int16)
     for pool in switch.pools:
-        flat = itertools.chain.from_iterable(itertools.combinations(pool.members, pool.take))
+        # A generator lets other threads run in between, which a chain does not.
+        flat = (each for one in itertools.combinations(pool.members, pool.take) for each in one)
         choices = np.fromiter(flat, np.int16).reshape(-1, pool.take)
         repeated = subarrays.repeat(len(choices), axis=0)
         subarrays = np.hstack([repeated, np.tile(choices, (len(subarrays), 1))])

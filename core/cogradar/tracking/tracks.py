@@ -18,16 +18,29 @@ from cogradar.estimation.prior import (
 )
 from cogradar.physics.sphere import moved, separation
 from cogradar.priors import FIRST_RATE, MAX_SOURCES, RETURNS, STAYS, SWERVE_BEAMS
-from cogradar.tracking.motion import MODELS, OFFSET, OFFSET_VARIANCE, RATE, RATE_VARIANCE, advance, blend, correct, interact, normalise
+from cogradar.tracking.motion import (
+    MODELS,
+    OFFSET,
+    OFFSET_VARIANCE,
+    RATE,
+    RATE_VARIANCE,
+    advance,
+    blend,
+    correct,
+    interact,
+    normalise,
+)
 from cogradar.types import FloatArray
 
 NOISE_SHARE, SNR, LIKELIEST, IS_TARGET, IS_SURE = range(4, 9)
 """The columns of a measurement, after its direction and variances. A source that is surely on one
 of several lobes gives a measurement for each, and LIKELIEST marks the first."""
-ID, MISSED, INTERMITTENT, RATES, RATE_VARIANCES, BIASES = 8, 9, 10, 11, 13, 15
+ID, MISSED, COMEBACKS, RATES, RATE_VARIANCES, BIASES = 8, 9, 10, 11, 13, 15
 """The columns of a track, after those of a prior and SNR, LIKELIEST and IS_TARGET. The last three
 are pairs, across and upward. A lobe that is in doubt has the ID 0, and is not reported. BIASES are
 the variances that do not average out."""
+INTERMITTENT = 2
+"""A source that has come back this often is expected back. Once may be another, by chance."""
 CAPACITY = 4 * MAX_SOURCES
 _SNR_MEMORY = 0.8
 _SURGE = 10 ** (15 / 10)
@@ -108,7 +121,7 @@ def update(
             track = table[rows[n]]
             new += measurements[n, SNR] > _SURGE * track[SNR] and track[MISSED] == 1
             # A faint source that is missed once has not gone anywhere.
-            track[INTERMITTENT] += track[MISSED] > 1 + (measurements[n, SNR] < 1)
+            track[COMEBACKS] += track[MISSED] > 1 + (measurements[n, SNR] < 1)
             track[MISSED] = 0
     for n in range(len(rows)):
         measured, t = measurements[n], rows[n]
@@ -144,7 +157,7 @@ def update(
     kept = 0
     for t in range(size):
         track = table[t]
-        gone += track[MISSED] == 1 and track[ID] > 0 and not track[INTERMITTENT]
+        gone += track[MISSED] == 1 and track[ID] > 0 and track[COMEBACKS] < INTERMITTENT
         # Half of the table stays free for the sources of the next scan.
         coasts = track[ID] > 0 and track[MISSED] <= coast_scans and size - t + kept <= CAPACITY // 2
         if coasts or not track[MISSED]:
