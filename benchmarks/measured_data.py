@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from cogradar import Radar, RadarConfig, analyze
+from cogradar_recordings.recording import Hints, Recording
+from cogradar_recordings.replay import compare, replay
 from cogradar_simulator import InProcess
-from cogradar_simulator.recordings.recording import Hints, Recording
-from cogradar_simulator.recordings.replay import compare, replay
 from measured import SKY, angle_deg, load
 
 

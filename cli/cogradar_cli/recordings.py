@@ -14,16 +14,15 @@ from cogradar import ConfigError, Decision, ModelStore, Radar, RadarConfig
 from cogradar.physics.geometry import diameter
 from cogradar_cli.terminal import err, out, print_rows, track
 from cogradar_cli.tokens import read_token
+from cogradar_recordings.calibration import calibrate
+from cogradar_recordings.outputs import reserve
+from cogradar_recordings.radar_source import RadarSource
+from cogradar_recordings.recording import Hints, Recording
+from cogradar_recordings.replay import GROSS_DIFFERENCE_DEG, Comparison, Replayed, compare, replay
+from cogradar_recordings.sigmf import SUFFIXES
+from cogradar_recordings.tables import calibration_csv
 from cogradar_simulator import InProcess
 from cogradar_simulator.client import borrowed_radar
-from cogradar_simulator.files import reserve
-from cogradar_simulator.judge import GROSS_ERROR_DEG
-from cogradar_simulator.recordings.calibration import calibrate
-from cogradar_simulator.recordings.radar_source import RadarSource
-from cogradar_simulator.recordings.recording import Hints, Recording
-from cogradar_simulator.recordings.replay import Comparison, Replayed, compare, replay
-from cogradar_simulator.recordings.sigmf import SUFFIXES
-from cogradar_simulator.recordings.tables import calibration_csv
 from cogradar_simulator.scan_table import csv_rows, decision_cells
 
 
@@ -57,7 +56,7 @@ def analyze_file(
     with threadpool_limits(1):
         decision = radar.analyze(recording.scan(recording[scan]))
     if plot:
-        from cogradar_simulator.recordings.plot import plot_decision
+        from cogradar_recordings.plot import plot_decision
 
         plot_decision(radar, decision, file.name, plot)
     if as_json:
@@ -136,7 +135,7 @@ def _verdict(result: Comparison, size: int, elements: int) -> Iterator[str]:
         yield (
             f"Their directions differ by {result.median_difference_deg:.3g}° in the median, by up "
             f"to {result.p95_difference_deg:.3g}° in 95% of scans, and by over "
-            f"{GROSS_ERROR_DEG:g}° in {result.gross_differences}."
+            f"{GROSS_DIFFERENCE_DEG:g}° in {result.gross_differences}."
         )
         yield (
             f"{size} elements found fewer targets in {result.targets_lost} scans, and gave "

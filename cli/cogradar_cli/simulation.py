@@ -15,10 +15,11 @@ from threadpoolctl import threadpool_limits
 
 from cogradar import Decision
 from cogradar_cli.terminal import err, out, progress_bar
+from cogradar_recordings.outputs import reserve
+from cogradar_recordings.sigmf import sigmf_paths
 from cogradar_simulator import FrontEnd, RadarClient, Scenario, Score, play, score
 from cogradar_simulator.client import Transport, borrowed_radar
-from cogradar_simulator.files import reserve
-from cogradar_simulator.recordings.sigmf import sigmf_paths, write_sigmf
+from cogradar_simulator.recorder import write_sigmf
 from cogradar_simulator.run import Record, rivals
 from cogradar_simulator.scan_table import csv_rows, record_cells
 from cogradar_simulator.score_sheet import score_notes, score_rows, setting

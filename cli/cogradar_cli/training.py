@@ -11,7 +11,7 @@ from cogradar import CogradarError, ConfigError
 from cogradar_cli.cards import show_card
 from cogradar_cli.recordings import open_recording
 from cogradar_cli.terminal import out, track
-from cogradar_simulator.recordings.recording import Recording
+from cogradar_recordings.recording import Recording
 from cogradar_training.recipe import AnyArrayRecipe, Recipe, load_recipe
 from cogradar_training.recorded import default_recipe
 

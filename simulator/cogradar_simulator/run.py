@@ -1,28 +1,19 @@
 """Playing a scenario against a radar."""
 
 import time
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 from cogradar import Decision, ModelStore, Radar, RadarConfig, Scan
 from cogradar.messages.config import SELECTORS
 from cogradar.messages.decision import RadarState
+from cogradar.messages.link import Commands, Link
 from cogradar.selection.search import most_enumerated
 from cogradar_simulator.front_end import FrontEnd, Truth
 from cogradar_simulator.scenario import Scenario
 
 _CATCH_UP_S = 0.1
 """After a longer hold-up, a paced run carries on from where it is, and does not rush."""
-
-
-class Link(Protocol):
-    """The way to a radar: a `RadarClient`, or `InProcess`."""
-
-    def configure(self, config: RadarConfig) -> RadarState: ...
-
-    def step(self, scan: Scan) -> Decision: ...
 
 
 class InProcess:
@@ -47,20 +38,6 @@ class Record:
     """From handing the scan to the link until holding the decoded decision."""
 
 
-class Commands:
-    """The elements that a front end runs, when its switch obeys `lag` scans late."""
-
-    def __init__(self, first: list[int], lag: int) -> None:
-        self._waiting = deque([first] * (1 + lag), maxlen=1 + lag)
-
-    @property
-    def elements(self) -> list[int]:
-        return self._waiting[0]
-
-    def take(self, decision: Decision) -> None:
-        self._waiting.append(decision.next.elements)
-
-
 def play(scene: Scenario | FrontEnd, link: Link, realtime: bool = False) -> Iterator[Record]:
     """Reset the radar, then scan the elements that it commands."""
     front_end = FrontEnd(scene) if isinstance(scene, Scenario) else scene
@@ -78,15 +55,6 @@ def play(scene: Scenario | FrontEnd, link: Link, realtime: bool = False) -> Iter
         commands.take(decision)
 
 
-def full_array(radar: RadarConfig) -> RadarConfig:
-    """The same radar with every element on, all the time."""
-    off = radar.switch.never_on
-    size = len(radar.array.positions()) - len(off)
-    return radar.changed(
-        subarray_size=size, switch={"never_on": off}, selector="greedy", fixed_elements=None
-    )
-
-
 def rivals(scenario: Scenario) -> dict[str, Scenario]:
     """The same scene for each other selector that can run it, and for the full array."""
     radar, switch = scenario.radar, scenario.radar.wiring()
@@ -96,5 +64,5 @@ def rivals(scenario: Scenario) -> dict[str, Scenario]:
         if name != radar.selector
         and (name != "exhaustive" or switch.count <= most_enumerated(switch))
     }
-    radars["full array"] = full_array(radar)
+    radars["full array"] = radar.full_array()
     return {name: scenario.changed(radar=each) for name, each in radars.items()}

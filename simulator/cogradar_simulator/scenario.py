@@ -7,12 +7,11 @@ from pydantic import Field, model_validator
 
 from cogradar import RadarConfig
 from cogradar.messages.document import Document
+from cogradar.messages.scan import MAX_SAMPLES
 from cogradar_simulator.hardware import Hardware
 from cogradar_simulator.schedule import Schedule, check_span, is_within
 
 BUILT_IN = Path(__file__).parent / "scenarios"
-MAX_SAMPLES = 4_000_000
-"""In one full scan. It keeps a scan within what the service accepts."""
 
 
 class Emitter(Document):

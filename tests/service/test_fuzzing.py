@@ -16,10 +16,10 @@ from scipy.io import savemat
 
 from cogradar import CogradarError, Radar, Scan
 from cogradar.messages import wire
+from cogradar_recordings.recording import Hints, Recording, facts_of
+from cogradar_recordings.tables import read_calibration, read_positions
 from cogradar_simulator import Scenario
-from cogradar_simulator.recordings.recording import Hints, Recording, facts_of
-from cogradar_simulator.recordings.sigmf import write_sigmf
-from cogradar_simulator.recordings.tables import read_calibration, read_positions
+from cogradar_simulator.recorder import write_sigmf
 from programs import serving
 from scenes import BEAM, ULA, line, samples
 

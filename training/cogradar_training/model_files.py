@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cogradar.selection.cards import Card
-from cogradar_simulator.files import reserve, write_whole
+from cogradar_recordings.outputs import reserve, write_whole
 
 
 def reserve_model(folder: Path, name: str, replace: bool) -> None:

@@ -9,8 +9,7 @@ from cogradar.selection.cards import Score
 from cogradar.selection.features import covariance_planes
 from cogradar.selection.store import Network
 from cogradar.types import ComplexArray
-from cogradar_simulator.recordings.recording import Recording
-from cogradar_simulator.run import full_array
+from cogradar_recordings.recording import Recording
 from cogradar_training.course import Course
 from cogradar_training.data import DataSet
 from cogradar_training.labels import reduce_classes
@@ -65,7 +64,7 @@ class RecordedCourse(Course):
 
     def _label(self, recording: Recording) -> tuple[Scenes, ComplexArray]:
         """A scan's label comes from its strongest target, or for `beamform`, interferer."""
-        radar, doa = Radar(full_array(self.recipe.radar)), self.recipe.radar.task.kind == "doa"
+        radar, doa = Radar(self.recipe.radar.full_array()), self.recipe.radar.task.kind == "doa"
         stride = math.ceil(recording.scans * 64 * recording.elements**2 / MAX_DATA_BYTES)
         sources, covariances = [], []
         steps = self._track(range(recording.scans), "Labelling scans")

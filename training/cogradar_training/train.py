@@ -11,7 +11,7 @@ from cogradar.selection.cards import ClassifierCard
 from cogradar.selection.features import FEATURE_VERSION, covariance_planes
 from cogradar.selection.search import is_enumerable
 from cogradar.selection.store import Network
-from cogradar_simulator.recordings.recording import Recording
+from cogradar_recordings.recording import Recording
 from cogradar_training.course import Course
 from cogradar_training.export import export_error, quantised, to_onnx
 from cogradar_training.fitting import fit_folds, fit_fresh

@@ -274,6 +274,14 @@ class RadarConfig(Document):
             return None
         return f"look: {look} is outside the field of view ({self.field_of_view})"
 
+    def full_array(self) -> Self:
+        """The same radar with every element on, all the time."""
+        off = self.switch.never_on
+        size = len(self.array.positions()) - len(off)
+        return self.changed(
+            subarray_size=size, switch={"never_on": off}, selector="greedy", fixed_elements=None
+        )
+
     def wiring(self) -> Switch:
         elements = len(self.array.positions())
         return Switch.wired(elements, self.subarray_size, **self.switch.model_dump())

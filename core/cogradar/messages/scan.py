@@ -14,6 +14,8 @@ from cogradar.messages.document import Message
 from cogradar.types import ComplexArray
 
 WIRE_SAMPLE = np.dtype("<c8")
+MAX_SAMPLES = 4_000_000
+"""In one full scan. It keeps a scan within what the service accepts."""
 REAL_ONLY = "the samples are real only; send complex (I and Q) samples, as [re, im] pairs in JSON"
 
 

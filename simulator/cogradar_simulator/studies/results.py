@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from cogradar import ConfigError
+from cogradar_recordings.outputs import require_writable, write_whole
 from cogradar_simulator.figures import GROSS, RMSE, Album, Axis, Row
-from cogradar_simulator.files import require_writable, write_whole
 from cogradar_simulator.scan_table import csv_rows
 from cogradar_simulator.studies.study import AXES, Run
 

@@ -13,8 +13,8 @@ import numpy as np
 from cogradar import ConfigError, ModelStore
 from cogradar.selection.cards import ClassifierCard
 from cogradar.selection.store import Network
+from cogradar_recordings.outputs import require_writable, write_whole
 from cogradar_simulator.figures import Album, Row
-from cogradar_simulator.files import require_writable, write_whole
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import Recipe
 

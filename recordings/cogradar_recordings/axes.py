@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogradar_simulator.recordings.cube import Cube, RecordingError
+from cogradar_recordings.cube import Cube, RecordingError
 
 ROLES = ("scans", "elements", "snapshots")
 _PROBED = 12

@@ -10,11 +10,11 @@ from pydantic import Field
 
 from cogradar import Decision, Radar, RadarConfig, Source
 from cogradar.messages.decision import Reply
+from cogradar.messages.link import Commands, Link
 from cogradar.physics.steering import separation
-from cogradar_simulator.judge import GROSS_ERROR_DEG
-from cogradar_simulator.recordings.recording import Recording
-from cogradar_simulator.run import Commands, Link, full_array
+from cogradar_recordings.recording import Recording
 
+GROSS_DIFFERENCE_DEG = 5.0
 _LISTED_SKIPS = 10
 _BINS_PER_DECADE = 200
 
@@ -61,7 +61,7 @@ class Comparison(Reply):
 def replay(recording: Recording, config: RadarConfig, link: Link) -> Iterator[Replayed]:
     """Only the commanded rows reach the radar behind `link`."""
     commands = Commands(link.configure(config).next.elements, recording.command_lag_scans)
-    reference = Radar(full_array(config))
+    reference = Radar(config.full_array())
     for seq, matrix in enumerate(recording):
         if not np.isfinite(matrix).all():
             yield Replayed(seq)
@@ -92,7 +92,7 @@ def compare(replayed: Iterable[Replayed], elements: int) -> Comparison:
             last_subarray = decision.elements
         if (difference := each.difference_deg) is not None:
             histogram[round(_BINS_PER_DECADE * math.log10(difference + 1e-9))] += 1
-            counts["gross_differences"] += difference > GROSS_ERROR_DEG
+            counts["gross_differences"] += difference > GROSS_DIFFERENCE_DEG
             counts["targets_lost"] += len(decision.targets) < len(reference.targets)
             sinr_loss_db += (reference.sinr_db or 0) - (decision.sinr_db or 0)
     used, both = counts["scans"] - counts["skipped"], histogram.total()

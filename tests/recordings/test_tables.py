@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cogradar import ConfigError, RadarConfig
-from cogradar_simulator.recordings.tables import read_calibration, read_positions
+from cogradar_recordings.tables import read_calibration, read_positions
 
 CARRIER_HZ = 2.99792458e9  # A wavelength is 0.1 m.
 

@@ -9,8 +9,8 @@ from cogradar import RadarConfig
 from cogradar.messages.decision import Reply
 from cogradar.physics.steering import steering
 from cogradar.types import ComplexArray, FloatArray
-from cogradar_simulator.recordings.cube import RecordingError
-from cogradar_simulator.recordings.recording import Recording
+from cogradar_recordings.cube import RecordingError
+from cogradar_recordings.recording import Recording
 
 _LEAST_GAP = 5.0
 """Between the first two eigenvalues."""

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from cogradar import CogradarError, Scan
+from cogradar.messages.scan import MAX_SAMPLES
 from cogradar.types import ComplexArray
-from cogradar_simulator.recordings import formats, sigmf
-from cogradar_simulator.recordings.axes import name_axes
-from cogradar_simulator.recordings.cube import Cube, RecordingError
-from cogradar_simulator.scenario import MAX_SAMPLES
+from cogradar_recordings import formats, sigmf
+from cogradar_recordings.axes import name_axes
+from cogradar_recordings.cube import Cube, RecordingError
 
 USUAL_SNAPSHOTS = 100
 _BLOCK_SAMPLES = 2**18

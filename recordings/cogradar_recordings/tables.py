@@ -9,7 +9,7 @@ import numpy as np
 from cogradar import ConfigError
 from cogradar.messages.arrays import MAX_ELEMENTS, SPEED_OF_LIGHT_M_S
 from cogradar.types import ComplexArray, FloatArray
-from cogradar_simulator.recordings.sheet import Sheet, read_sheet
+from cogradar_recordings.sheet import Sheet, read_sheet
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 CALIBRATION_VERSION = 1

@@ -9,8 +9,8 @@ from typing import Any
 from cogradar import ConfigError, RadarConfig
 from cogradar.messages.arrays import Array
 from cogradar.messages.document import Document
-from cogradar_simulator.recordings.recording import facts_of
-from cogradar_simulator.recordings.tables import read_calibration, read_positions
+from cogradar_recordings.recording import facts_of
+from cogradar_recordings.tables import read_calibration, read_positions
 
 _SHORT_NAME = re.compile(r"(ula|uca|ura|rda):(?:(\d{1,9})|(\d{1,9})x(\d{1,9}))(?::(\d*\.?\d+))?")
 

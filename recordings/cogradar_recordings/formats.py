@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from cogradar.messages.wire import read_npy_header
-from cogradar_simulator.recordings.cube import (
+from cogradar_recordings.cube import (
     Cube,
     RecordingError,
     cube_of,

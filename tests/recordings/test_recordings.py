@@ -12,7 +12,7 @@ from pytest import approx
 from scipy.io import savemat
 
 from cogradar import CogradarError
-from cogradar_simulator.recordings.recording import Hints, Recording
+from cogradar_recordings.recording import Hints, Recording
 from programs import cli
 from scenes import ULA, line, noise, ring, samples, wave
 

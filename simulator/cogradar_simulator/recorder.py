@@ -1,0 +1,50 @@
+"""A scenario as a SigMF recording."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+
+from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S, CustomArray
+from cogradar.messages.scan import WIRE_SAMPLE
+from cogradar_recordings.sigmf import EXTENSION, sigmf_paths
+from cogradar_simulator.front_end import FrontEnd
+from cogradar_simulator.scenario import Scenario
+
+
+def write_sigmf(scenario: Scenario, path: Path) -> None:
+    """Every element of every scan, so that a replay may choose any of them."""
+    (meta_path, data_path), radar = sigmf_paths(path), scenario.radar
+    front_end, positions, digest = FrontEnd(scenario), radar.array.positions(), hashlib.sha512()
+    with data_path.open("wb") as file:
+        for seq in range(scenario.scans):
+            scan, _ = front_end.scan(seq, list(range(len(positions))))
+            file.write(samples := np.asarray(scan.iq).T.astype(WIRE_SAMPLE).tobytes())
+            digest.update(samples)
+    # An array in wavelengths has no carrier, so it gets the one whose wavelength is a metre.
+    carrier = radar.array.carrier_hz if isinstance(radar.array, CustomArray) else None
+    metres = positions * SPEED_OF_LIGHT_M_S / (carrier := carrier or SPEED_OF_LIGHT_M_S)
+    about = {
+        "core:version": "1.2.0",
+        "core:datatype": "cf32_le",
+        "core:num_channels": len(positions),
+        "core:sample_rate": scenario.snapshots / radar.scan_period_s,
+        "core:sha512": digest.hexdigest(),
+        "core:description": scenario.description,
+        "core:recorder": "cogradar",
+        "core:extensions": [{"name": "spatial", "version": "1.1.0", "optional": True}, EXTENSION],
+        "spatial:num_elements": len(positions),
+        "spatial:channel_index": 0,
+        "cogradar:radar": radar.model_dump(mode="json"),
+        "cogradar:snapshots": scenario.snapshots,
+        "cogradar:command_lag_scans": scenario.hardware.command_lag_scans,
+    }
+    geometry = [{"point": point} for point in metres.tolist()]
+    capture = {
+        "core:sample_start": 0,
+        "core:frequency": carrier,
+        "spatial:element_geometry": geometry,
+    }
+    meta = {"global": about, "captures": [capture], "annotations": []}
+    meta_path.write_text(json.dumps(meta, indent=1) + "\n", encoding="utf-8")
