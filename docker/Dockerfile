@@ -9,9 +9,11 @@ COPY --from=build /opt/cogradar /opt/cogradar
 RUN useradd --uid 10001 --create-home cogradar && install -d -o cogradar /run/cogradar
 USER cogradar
 ENV PATH=/opt/cogradar/bin:$PATH
-ENV NUMBA_CACHE_DIR=/home/cogradar/numba
+ENV NUMBA_CACHE_DIR=/home/cogradar/numba TMPDIR=/home/cogradar
 # Compile the numerics now. On another kind of CPU they compile again at the first start.
 RUN /opt/cogradar/bin/cogradar demo --json
+# All that it writes to. Volumes stay writable under --read-only, and start with what is above.
+VOLUME ["/home/cogradar", "/run/cogradar"]
 EXPOSE 8000
 HEALTHCHECK --interval=5s --start-period=60s CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz', timeout=3)"]
 ENTRYPOINT ["cogradar"]

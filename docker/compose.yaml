@@ -6,6 +6,8 @@ x-cogradar: &cogradar
   volumes: ["token:/run/cogradar"]
   cap_drop: [ALL]
   init: true
+  read_only: true
+  restart: unless-stopped
 
 x-client: &client
   <<: *cogradar
@@ -23,6 +25,7 @@ services:
   bench:
     <<: *client
     profiles: [bench]
+    restart: "no"
     command: [bench, --url, "http://service:8000", --radars, "4", --rate, "100"]
 
   replica-a:
@@ -33,6 +36,7 @@ services:
     profiles: [replicas]
   proxy:
     image: nginx:1.28-alpine
+    restart: unless-stopped
     profiles: [replicas]
     volumes: ["./nginx.conf:/etc/nginx/conf.d/default.conf:ro"]
     ports: ["127.0.0.1:8080:8080"]

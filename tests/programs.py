@@ -26,10 +26,21 @@ def cli(*words):
     return json.loads(result.stdout) if "--json" in words else result.stdout
 
 
+def refusal(*words, **options):
+    """In a process of its own. Returns what it printed, which must end in one line of refusal."""
+    command = [*COGRADAR, *map(str, words)]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=90, **options)
+    assert (run.returncode, run.stdout) == (1, ""), run.stderr
+    assert run.stderr.splitlines()[-1].startswith("cogradar: "), run.stderr
+    return run.stderr
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)(f"{what} is missing")
+
+
 def tool(name):
-    if not (path := shutil.which(name)):
-        (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)(f"{name} is missing")
-    return path
+    return shutil.which(name) or missing(name)
 
 
 def free_port():

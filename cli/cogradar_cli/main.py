@@ -1,6 +1,7 @@
 """The subcommands. Each imports what it needs when called, to keep --help quick."""
 
 import io
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,7 +18,7 @@ from cogradar_cli.options import (
     Models,
     Over,
     Pace,
-    RecordingFile,
+    RecordingFiles,
     ScenarioName,
     Seed,
     TokenFile,
@@ -113,19 +114,19 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Play a scenario against a running service, and print the score."""
-    from cogradar_cli.simulation import Outputs, Simulation
+    from cogradar_cli.simulation import Files, Simulation
     from cogradar_cli.tokens import read_token
 
     paced = live if realtime is None else realtime
-    outputs = Outputs(report, csv, record, force)
-    simulation = Simulation(scenario, seed, transport, paced, compare, as_json, outputs)
+    files = Files(report, csv, record, force, token_file)
+    simulation = Simulation(scenario, seed, transport, paced, compare, as_json, files)
     simulation.run(url, name, read_token(token_file), live)
 
 
 @app.command()
 @reads_recordings
 def analyze(
-    file: RecordingFile,
+    files: RecordingFiles,
     flags: dict[str, Any],
     scan: Annotated[int, Option(min=0, help="Which one, of a file with several.")] = 0,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A .png, .svg or .pdf.")] = None,
@@ -136,13 +137,13 @@ def analyze(
     """Find the directions in one capture, and the best K elements for them."""
     from cogradar_cli.recordings import analyze_file
 
-    analyze_file(file, flags, scan, plot, force, models or [], as_json)
+    analyze_file(files, flags, scan, plot, force, models or [], as_json)
 
 
 @app.command()
 @reads_recordings
 def replay(
-    file: RecordingFile,
+    files: RecordingFiles,
     flags: dict[str, Any],
     url: Annotated[str | None, Option(help="Of a running service; else in this process.")] = None,
     csv: Csv = None,
@@ -154,25 +155,27 @@ def replay(
     """Run the loop on a full-array recording, and compare K elements with all M."""
     from cogradar_cli.recordings import replay_file
 
-    replay_file(file, flags, url, token_file, csv, force, models or [], as_json)
+    replay_file(files, flags, url, token_file, csv, force, models or [], as_json)
 
 
 @app.command()
 @reads_recordings
 def calibrate(
-    file: RecordingFile,
+    files: RecordingFiles,
     flags: dict[str, Any],
     azimuth: Annotated[float, Option(min=-720, max=720, help="Of the one source, in degrees.")],
     elevation: Annotated[float, Option(min=-90, max=90)] = 0.0,
     out: Annotated[Path, Option(metavar="CSV")] = Path("calibration.csv"),
-    anyway: Annotated[bool, Option("--anyway", help="Even if the data look mirrored.")] = False,
+    anyway: Annotated[
+        bool, Option("--anyway", help="Even if the data look mirrored or swapped.")
+    ] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a calibration from a capture of one source at a known direction."""
     from cogradar_cli.recordings import calibrate_from
 
-    calibrate_from(file, flags, (azimuth, elevation), out, anyway, force, as_json)
+    calibrate_from(files, flags, (azimuth, elevation), out, anyway, force, as_json)
 
 
 @app.command()
@@ -184,7 +187,12 @@ def train(
         str | None, Argument(help="A TOML file, or a name such as any-array.")
     ] = None,
     recording: Annotated[
-        Path | None, Option("--from", metavar="FILE", help="Train on this recording's scans.")
+        list[Path] | None,
+        Option(
+            "--from",
+            metavar="FILE",
+            help="A recording to train on; repeat it for a file per channel.",
+        ),
     ] = None,
     force: Force = False,
     seed: Seed = None,
@@ -193,7 +201,7 @@ def train(
     """Make labels, train a network, export it to ONNX, and write its card."""
     from cogradar_cli.training import train_model
 
-    train_model(recipe, recording, flags, out, force, seed, as_json)
+    train_model(recipe, recording or [], flags, out, force, seed, as_json)
 
 
 @app.command("models")
@@ -229,6 +237,7 @@ def sweep(
     out: Annotated[Path | None, Option(metavar="DIR", help="By default, NAME-results.")] = None,
     workers: Annotated[int | None, Option(min=1, help="By default, one for each core.")] = None,
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    force: Force = False,
     models: Models = None,
     seed: Seed = None,
     as_json: Json = False,
@@ -236,7 +245,7 @@ def sweep(
     """Run a Monte Carlo study. The same command resumes an interrupted one."""
     from cogradar_cli.studies import run_study
 
-    run_study(file, out, workers, scheduler, models or [], seed, as_json)
+    run_study(file, out, workers, scheduler, force, models or [], seed, as_json)
 
 
 @app.command()
@@ -264,13 +273,14 @@ def bench(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    # As an exception, SIGTERM removes drafts and ends workers on its way out.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="cogradar")
     except Exception as error:
         from cogradar import CogradarError
+        from cogradar.messages.text import printable
 
-        if not isinstance(error, CogradarError):
+        if not isinstance(error, CogradarError | OSError):
             raise
-        # A message may quote a file, whose control characters a terminal would obey.
-        words = "".join(letter if letter.isprintable() else " " for letter in str(error)).split()
-        sys.exit("cogradar: " + " ".join(words))
+        sys.exit("cogradar: " + " ".join(printable(str(error)).split()))

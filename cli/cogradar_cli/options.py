@@ -11,7 +11,12 @@ from typer import Argument, Option
 ScenarioName = Annotated[
     str, Argument(help="A TOML file, or a built-in name such as snr-steps, sweep or two-crossing.")
 ]
-RecordingFile = Annotated[Path, Argument(help=".npy, .npz, .mat, SigMF, or raw samples.")]
+RecordingFiles = Annotated[
+    list[Path],
+    Argument(
+        help=".npy, .npz, .mat, SigMF, KrakenSDR, or raw samples: one file, or one a channel."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace files of the same name.")]
 Seed = Annotated[int | None, Option(min=0, help="Instead of the file's own seed.")]
@@ -41,7 +46,8 @@ def _recording_flags(
     ] = None,
     carrier_hz: Annotated[float | None, Option(min=1, help="For positions in metres.")] = None,
     units: Annotated[
-        Literal["m", "cm", "mm", "wavelengths"] | None, Option(help="Of the positions.")
+        Literal["m", "cm", "mm", "ft", "in", "wavelengths"] | None,
+        Option(case_sensitive=False, help="Of the positions or the spacing."),
     ] = None,
     calibration: Annotated[
         Path | None, Option(metavar="CSV", help="As calibrate writes it.")
@@ -49,14 +55,20 @@ def _recording_flags(
     size: Annotated[int | None, Option("--size", "-k", min=2, help="K; by default M/2.")] = None,
     azimuths_deg: Annotated[Range, Option("--azimuths", help="The field of view: FROM TO.")] = None,
     elevations_deg: Annotated[Range, Option("--elevations", help="FROM TO, for 2-D.")] = None,
-    variable: Annotated[str | None, Option(help="Of a .mat or .npz file.")] = None,
+    variable: Annotated[
+        str | None, Option(help="Of a .mat or .npz file, or an archive's recording.")
+    ] = None,
     axes: Annotated[str | None, Option(help="Such as scans,elements,snapshots.")] = None,
     snapshots: Annotated[
         int | None, Option(min=1, help="In a scan, or behind a covariance.")
     ] = None,
-    channels: Annotated[int | None, Option(min=1, help="Of a raw, interleaved file.")] = None,
+    channels: Annotated[int | None, Option(min=1, help="Of a raw file; by default M.")] = None,
     sample_type: Annotated[
-        Literal["complex64", "int16"] | None, Option(help="Of a raw file.")
+        str | None, Option(help="Of a raw file: cf32, ci16, ci8, cu8 and so on.")
+    ] = None,
+    layout: Annotated[
+        Literal["interleaved", "planar"] | None,
+        Option(case_sensitive=False, help="Of a raw file; planar is channel after channel."),
     ] = None,
     conjugate: Annotated[bool, Option("--conjugate", help="Conjugate the samples.")] = False,
     reverse: Annotated[bool, Option("--reverse", help="Reverse the channels' order.")] = False,

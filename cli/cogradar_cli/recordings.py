@@ -2,10 +2,11 @@
 
 import dataclasses
 import math
+import shlex
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,32 +16,47 @@ from cogradar.physics.geometry import diameter
 from cogradar_cli.terminal import err, out, print_rows, track
 from cogradar_cli.tokens import read_token
 from cogradar_recordings.calibration import calibrate
-from cogradar_recordings.outputs import reserve
+from cogradar_recordings.outputs import Outputs
 from cogradar_recordings.radar_source import RadarSource
-from cogradar_recordings.recording import Hints, Recording
+from cogradar_recordings.recording import Hints, Recording, facts_of
 from cogradar_recordings.replay import GROSS_DIFFERENCE_DEG, Comparison, Replayed, compare, replay
-from cogradar_recordings.sigmf import SUFFIXES
+from cogradar_recordings.sigmf import is_sigmf
 from cogradar_recordings.tables import calibration_csv
 from cogradar_simulator import InProcess
 from cogradar_simulator.client import borrowed_radar
 from cogradar_simulator.scan_table import csv_rows, decision_cells
 
 
+class Opened(NamedTuple):
+    config: RadarConfig
+    recording: Recording
+    inputs: list[Path]
+    """Every file that was read, so that none is written over."""
+
+
 def open_recording(
-    file: Path, flags: dict[str, Any], whole: bool = False, radar: RadarConfig | None = None
-) -> tuple[RadarConfig, Recording]:
+    files: list[Path],
+    flags: dict[str, Any],
+    whole: bool = False,
+    radar: RadarConfig | None = None,
+    calibrating: bool = False,
+) -> Opened:
     """It also says how the file was read, so that a wrong reading shows at once."""
-    hints = {field.name: flags[field.name] for field in dataclasses.fields(Hints)}
-    source = RadarSource(**{name: value for name, value in flags.items() if name not in hints})
-    config = source.config(file, radar)
-    positions = config.array.positions()
-    recording = Recording(file, len(positions), Hints(**hints), whole)
+    hints = Hints(**{field.name: flags[field.name] for field in dataclasses.fields(Hints)})
+    source = RadarSource(
+        **{name: value for name, value in flags.items() if name not in vars(hints)}
+    )
+    config = source.config(
+        files[0], lambda: {"radar": radar} if radar else facts_of(files[0], hints, calibrating)
+    )
+    positions, panel = config.array.positions(), getattr(config.array, "sides", None)
+    recording = Recording(files, len(positions), hints, whole, panel=panel, calibrating=calibrating)
     err.print(f"{recording}; {diameter(positions):.3g} wavelengths across.", soft_wrap=True)
-    return config, recording
+    return Opened(config, recording, recording.files + source.files)
 
 
 def analyze_file(
-    file: Path,
+    files: list[Path],
     flags: dict[str, Any],
     scan: int,
     plot: Path | None,
@@ -50,20 +66,22 @@ def analyze_file(
 ) -> None:
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ConfigError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
-    reserve(plot, replace=replace)
-    config, recording = open_recording(file, flags, whole=True)
+    config, recording, inputs = open_recording(files, flags, whole=True)
+    outputs = Outputs(plot, replace=replace, inputs=inputs)
     radar = Radar(config.changed(acquisition="full"), ModelStore(models))
     with threadpool_limits(1):
         decision = radar.analyze(recording.scan(recording[scan]))
     if plot:
         from cogradar_recordings.plot import plot_decision
 
-        plot_decision(radar, decision, file.name, plot)
+        with outputs:
+            kind = plot.suffix[1:].lower()
+            outputs.write(plot, plot_decision(radar, decision, recording.path.name, kind))
     if as_json:
         print(decision.model_dump_json())
         return
     _show(decision, f"Scan {scan}: " if recording.scans > 1 else "")
-    if file.suffix.lower() in SUFFIXES:
+    if is_sigmf(recording.path):
         out.print("Azimuth runs anticlockwise from +x. A SigMF bearing is minus the azimuth.")
 
 
@@ -84,7 +102,7 @@ def _show(decision: Decision, heading: str) -> None:
 
 
 def replay_file(
-    file: Path,
+    files: list[Path],
     flags: dict[str, Any],
     url: str | None,
     token_file: Path | None,
@@ -93,10 +111,16 @@ def replay_file(
     models: list[Path],
     as_json: bool,
 ) -> None:
-    reserve(csv, replace=replace)
-    config, recording = open_recording(file, flags)
+    config, recording, inputs = open_recording(files, flags)
+    inputs += [file for folder in models for file in folder.glob("*.onnx")]
+    inputs += [file.with_suffix(".json") for file in inputs if file.suffix == ".onnx"]
+    outputs = Outputs(csv, replace=replace, inputs=[*inputs, token_file])
     remote = url and borrowed_radar(None, url, "ws", read_token(token_file))
-    with remote or nullcontext(InProcess(ModelStore(models))) as link, csv_rows(csv) as write:
+    with (
+        outputs,
+        remote or nullcontext(InProcess(ModelStore(models))) as link,
+        csv_rows(outputs, csv) as write,
+    ):
 
         def scans() -> Iterator[Replayed]:
             steps = track(range(recording.scans), "Replaying")
@@ -113,8 +137,8 @@ def replay_file(
 
         with threadpool_limits(1):
             result = compare(scans(), recording.elements)
-    if result.skipped == result.scans:
-        raise ConfigError(f"{file}: every scan holds NaN or infinity")
+        if result.skipped == result.scans:
+            raise ConfigError(f"{recording.path}: every scan holds NaN or infinity")
     if as_json:
         print(result.model_dump_json())
     else:
@@ -148,7 +172,7 @@ def _verdict(result: Comparison, size: int, elements: int) -> Iterator[str]:
 
 
 def calibrate_from(
-    file: Path,
+    files: list[Path],
     flags: dict[str, Any],
     direction_deg: tuple[float, float],
     path: Path,
@@ -158,8 +182,8 @@ def calibrate_from(
 ) -> None:
     if not all(map(math.isfinite, direction_deg)):
         raise ConfigError("--azimuth and --elevation must be numbers")
-    reserve(path, replace=replace)
-    config, recording = open_recording(file, flags, whole=True)
+    config, recording, inputs = open_recording(files, flags, whole=True, calibrating=True)
+    outputs = Outputs(path, replace=replace, inputs=inputs)
     found = calibrate(recording, config, np.radians(direction_deg))
     if as_json:
         print(found.model_dump_json())
@@ -168,13 +192,14 @@ def calibrate_from(
             f"the data look {', or '.join(found.looks)}"
             + ", which this array and direction cannot tell apart" * (len(found.looks) > 1)
             + ". A calibration would hide that at this direction and be wrong at all others, so "
-            "none was written. Pass --conjugate or --reverse, or mend the positions or --azimuth; "
-            "--anyway writes it as it is"
+            "none was written. Pass --conjugate or --reverse, or mend the cables, the positions or "
+            "--azimuth; --anyway writes it as it is"
         )
-    path.write_text(calibration_csv(np.array(found.factors) @ [1, 1j]), encoding="utf-8")
+    with outputs:
+        outputs.write(path, calibration_csv(np.array(found.factors) @ [1, 1j]).encode())
     notes = [
         f"The elements differ by {found.gain_spread_db:.2f} dB and {found.phase_spread_deg:.1f}° "
-        f"rms. Correct that with --calibration {path}"
+        f"rms. Correct that with --calibration {shlex.quote(str(path))}"
     ]
     if found.dead_elements:
         notes.append(f"These elements hear nothing: {', '.join(map(str, found.dead_elements))}.")

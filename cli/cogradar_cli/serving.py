@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from cogradar import ModelStore
-from cogradar_cli.tokens import read_token
+from cogradar_cli.tokens import create_token_file, read_token
 from cogradar_service.app import create_app
 from cogradar_service.server import listen, serve
-from cogradar_service.settings import Settings, create_token_file
+from cogradar_service.settings import Settings
 
 
 def run_service(

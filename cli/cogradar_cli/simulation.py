@@ -4,7 +4,8 @@ import json
 import os
 import sys
 import webbrowser
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from cogradar import Decision
 from cogradar_cli.terminal import err, out, progress_bar
-from cogradar_recordings.outputs import reserve
+from cogradar_recordings.outputs import Outputs
 from cogradar_recordings.sigmf import sigmf_paths
 from cogradar_simulator import FrontEnd, RadarClient, Scenario, Score, play, score
 from cogradar_simulator.client import Transport, borrowed_radar
@@ -23,28 +24,25 @@ from cogradar_simulator.recorder import write_sigmf
 from cogradar_simulator.run import Record, rivals
 from cogradar_simulator.scan_table import csv_rows, record_cells
 from cogradar_simulator.score_sheet import score_notes, score_rows, setting
+from cogradar_simulator.spool import Spool, spooled
 from cogradar_simulator.stage import Stage
 
 
 @dataclass(frozen=True)
-class Outputs:
+class Files:
+    """What `simulate` is to write."""
+
     report: Path | None = None
     csv: Path | None = None
     record: Path | None = None
     replace: bool = False
+    token: Path | None = None
+    """Only read."""
 
-    def write(
-        self, title: str, scenario: Scenario, records: list[Record], scores: dict[str, Score]
-    ) -> None:
-        with csv_rows(self.csv) as write:
-            for record in records if self.csv else ():
-                write(record_cells(record))
-        if self.report:
-            from cogradar_simulator.report import report
-
-            self.report.write_text(report(title, scenario, records, scores), encoding="utf-8")
-        if self.record:
-            write_sigmf(scenario, self.record)
+    @property
+    def paths(self) -> list[Path]:
+        recorded = sigmf_paths(self.record) if self.record else ()
+        return [path for path in (self.report, self.csv, *recorded) if path]
 
 
 class Simulation:
@@ -56,14 +54,14 @@ class Simulation:
         realtime: bool,
         compare: bool,
         as_json: bool,
-        outputs: Outputs | None = None,
+        files: Files | None = None,
     ) -> None:
         self._name, self._scenario = name, Scenario.load(name).seeded(seed)
         self._transport, self._realtime = transport, realtime
         self._compare, self._as_json = compare, as_json
-        self._outputs = outputs = outputs or Outputs()
-        recorded = sigmf_paths(outputs.record) if outputs.record else ()
-        reserve(outputs.report, outputs.csv, *recorded, replace=outputs.replace)
+        self._files = files = files or Files()
+        inputs = [Path(name), files.token]
+        self._outputs = Outputs(*files.paths, replace=files.replace, inputs=inputs)
 
     def demonstrate(self, models: list[Path], live: bool) -> None:
         from cogradar_service.child import running_service
@@ -82,28 +80,46 @@ class Simulation:
             closing(Stage(client.address, Path(self._name).stem, self._scenario, live)) as stage,
             threadpool_limits(1),
         ):
-            records = self._perform(stage, client)
-            if stage.scenario is self._scenario:
-                self._report(client, records)
+            if live and self._files.paths:  # They must hold the scenario that was asked for.
+                stage.controllable = False
+                err.print("The dashboard's controls work once the first pass has been written.")
+            with spooled(self._perform(stage, client)) as records:
+                if stage.scenario is self._scenario:
+                    self._report(client, records)
             if live:
+                stage.controllable = True
                 err.print("It plays on for the dashboard. Ctrl-C ends it.")
             while live:
                 stage.scenario = stage.scenario.seeded(stage.scenario.seed + 1)
-                self._perform(stage, client)
+                deque(self._perform(stage, client), maxlen=0)
 
-    def _perform(self, stage: Stage, client: RadarClient) -> list[Record]:
+    def _perform(self, stage: Stage, client: RadarClient) -> Iterator[Record]:
         front_end = FrontEnd(stage.scenario)
         records = play(front_end, client, self._realtime)
         shown = stage.show(records, front_end) if self._realtime else records
-        return _collect(stage.name, stage.scenario, shown, client)
+        return _with_progress(stage.name, stage.scenario, shown, client)
 
-    def _report(self, client: RadarClient, records: list[Record]) -> None:
+    def _write(self, title: str, records: Spool, scores: dict[str, Score]) -> None:
+        files, scenario = self._files, self._scenario
+        with self._outputs as outputs:
+            with csv_rows(outputs, files.csv) as write:
+                for record in records if files.csv else ():
+                    write(record_cells(record))
+            if files.report:
+                from cogradar_simulator.report import report
+
+                outputs.write(files.report, report(title, scenario, records, scores).encode())
+            if files.record:
+                write_sigmf(scenario, outputs, files.record)
+
+    def _report(self, client: RadarClient, records: Spool) -> None:
         scenario, gaps = self._scenario, [vars(gap) for gap in client.gaps]
         scores = {scenario.radar.selector: (own := score(scenario, records))}
         for name, rival in rivals(scenario).items() if self._compare else ():
-            scores[name] = score(rival, _collect(name, rival, play(rival, client), client))
+            with spooled(_with_progress(name, rival, play(rival, client), client)) as played:
+                scores[name] = score(rival, played)
         title = scenario.description or self._name
-        self._outputs.write(title, scenario, records, scores)
+        self._write(title, records, scores)
         if self._as_json:
             result = {"scenario": self._name, "seed": scenario.seed, "transport": self._transport}
             compared = {name: each.model_dump() for name, each in list(scores.items())[1:]}
@@ -127,19 +143,17 @@ def _has_screen() -> bool:
     return out.is_terminal and bool(display or sys.platform in ("darwin", "win32"))
 
 
-def _collect(
+def _with_progress(
     label: str, scenario: Scenario, records: Iterable[Record], client: RadarClient
-) -> list[Record]:
-    collected, gaps = [], len(client.gaps)
-    with progress_bar() as bar:
-        task = bar.add_task(label, total=scenario.scans, note="waiting for the service to warm up")
+) -> Iterator[Record]:
+    gaps = len(client.gaps)
+    with progress_bar(label, scenario.scans, "waiting for the service to warm up") as (bar, task):
         for record in records:
-            collected.append(record)
+            yield record
             bar.update(task, advance=1, note=_note(record.decision))
             if len(client.gaps) > gaps:
                 gaps += 1
                 err.print(f"The service was away: {client.gaps[-1]}.", soft_wrap=True)
-    return collected
 
 
 def _note(decision: Decision) -> str:

@@ -1,6 +1,7 @@
 """`sweep`."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 from cogradar_cli.terminal import err, out, print_rows, track
@@ -16,6 +17,7 @@ def run_study(
     folder: Path | None,
     workers: int | None,
     scheduler: str | None,
+    replace: bool,
     models: list[Path],
     seed: int | None,
     as_json: bool,
@@ -23,13 +25,14 @@ def run_study(
     study = Study.from_file(file)
     study = study if seed is None else study.changed(seed=seed)
     runs = study.runs(file.parent, tuple(each.resolve() for each in models))
-    results = Results(folder := folder or Path(f"{file.stem}-results"))
-    waiting = list({run.key: run for run in runs if not results.holds(run)}.values())
+    results = Results(folder := folder or Path(f"{file.stem}-results"), runs, replace)
+    waiting = list({run.key: run for run in runs if not results.figures(run)}.values())
     err.print(f"{len(runs)} runs, of which {len(waiting)} are still to do.")
     finished = on_cluster(waiting, scheduler) if scheduler else locally(waiting, workers)
-    for _, (key, figures) in zip(track(range(len(waiting)), "Runs"), finished, strict=True):
-        results.keep(key, figures)
-    summary = results.write(runs, file.stem)
+    with closing(finished):
+        for _, (key, figures) in zip(track(range(len(waiting)), "Runs"), finished, strict=True):
+            results.keep(key, figures)
+    summary = results.write(file.stem)
     if as_json:
         print(json.dumps(summary))
         return

@@ -1,14 +1,34 @@
 """Results go to standard output and progress to standard error. Users' text is never markup."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TaskID,
+    TextColumn,
+    TimeRemainingColumn,
+)
 from rich.table import Table
+from rich.text import Text
 
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+from cogradar.messages.text import printable
+
+
+class _Console(Console):
+    """Every line, title and cell passes through `render_str`."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
+out = _Console(markup=False, highlight=False, emoji=False)
+err = _Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
 def print_rows(title: str, rows: Sequence[Mapping[str, object]], digits: int = 4) -> None:
@@ -26,9 +46,10 @@ def print_rows(title: str, rows: Sequence[Mapping[str, object]], digits: int = 4
         out.print(table)
 
 
-def progress_bar() -> Progress:
-    """Each task may have a `note` beside its bar."""
-    return Progress(
+@contextmanager
+def progress_bar(description: str, total: int, note: str = "") -> Iterator[tuple[Progress, TaskID]]:
+    """A bar and its one task, whose `note` stands beside it."""
+    with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(20),
         MofNCompleteColumn(),
@@ -38,13 +59,14 @@ def progress_bar() -> Progress:
         transient=True,
         disable=not err.is_terminal,
         refresh_per_second=5,
-    )
+    ) as bar:
+        yield bar, bar.add_task(printable(description), total=total, note=note)
 
 
 def track(steps: range, description: str) -> Iterator[int]:
     """A bar on a terminal; in a log, a line for each tenth of long work."""
-    with progress_bar() as bar:
-        task, logged = bar.add_task(description, total=len(steps), note=""), bar.get_time() - 5
+    with progress_bar(description, len(steps)) as (bar, task):
+        logged = bar.get_time() - 5
         for done, step in enumerate(steps):
             if bar.disable and not done % max(len(steps) // 10, 1) and bar.get_time() >= logged + 5:
                 err.print(f"{description}: {done}/{len(steps)}")

@@ -26,14 +26,15 @@ def require_train_extra() -> None:
 
 def train_model(
     name: str | None,
-    file: Path | None,
+    files: list[Path],
     flags: dict[str, Any],
     folder: Path,
     force: bool,
     seed: int | None,
     as_json: bool,
 ) -> None:
-    recipe, recording = _plan(name, file, flags)
+    recipe, recording, inputs = _plan(name, files, flags)
+    inputs += [Path(name)] if name else []
     if seed is not None:
         recipe = recipe.changed(seed=seed)
     require_train_extra()
@@ -42,9 +43,11 @@ def train_model(
 
     with threadpool_limits(1, "blas"):  # Leave the cores to torch.
         card = (
-            train_any_array(recipe, folder, replace=force, track=track)
+            train_any_array(recipe, folder, replace=force, inputs=inputs, track=track)
             if isinstance(recipe, AnyArrayRecipe)
-            else train(recipe, folder, recording=recording, replace=force, track=track)
+            else train(
+                recipe, folder, recording=recording, replace=force, inputs=inputs, track=track
+            )
         )
     if as_json:
         print(card.model_dump_json())
@@ -56,14 +59,17 @@ def train_model(
 
 
 def _plan(
-    name: str | None, file: Path | None, flags: dict[str, Any]
-) -> tuple[Recipe | AnyArrayRecipe, Recording | None]:
+    name: str | None, files: list[Path], flags: dict[str, Any]
+) -> tuple[Recipe | AnyArrayRecipe, Recording | None, list[Path]]:
     recipe = None if name is None else load_recipe(name)
-    if file is None:
+    if not files:
         if recipe is None or any(flags.values()):
             raise ConfigError("give a recipe alone, or a recording with --from FILE")
-        return recipe, None
+        return recipe, None, []
     if isinstance(recipe, AnyArrayRecipe):
         raise ConfigError("any-array makes up its own scenes; --from trains a classifier")
-    radar, recording = open_recording(file, flags, radar=None if recipe is None else recipe.radar)
-    return recipe.changed(radar=radar) if recipe else default_recipe(radar, recording), recording
+    radar, recording, inputs = open_recording(
+        files, flags, radar=None if recipe is None else recipe.radar
+    )
+    recipe = recipe.changed(radar=radar) if recipe else default_recipe(radar, recording)
+    return recipe, recording, inputs

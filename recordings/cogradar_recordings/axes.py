@@ -1,23 +1,46 @@
 """Which axis of a file is which."""
 
+import math
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 
-from cogradar_recordings.cube import Cube, RecordingError
+from cogradar.types import ComplexArray
+from cogradar_recordings.cube import Cube, Index, RecordingError
 
 ROLES = ("scans", "elements", "snapshots")
+_SIDES = ("rows", "columns")
+Panel = tuple[int, int]
+"""Its rows and columns."""
 _PROBED = 12
 _CLEARLY = 0.1
 """By how much one axis must be the more coherent, as a share of the power."""
 
 
-def name_axes(cube: Cube, elements: int, given: str | None, snapshots: int | None) -> list[str]:
-    """A role for each axis, or "" for one of length 1. A covariance has `elements` twice."""
-    shape, roles = cube.shape, [""] * len(cube.shape)
+def name_axes(
+    cube: Cube, elements: int, given: str | None, snapshots: int | None, panel: Panel | None
+) -> tuple[Cube, list[str]]:
+    """A role for each axis, or "" for one of length 1. A covariance has `elements` twice.
+
+    A panel's two axes become one.
+    """
     if given is not None:
-        roles = _parse(given, shape)
+        roles = _parse(given, cube.shape)
+        if "rows" in roles:
+            rows, columns = roles.index("rows"), roles.index("columns")
+            if panel not in (None, (cube.shape[rows], cube.shape[columns])):
+                raise RecordingError(
+                    f"--axes gives it {cube.shape[rows]} rows of {cube.shape[columns]}, and the "
+                    "array has {} of {}".format(*panel or ())
+                )
+            cube, roles[rows] = _flattened(cube, rows, columns), "elements"
+            del roles[columns]
     elif cube.axes is not None:
         roles = list(cube.axes)
     else:
+        cube = _flatten_panel(cube, elements, panel)
+        shape = cube.shape
         fitting = [axis for axis, length in enumerate(shape) if length == elements]
         others = [axis for axis, length in enumerate(shape) if length not in (1, elements)]
         if len(fitting) == 2 and len(others) < 2 and _is_hermitian(cube, fitting):
@@ -37,28 +60,74 @@ def name_axes(cube: Cube, elements: int, given: str | None, snapshots: int | Non
         else:
             named = {}
         roles = [named.get(axis, "") for axis in range(len(shape))]
-    if {length for length, role in zip(shape, roles, strict=True) if role == "elements"} != {
+    if {length for length, role in zip(cube.shape, roles, strict=True) if role == "elements"} != {
         elements
     }:
         raise RecordingError(
-            f"its shape is {shape}, with no axis for the array's {elements} elements"
+            f"its shape is {cube.shape}, with no axis for the array's {elements} elements"
         )
-    return roles
+    return cube, roles
+
+
+def _flatten_panel(cube: Cube, elements: int, panel: Panel | None) -> Cube:
+    """Only an array's own unequal sides say which of two axes runs along x."""
+    shape = cube.shape
+    pairs = [
+        (axis, axis + 1)
+        for axis, sides in enumerate(pairwise(shape))
+        if math.prod(sides) == elements and 1 not in sides
+    ]
+    own = [
+        (rows, columns)
+        for pair in pairs
+        for rows, columns in (pair, pair[::-1])
+        if (shape[rows], shape[columns]) == panel
+    ]
+    if len(own) == 1 and elements not in shape:
+        return _flattened(cube, *own[0])
+    if own or (pairs and elements not in shape):
+        others = iter(ROLES[::-2] if len(shape) < 4 else ROLES[::2])
+        sides = dict(zip((own or pairs)[0], _SIDES, strict=True))
+        example = ",".join(sides.get(axis) or next(others, "…") for axis in range(len(shape)))
+        raise RecordingError(
+            f"two axes of its shape {shape} could be a panel's rows (along y) and columns (along "
+            f"x); say which with --axes, such as --axes {example}"
+        )
+    return cube
+
+
+def _flattened(cube: Cube, rows: int, columns: int) -> Cube:
+    """Without the axis `columns`. Elements are numbered along a row first."""
+    place, shape = rows - (columns < rows), list(cube.shape)
+    shape[rows] *= shape[columns]
+    del shape[columns]
+
+    def read(index: Index) -> ComplexArray:
+        wider = [*index[:place], slice(None), *index[place + 1 :]]
+        wider.insert(columns, slice(None))
+        block = np.moveaxis(cube.read(tuple(wider)), (rows, columns), (0, 1))
+        return np.moveaxis(block.reshape(-1, *block.shape[2:])[index[place]], 0, place)
+
+    return replace(cube, shape=tuple(shape), read=read)
 
 
 def _parse(given: str, shape: tuple[int, ...]) -> list[str]:
     words = given.lower().replace(",", " ").split()
-    roles = [next((role for role in ROLES if role in (word, f"{word}s")), "") for word in words]
+    roles = [
+        next((role for role in ROLES + _SIDES if role in (word, f"{word}s")), "") for word in words
+    ]
     axes = [a for a, length in enumerate(shape) if length > 1 or len(roles) == len(shape)]
-    scans, elements, snapshots = map(roles.count, ROLES)
+    scans, elements, snapshots, rows, columns = map(roles.count, ROLES + _SIDES)
     if (
         len(roles) != len(axes)
         or "" in roles
         or max(scans, snapshots) > 1
         or elements + snapshots > 2
+        or (rows, columns) not in ((0, 0), (int(not elements),) * 2)
     ):
         raise RecordingError(
-            f"--axes must call each axis of the shape {shape} one of {', '.join(ROLES)}"
+            f"--axes must call each axis of the shape {shape} one of {', '.join(ROLES)}; "
+            "a panel has rows and columns in place of elements"
         )
     named = dict(zip(axes, roles, strict=True))
     return [named.get(axis, "") for axis in range(len(shape))]

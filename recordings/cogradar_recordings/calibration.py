@@ -18,6 +18,11 @@ _DEAD = 0.05
 _MATCH = 0.7
 """The squared correlation of phases from which data can be said to follow a convention."""
 _MARGIN = 0.15
+_MOST_SWAPS = 3
+_SWAP_ODDS = 10.0
+"""By how much a swap must raise the likelihood, for each pair that was tried."""
+_LEAST_SWAP_RAD = 0.5
+"""Two channels whose phases should be closer than this may as well have ordinary errors."""
 
 
 class Calibration(Reply):
@@ -67,6 +72,10 @@ def calibrate(recording: Recording, config: RadarConfig, direction: FloatArray) 
     )
     twins = [name for name, v in conventions.items() if match(v, expected) > 1 - _MARGIN]
     looks = [name for name in conventions if fits[name] >= needed]
+    swaps, fit = _swaps(signature[alive], expected[alive])
+    if swaps and fit > max((fits[name] + 0.02 for name in looks), default=_MATCH):
+        pairs = np.flatnonzero(alive)[swaps].tolist()
+        looks = ["swapped between channels " + ", and ".join(f"{a} and {b}" for a, b in pairs)]
     return Calibration(
         factors=[(factor.real, factor.imag) for factor in factors.tolist()],
         scans=scans,
@@ -78,6 +87,30 @@ def calibrate(recording: Recording, config: RadarConfig, direction: FloatArray) 
         looks=looks,
         cannot_tell=[] if looks else twins if plain >= _MATCH else list(conventions),
     )
+
+
+def _swaps(signature: ComplexArray, expected: ComplexArray) -> tuple[list[list[int]], float]:
+    """The pairs of channels to exchange, if any, and how well the phases then match.
+
+    With Gaussian phase errors of unknown variance, the likelihood is the residual variance to the
+    power −(M − 1) / 2, and that variance is about −ln(match).
+    """
+    phases, size = np.exp(1j * np.angle(signature)), len(signature)
+    apart = np.abs(np.angle(np.outer(expected, expected.conj()))) > _LEAST_SWAP_RAD
+    penalty = math.log(_SWAP_ODDS * max(math.comb(size, 2), 1))
+    pairs: list[list[int]] = []
+    trials = []
+    while True:
+        total = np.vdot(expected, phases)
+        match = min(abs(total / size) ** 2, 1)
+        variance = max(-math.log(match + 1e-12), 1e-6)
+        trials.append((-(size - 1) / 2 * math.log(variance) - penalty * len(pairs), pairs, match))
+        if len(pairs) == min(_MOST_SWAPS, size // 3) or not apart.any():
+            return max(trials)[1:]
+        change = (phases[:, None] - phases) * (expected[:, None] - expected).conj()
+        best = np.argmax(np.abs(total - change) * apart)
+        pair = sorted(map(int, np.unravel_index(best, apart.shape)))
+        phases[pair], pairs = phases[pair[::-1]], [*pairs, pair]
 
 
 def _mean_covariance(recording: Recording, remove_dc: bool) -> tuple[ComplexArray, int]:

@@ -1,10 +1,13 @@
 """A file's samples, before their axes have a meaning."""
 
+import bisect
+import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,6 +16,9 @@ from cogradar import CogradarError
 from cogradar.types import ComplexArray
 
 Index = tuple[slice, ...]
+Layout = Literal["interleaved", "planar"]
+RUN_AXES = ("snapshots", "elements")
+_PROBED_VALUES = 2**20
 
 
 class RecordingError(CogradarError, ValueError):
@@ -25,8 +31,39 @@ class Cube:
     read: Callable[[Index], ComplexArray]
     axes: tuple[str, ...] | None = None
     """Where the format itself says what they are."""
-    facts: dict[str, Any] = field(default_factory=dict)
-    """What the file says of the radar: `radar` or `array`, `snapshots`, `command_lag_scans`."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of how it was read."""
+    snapshots: int | None = None
+    """In a scan, if the file says."""
+    command_lag_scans: int = 0
+    files: tuple[Path, ...] = ()
+    """Those that it reads besides the ones that were named."""
+
+
+class Extent(NamedTuple):
+    """Bytes in a file, or in memory."""
+
+    source: Path | bytes
+    offset: int
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        return cls(path, 0, path.stat().st_size)
+
+    def part(self, offset: int, size: int) -> "Extent":
+        if min(offset, size) < 0 or offset + size > self.size:
+            due = offset + max(size, 0)
+            raise RecordingError(
+                f"it is cut short: {due:,} bytes are due, and {self.size:,} are there"
+            )
+        return Extent(self.source, self.offset + offset, size)
+
+    def view(self) -> np.ndarray:
+        """A file is mapped anew each time, so that what has been read does not stay in memory."""
+        if isinstance(self.source, bytes):
+            return np.frombuffer(self.source, np.uint8, self.size, self.offset)
+        return np.memmap(self.source, np.uint8, "r", self.offset, self.size)
 
 
 def is_complex(shape: tuple[int, ...], dtype: np.dtype) -> bool:
@@ -39,46 +76,94 @@ def cube_of(shape: tuple[int, ...], dtype: np.dtype, load: Callable[[Index], np.
     if not is_complex(shape, dtype):
         held = "real numbers only" if dtype.kind in "iuf" else f"values of type {dtype}"
         raise RecordingError(f"it holds {held}, and directions need complex (I and Q) samples")
+    shape = shape if dtype.kind == "c" or dtype.names else shape[:-1]
+
+    @cache
+    def rest() -> float:
+        """Converters put an unsigned zero anywhere from 127 to 128, for 8 bits.
+
+        What is left of it is the same on every channel, and so looks like a source at broadside.
+        """
+        probe, middle = list(shape), np.iinfo(dtype).max / 2
+        while math.prod(probe) > _PROBED_VALUES:
+            probe[probe.index(max(probe))] //= 2
+        return float(np.clip(load(tuple(map(slice, probe))).mean(), middle - 0.5, middle + 0.5))
 
     def read(index: Index) -> ComplexArray:
         values = load(index)
         if dtype.kind == "c":
             return np.array(values, np.complex128)
         parts = np.stack([values["real"], values["imag"]], -1) if dtype.names else values
-        # Unsigned samples rest at the middle of their range.
-        middle = (np.iinfo(dtype).max / 2) if dtype.kind == "u" else 0.0
-        return (np.array(parts, np.float64, order="C") - middle).view(np.complex128)[..., 0]
+        zero = rest() if dtype.kind == "u" else 0.0
+        return (np.array(parts, np.float64, order="C") - zero).view(np.complex128)[..., 0]
 
-    return Cube(shape if dtype.kind == "c" or dtype.names else shape[:-1], read)
+    return Cube(shape, read)
 
 
 def mapped(
-    path: Path,
-    dtype: DTypeLike,
-    shape: tuple[int, ...],
-    offset: int = 0,
-    order: Literal["C", "F"] = "C",
+    extent: Extent, dtype: DTypeLike, shape: tuple[int, ...], order: Literal["C", "F"] = "C"
 ) -> Cube:
-    """The file is mapped anew for each read, so that what has been read does not stay in memory."""
-    needed, size = math.prod(shape) * np.dtype(dtype).itemsize, path.stat().st_size - offset
     if min(shape, default=0) <= 0:
         raise RecordingError("it holds no samples")
-    if needed > size:
-        raise RecordingError(f"it is cut short: {needed:,} bytes are due, and {size:,} are there")
+    held = extent.part(0, math.prod(shape) * np.dtype(dtype).itemsize)
     return cube_of(
         shape,
         np.dtype(dtype),
-        lambda index: np.memmap(path, dtype, "r", offset, shape, order)[index],
+        lambda index: held.view().view(dtype).reshape(shape, order=order)[index],
     )
 
 
-def interleaved(path: Path, part: DTypeLike, channels: int, offset: int, size: int) -> Cube:
-    """`size` bytes of I and Q, for one channel after another, instant after instant."""
-    instants, rest = divmod(size, 2 * channels * np.dtype(part).itemsize)
+def run_of(extent: Extent, part: np.dtype, channels: int, layout: Layout) -> Cube:
+    """One run of I and Q pairs. This and the functions below deal in (snapshots, elements)."""
+    instants, rest = divmod(extent.size, 2 * channels * part.itemsize)
     if rest:
         raise RecordingError(
-            f"{size:,} bytes are not whole samples of {channels} channels of complex "
-            f"{np.dtype(part).name}: the file is cut, or the channels or the type are wrong"
+            f"{extent.size:,} bytes are not whole samples of {channels} channel"
+            f"{'s' * (channels != 1)} of complex {part.name}: the file is cut, or the channels or "
+            "the type are wrong"
         )
-    cube = mapped(path, part, (instants, channels, 2), offset)
-    return Cube(cube.shape, cube.read, ("snapshots", "elements"))
+    if layout == "interleaved":
+        return Cube(
+            (instants, channels), mapped(extent, part, (instants, channels, 2)).read, RUN_AXES
+        )
+    planes = mapped(extent, part, (channels, instants, 2))
+    return Cube((instants, channels), lambda index: planes.read(index[::-1]).T, RUN_AXES)
+
+
+def span(run: Cube, start: int, stop: int, factor: complex = 1) -> Cube:
+    """The snapshots from `start` to `stop`, times `factor`."""
+
+    def read(index: Index) -> ComplexArray:
+        first, last, _ = index[0].indices(stop - start)
+        return factor * run.read((slice(start + first, start + last), index[1]))
+
+    return Cube((stop - start, run.shape[1]), read, RUN_AXES)
+
+
+def end_to_end(runs: Sequence[Cube]) -> Cube:
+    starts = [0, *itertools.accumulate(run.shape[0] for run in runs)]
+
+    def read(index: Index) -> ComplexArray:
+        first, last, _ = index[0].indices(starts[-1])
+        touched = range(bisect.bisect_right(starts, first) - 1, bisect.bisect_left(starts, last))
+        return np.vstack(
+            [
+                runs[n].read((slice(max(first - starts[n], 0), last - starts[n]), index[1]))
+                for n in touched
+            ]
+        )
+
+    return Cube((starts[-1], runs[0].shape[1]), read, RUN_AXES)
+
+
+def side_by_side(runs: Sequence[Cube]) -> Cube:
+    """Recorders stop their channels a little apart, so the shortest sets the length."""
+    lengths = [run.shape[0] for run in runs]
+    instants, extra = min(lengths), max(lengths) - min(lengths)
+
+    def read(index: Index) -> ComplexArray:
+        part = (slice(*index[0].indices(instants)), slice(None))
+        return np.hstack([run.read(part) for run in runs])[:, index[1]]
+
+    notes = (f"the longest channel has {extra} samples more",) if extra else ()
+    return Cube((instants, sum(run.shape[1] for run in runs)), read, RUN_AXES, notes)

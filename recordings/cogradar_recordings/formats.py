@@ -1,36 +1,44 @@
-"""NumPy, MATLAB and raw files. Nothing is ever unpickled."""
+"""NumPy and MATLAB files. Nothing is ever unpickled."""
 
+import math
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.util import find_spec
+from itertools import combinations
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import numpy as np
 
 from cogradar.messages.wire import read_npy_header
 from cogradar_recordings.cube import (
     Cube,
+    Extent,
+    Index,
     RecordingError,
     cube_of,
-    interleaved,
     is_complex,
     mapped,
 )
 
-SampleType = Literal["complex64", "int16"]
 MAX_LOADED_BYTES = 2**31
 """Of a .npz or a MATLAB v5 file, which are read whole. The other formats are streamed."""
+_OCTAVE = (b"# ", b"Octave-1-", b"\x89HDF", b"\x1f\x8b")
+"""How its text, binary, HDF5 and zipped files start."""
 _TOO_LARGE = "it holds more than 2 GiB; save it as .npy, SigMF or MATLAB v7.3, which are streamed"
 
 
 def read_npy(path: Path) -> Cube:
     with path.open("rb") as file:
         shape, fortran_order, dtype = read_npy_header(file, RecordingError)
-        return mapped(path, dtype, shape, file.tell(), "F" if fortran_order else "C")
+        whole, start = Extent.of(path), file.tell()
+    return mapped(
+        whole.part(start, whole.size - start), dtype, shape, "F" if fortran_order else "C"
+    )
 
 
 def read_npz(path: Path, elements: int, variable: str | None) -> Cube:
@@ -50,8 +58,11 @@ def read_npz(path: Path, elements: int, variable: str | None) -> Cube:
 
 def read_mat(path: Path, elements: int, variable: str | None) -> Cube:
     with path.open("rb") as file:
-        if file.read(10) == b"MATLAB 7.3":
-            return _read_mat_73(path, elements, variable)
+        start = file.read(16)
+    if start.startswith(b"MATLAB 7.3"):
+        return _read_mat_73(path, elements, variable)
+    if start.startswith(_OCTAVE):
+        raise RecordingError("it is in one of Octave's own formats; write it with save -v7")
     with tempfile.TemporaryDirectory() as folder:
         script, npz = Path(__file__).with_name("mat_to_npz.py"), Path(folder, "all.npz")
         command = [sys.executable, "-P", *map(str, (script, path, npz, MAX_LOADED_BYTES // 8))]
@@ -68,24 +79,53 @@ def _read_mat_73(path: Path, elements: int, variable: str | None) -> Cube:
         raise RecordingError('MATLAB v7.3 needs h5py: run pip install ".[recordings]" in a clone')
     import h5py
 
-    file, found = h5py.File(path, "r"), {}
+    file = h5py.File(path, "r")
+    found: dict[str, tuple[tuple[int, ...], np.dtype, Callable[[Index], np.ndarray]]] = {}
 
-    def note(name: str, item: object) -> None:
-        # A data set may also point into other files, which a recording has no business doing.
-        own = isinstance(item, h5py.Dataset) and not (item.external or item.is_virtual)
-        if own and not name.startswith("#"):
-            found[name.replace("/", ".")] = file[name]
+    def is_own(item: Any) -> bool:
+        """A data set may also point into other files, which a recording has no business doing."""
+        return isinstance(item, h5py.Dataset) and not (item.external or item.is_virtual)
+
+    def load(stored: Any, index: Index) -> np.ndarray:
+        values: np.ndarray = stored[(..., *index[::-1])].T
+        return values
+
+    def note(name: str, item: Any) -> None:
+        if name.startswith("#") or not is_own(item):
+            return
+        name = name.replace("/", ".")
+        if not h5py.check_ref_dtype(item.dtype):
+            found[name] = item.shape[::-1], item.dtype, partial(load, item)
+            return
+        # A cell array, or a field of a struct array. Its members stack if they are alike.
+        cells = np.atleast_1d(item[()].T.squeeze())
+        members = [file[each] for each in cells.flat]
+        if not all(map(is_own, members)):
+            return
+        if len({(each.shape, each.dtype) for each in members}) != 1:
+            for number, each in enumerate(members, 1):
+                found[f"{name}({number})"] = each.shape[::-1], each.dtype, partial(load, each)
+            return
+
+        def stack(index: Index) -> np.ndarray:
+            picked = cells[index[: cells.ndim]]
+            parts = np.array([load(file[each], index[cells.ndim :]) for each in picked.flat])
+            return parts.reshape(*picked.shape, *parts.shape[1:])
+
+        found[name] = (*cells.shape, *members[0].shape[::-1]), members[0].dtype, stack
 
     file.visititems(note)
-    headers = {name: (each.shape[::-1], each.dtype) for name, each in found.items()}
-    stored = found[name := _choose(headers, elements, variable)]
-    return cube_of(*headers[name], lambda index: stored[(..., *index[::-1])].T)
+    headers = {name: each[:2] for name, each in found.items()}
+    return cube_of(*found[_choose(headers, elements, variable)])
 
 
 def _choose(
     headers: Mapping[str, tuple[tuple[int, ...], np.dtype]], elements: int, variable: str | None
 ) -> str:
-    fitting = [name for name, each in headers.items() if is_complex(*each) and elements in each[0]]
+    shapes = {name: each[0] for name, each in headers.items() if is_complex(*each)}
+    fitting = [name for name, shape in shapes.items() if elements in shape] or [
+        name for name, shape in shapes.items() if elements in map(math.prod, combinations(shape, 2))
+    ]
     if variable in headers or (variable is None and len(fitting) == 1):
         return variable or fitting[0]
     listed = ", ".join(f"{name} {shape}" for name, (shape, _) in headers.items()) or "nothing"
@@ -98,14 +138,3 @@ def _choose(
     raise RecordingError(
         f"no variable is complex with an axis of {elements} elements; it holds {listed:.300}"
     )
-
-
-def read_raw(path: Path, channels: int, sample_type: SampleType | None) -> Cube:
-    if sample_type is None:
-        # Read as floats, pairs of integers mostly have absurd exponents, or are NaN.
-        start = np.fromfile(path, "<u4", 2**16)
-        exponents = start[start != 0] >> 23 & 255
-        floats = ((exponents > 64) & (exponents < 190)).sum() >= 0.6 * len(exponents)
-        sample_type = "complex64" if floats or (start == 0x7FC00000).any() else "int16"
-    part = {"complex64": "<f4", "int16": "<i2"}[sample_type]
-    return interleaved(path, part, channels, 0, path.stat().st_size)

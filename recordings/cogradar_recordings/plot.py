@@ -1,16 +1,20 @@
 """A picture of one decision."""
 
-from pathlib import Path
+import io
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from cogradar import Decision, Radar
+from cogradar.messages.text import printable
 from cogradar.perception.chart import Chart
 
 
-def plot_decision(radar: Radar, decision: Decision, title: str, path: Path) -> None:
-    """The spectrum with the sources marked, and the array with the chosen elements."""
+def plot_decision(radar: Radar, decision: Decision, title: str, kind: str) -> bytes:
+    """The spectrum with the sources marked, and the array with the chosen elements.
+
+    `kind` is png, svg or pdf.
+    """
     assert radar.scene is not None
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     sky, array = figure.subplots(1, 2, width_ratios=(2, 1))
@@ -51,5 +55,6 @@ def plot_decision(radar: Radar, decision: Decision, title: str, path: Path) -> N
     array.set(xlabel="x (wavelengths)", ylabel="y (wavelengths)")
     array.set_aspect("equal", "datalim")
     array.legend()
-    figure.suptitle(f"{title}: {decision.status}", parse_math=False)
-    figure.savefig(path, dpi=120)
+    figure.suptitle(f"{printable(title)}: {decision.status}", parse_math=False)
+    figure.savefig(saved := io.BytesIO(), format=kind, dpi=120)
+    return saved.getvalue()

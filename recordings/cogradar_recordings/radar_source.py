@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,7 @@ from typing import Any
 from cogradar import ConfigError, RadarConfig
 from cogradar.messages.arrays import Array
 from cogradar.messages.document import Document
-from cogradar_recordings.recording import facts_of
-from cogradar_recordings.tables import read_calibration, read_positions
+from cogradar_recordings.tables import METRES, read_calibration, read_positions
 
 _SHORT_NAME = re.compile(r"(ula|uca|ura|rda):(?:(\d{1,9})|(\d{1,9})x(\d{1,9}))(?::(\d*\.?\d+))?")
 
@@ -32,10 +32,15 @@ class RadarSource:
     azimuths_deg: tuple[float, float] | None = None
     elevations_deg: tuple[float, float] | None = None
 
-    def config(self, recording: Path, otherwise: RadarConfig | None = None) -> RadarConfig:
-        facts: dict[str, Any] = {}
-        if not (self.radar or self.array):
-            facts = {"radar": otherwise} if otherwise else facts_of(recording)
+    @property
+    def files(self) -> list[Path]:
+        """Those that it may read."""
+        named = (self.radar, self.array, self.calibration)
+        return [Path(each) for each in named if each]
+
+    def config(self, recording: Path, described: Callable[[], dict[str, Any]]) -> RadarConfig:
+        """`described` gives the `radar` or the `array` to use if no flag does."""
+        facts = {} if self.radar or self.array else described()
         if self.radar and self.array:
             raise ConfigError("give --radar or --array, not both")
         if self.radar or "radar" in facts:
@@ -69,7 +74,16 @@ class RadarSource:
             return {**facts["array"], "carrier_hz": carrier_hz}
         if short := _SHORT_NAME.fullmatch(self.array.lower().replace(" ", "")):
             keys = ("kind", "elements", "rows", "columns", "spacing_wavelengths")
-            return {key: value for key, value in zip(keys, short.groups(), strict=True) if value}
+            array = {key: value for key, value in zip(keys, short.groups(), strict=True) if value}
+            if self.units in METRES:
+                if not (short[5] and self.carrier_hz):
+                    raise ConfigError(
+                        f"--units {self.units} needs a spacing, as in ula:8:62.5, and --carrier-hz"
+                    )
+                array["spacing_m"] = float(array.pop("spacing_wavelengths")) * METRES[self.units]
+            elif short[5] and self.carrier_hz and not self.units:
+                raise ConfigError(f"with --carrier-hz, give the unit of {short[5]} by --units")
+            return array | {"carrier_hz": self.carrier_hz}
         if not Path(self.array).exists():
             raise ConfigError(
                 f"--array {self.array} is neither a CSV file of positions nor a name such as "

@@ -1,6 +1,7 @@
 """A file as a series of full-array scans."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +12,11 @@ import numpy as np
 from cogradar import CogradarError, Scan
 from cogradar.messages.scan import MAX_SAMPLES
 from cogradar.types import ComplexArray
-from cogradar_recordings import formats, sigmf
-from cogradar_recordings.axes import name_axes
-from cogradar_recordings.cube import Cube, RecordingError
+from cogradar_recordings import formats, kraken
+from cogradar_recordings.axes import Panel, name_axes
+from cogradar_recordings.cube import Cube, Layout, RecordingError
+from cogradar_recordings.raw import read_raw
+from cogradar_recordings.sigmf import Sigmf, is_sigmf
 
 USUAL_SNAPSHOTS = 100
 _BLOCK_SAMPLES = 2**18
@@ -27,7 +30,8 @@ class Hints:
     axes: str | None = None
     snapshots: int | None = None
     channels: int | None = None
-    sample_type: formats.SampleType | None = None
+    sample_type: str | None = None
+    layout: Layout | None = None
     conjugate: bool = False
     reverse: bool = False
 
@@ -46,47 +50,75 @@ def _blamed(path: Path) -> Iterator[None]:
             getattr(error, "strerror", None)
             or f"it is damaged, or not what its name says ({error})"
         )
-        raise RecordingError(f"{path}: {cause}") from None
+        raise RecordingError(f"{getattr(error, 'filename', None) or path}: {cause}") from None
 
 
-def facts_of(path: Path) -> dict[str, Any]:
+def facts_of(path: Path, hints: Hints, calibrating: bool = False) -> dict[str, Any]:
     """What a file says of the radar that it came from."""
     with _blamed(path):
-        return sigmf.read_sigmf(path).facts if path.suffix.lower() in sigmf.SUFFIXES else {}
+        return Sigmf(path, hints.variable, calibrating).facts() if is_sigmf(path) else {}
 
 
-def _open(path: Path, elements: int, hints: Hints) -> Cube:
-    match path.suffix.lower():
+def _in_order(paths: Sequence[Path]) -> list[Path]:
+    """As given, except that a shell's `ch*` puts ch10 before ch2."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise RecordingError("a file is named twice")
+    names = list(map(str, paths))
+    if names in (sorted(names), sorted(names, key=lambda name: re.sub(r"[\W_]", "", name).lower())):
+        return sorted(
+            paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path).lower())
+        )
+    return list(paths)
+
+
+def _open(paths: list[Path], elements: int, hints: Hints, calibrating: bool) -> Cube:
+    described = [p for p in paths if is_sigmf(p) or p.suffix.lower() in (".npy", ".npz", ".mat")]
+    if not described:
+        if any(list(map(kraken.holds_frames, paths))):
+            return kraken.read_frames(paths)
+        return read_raw(paths, hints.channels or elements, hints.sample_type, hints.layout)
+    if len(paths) > 1:
+        raise RecordingError(f"only raw samples come in several files, and not {described[0].name}")
+    match (path := paths[0]).suffix.lower():
         case ".npy":
             return formats.read_npy(path)
         case ".npz":
             return formats.read_npz(path, elements, hints.variable)
         case ".mat":
             return formats.read_mat(path, elements, hints.variable)
-        case suffix if suffix in sigmf.SUFFIXES:
-            return sigmf.read_sigmf(path)
-    if path.stat() and hints.channels is None:
-        raise RecordingError("it is not .npy, .npz, .mat or SigMF; for raw samples pass --channels")
-    return formats.read_raw(path, hints.channels or elements, hints.sample_type)
+    return Sigmf(path, hints.variable, calibrating).samples()
 
 
 class Recording:
     """One long run of snapshots is cut into scans, or with `whole`, taken as one if it fits."""
 
-    def __init__(self, path: Path, elements: int, hints: Hints, whole: bool = False) -> None:
-        self.path, self.elements, self._hints = path, elements, hints
-        with _blamed(path):
-            self._cube = cube = _open(path, elements, hints)
-            self._roles = roles = name_axes(cube, elements, hints.axes, hints.snapshots)
+    def __init__(
+        self,
+        files: Path | Sequence[Path],
+        elements: int,
+        hints: Hints,
+        whole: bool = False,
+        *,
+        panel: Panel | None = None,
+        calibrating: bool = False,
+    ) -> None:
+        paths = [files] if isinstance(files, Path) else list(files)
+        self.path, self.elements, self._hints = paths[0], elements, hints
+        with _blamed(self.path):
+            cube = _open(_in_order(paths), elements, hints, calibrating)
+            cube, roles = name_axes(cube, elements, hints.axes, hints.snapshots, panel)
+            self._cube, self._roles = cube, roles
+            self.files = [*paths, *cube.files]
+            """All that it reads."""
             lengths = dict(zip(roles, cube.shape, strict=True))
             self.holds_covariances, self._is_cut = (
                 roles.count("elements") == 2,
                 "scans" not in roles,
             )
-            self.command_lag_scans = min(abs(int(cube.facts.get("command_lag_scans", 0))), 1000)
+            self.command_lag_scans = cube.command_lag_scans
             held, asked = (
                 lengths.get("snapshots", 1),
-                hints.snapshots or cube.facts.get("snapshots"),
+                hints.snapshots or cube.snapshots,
             )
             if self.holds_covariances:
                 if not asked:
@@ -112,7 +144,7 @@ class Recording:
         return (
             f"{self.path.name}: {self.scans} scan{'s' * (self.scans != 1)} of {self.elements} "
             f"elements, {form}{self.snapshots} snapshot{'s' * (self.snapshots != 1)}{rest}"
-        )
+        ) + "".join(f"; {note}" for note in self._cube.notes)
 
     def __iter__(self) -> Iterator[ComplexArray]:
         """Each scan's samples [M, L] or covariance [M, M], read a few at a time."""

@@ -9,35 +9,42 @@ import numpy as np
 from cogradar import ConfigError
 from cogradar.messages.arrays import MAX_ELEMENTS, SPEED_OF_LIGHT_M_S
 from cogradar.types import ComplexArray, FloatArray
-from cogradar_recordings.sheet import Sheet, read_sheet
+from cogradar_recordings.sheet import Table, read_table
 
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 CALIBRATION_VERSION = 1
 _UNIT_WORDS = {
     "mm": r"mm|millimet(re|er)s?",
     "cm": r"cm|centimet(re|er)s?",
     "m": r"met(re|er)s?",
+    "ft": r"ft|feet|foot",
+    "in": r"inch(es)?",
     "wavelengths": r"wavelengths?|lambda|λ|wl",
 }
+_ABBREVIATIONS = {"m": "metres", "in": "inches", '"': "inches", "'": "feet"}
+"""They are units only at the end of a heading, or in a title's brackets."""
+_NO_UNIT = re.compile(r"pos(itions?)?|coord(inate)?s?|offsets?|loc(ation)?|axis|values?|\d+")
+_OTHER_UNITS = r"\b(km|kilomet(re|er)s?|[uµμ]m|microns?|micromet(re|er)s?|mils?|yd|yards?)\b"
 _PLAUSIBLE_GAP = (0.15, 10.0)
 """Between neighbours, in wavelengths."""
 _POSITIONS = {"x": {"x", "east"}, "y": {"y", "north"}, "z": {"z", "up", "height"}}
-_FACTORS = {
-    "re": {"re", "real", "i"},
-    "im": {"im", "imag", "imaginary", "q"},
-    "phase": {"phase", "angle"},
-    "gain": {"gain", "amplitude", "magnitude", "amp", "mag"},
-}
+_FACTORS = (
+    {"re": {"re", "real"}, "im": {"im", "imag", "imaginary"}},
+    {"phase": {"phase", "angle"}, "gain": {"gain", "amplitude", "magnitude", "amp", "mag"}},
+    {"re": {"i", "re", "real"}, "im": {"q"}},  # Without a Q, an I counts the elements.
+)
 
 
 def read_positions(path: Path, carrier_hz: float | None, unit: str | None) -> dict[str, Any]:
     """The `array` of a config."""
-    sheet = read_sheet(path, _POSITIONS)
-    if sheet.headings:
-        blank = np.zeros_like(next(iter(sheet.columns.values())))
-        points = np.column_stack([sheet.columns.get(axis, blank) for axis in "xyz"])
+    table = read_table(path, _POSITIONS)
+    if any(map(np.iscomplexobj, table.columns.values())):
+        raise ConfigError(f"{path}: it holds complex numbers, and positions are real")
+    if table.headings:
+        blank = np.zeros_like(next(iter(table.columns.values())))
+        points = np.column_stack([table.columns.get(axis, blank) for axis in "xyz"])
     else:
-        points = np.column_stack(list(sheet.columns.values()))
+        points = np.column_stack(list(table.columns.values()))
         if points.shape[1] > 2 and _counts(points[:, 0]):
             if points.shape[1] == 3:
                 raise ConfigError(
@@ -47,7 +54,7 @@ def read_positions(path: Path, carrier_hz: float | None, unit: str | None) -> di
             points = points[:, 1:]
     if points.shape[1] > 3 or not 2 <= len(points) <= MAX_ELEMENTS:
         raise ConfigError(f"{path}: expected x, y and perhaps z, for 2 to {MAX_ELEMENTS} elements")
-    unit = unit or _stated_unit(path, sheet) or _plausible_unit(path, points, carrier_hz)
+    unit = unit or _stated_unit(path, table) or _plausible_unit(path, points, carrier_hz)
     if unit == "wavelengths":
         return {"kind": "custom", "positions_wavelengths": points.tolist()}
     if carrier_hz is None:
@@ -56,21 +63,34 @@ def read_positions(path: Path, carrier_hz: float | None, unit: str | None) -> di
     return {"kind": "custom", "positions_m": metres, "carrier_hz": carrier_hz}
 
 
-def _counts(values: FloatArray) -> bool:
+def _counts(values: np.ndarray) -> bool:
     return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def _stated_unit(path: Path, sheet: Sheet) -> str | None:
-    """In a title a lone "m" may be M, so there it counts only in brackets or after "in"."""
-    headings = " ".join(word for axis in "xyz" for word in sheet.headings.get(axis, ()))
-    title = re.sub(r"[(\[]m[)\]]|\bin m\b", " metres ", sheet.title)
-    title = re.sub(r"[\d.,]+ ?(mm|cm|λ|wavelengths?)\b|(half|quarter)[- ]wavelength", " ", title)
-    for text in (re.sub(r"\bm\b", "metres", headings), title):
+def _stated_unit(path: Path, table: Table) -> str | None:
+    """A unit that is named is never replaced by a guess, even if it is unknown here."""
+    headings, unknown = [], None
+    for axis, words in table.headings.items():
+        if axis in _POSITIONS:
+            headings += [*words[:-1], last := _ABBREVIATIONS.get(words[-1], words[-1])]
+            headings += ["metres"] * ("m" in words)
+            if last not in _POSITIONS[axis] and not _NO_UNIT.fullmatch(last):
+                unknown = last
+    title = re.sub(r"[(\[](m|in)[)\]]", lambda found: f" {_ABBREVIATIONS[found[1]]} ", table.title)
+    title = re.sub(r"\bin m\b", " metres ", title)
+    sizes = "|".join(_UNIT_WORDS.values())
+    title = re.sub(rf"[\d.,]+[ -]?({sizes})\b|(half|quarter)[- ]wavelength", " ", title)
+    for text in (" ".join(headings), title):
         units = [unit for unit, words in _UNIT_WORDS.items() if re.search(rf"\b({words})\b", text)]
         if len(units) > 1:
             raise ConfigError(f"{path}: it names both {units[0]} and {units[1]}; pass --units")
         if units:
             return units[0]
+        if other := unknown or ((found := re.search(_OTHER_UNITS, text)) and found[0]):
+            raise ConfigError(
+                f"{path}: {other!r:.40} is not one of the units {', '.join(_UNIT_WORDS)}; convert "
+                "the positions, or pass --units"
+            )
     return None
 
 
@@ -91,28 +111,44 @@ def _plausible_unit(path: Path, points: FloatArray, carrier_hz: float | None) ->
 
 def read_calibration(path: Path) -> list[tuple[float, float]]:
     """The factors that multiply each element's samples: re and im, or gain and phase."""
-    sheet = read_sheet(path, _FACTORS)
-    columns, values = sheet.columns, list(sheet.columns.values())
-    if (stated := re.search(r"cogradar calibration\D+(\d+)", sheet.title)) and int(
+    table = read_table(path, *_FACTORS)
+    columns, values = table.columns, list(table.columns.values())
+    if (stated := re.search(r"cogradar calibration\D+(\d+)", table.title)) and int(
         stated[1]
     ) != CALIBRATION_VERSION:
         raise ConfigError(f"{path}: a later cogradar wrote it, in version {stated[1]}")
-    if {"re", "im"} <= set(columns):
+    if any(map(np.iscomplexobj, values)):
+        factors = _complex_factors(path, table)
+    elif {"re", "im"} <= set(columns):
         factors = columns["re"] + 1j * columns["im"]
     elif {"gain", "phase"} <= set(columns):
-        gain = 10 ** (columns["gain"] / 20) if "db" in sheet.headings["gain"] else columns["gain"]
-        radians = sheet.headings["phase"] & {"rad", "radian", "radians"}
-        degrees = sheet.headings["phase"] & {"deg", "degree", "degrees", "°"}
+        gain = 10 ** (columns["gain"] / 20) if "db" in table.headings["gain"] else columns["gain"]
+        radians = set(table.headings["phase"]) & {"rad", "radian", "radians"}
+        degrees = set(table.headings["phase"]) & {"deg", "degree", "degrees", "°"}
         if (gain <= 0).any() or not (radians or degrees or np.abs(columns["phase"]).max() > 7):
             raise ConfigError(f"{path}: give the units in the header, such as gain_db,phase_deg")
         factors = gain * np.exp(
             1j * (columns["phase"] if radians else np.radians(columns["phase"]))
         )
-    elif not sheet.headings and (len(values) == 2 or (len(values) == 3 and _counts(values[0]))):
+    elif not table.headings and (len(values) == 2 or (len(values) == 3 and _counts(values[0]))):
         factors = values[-2] + 1j * values[-1]
     else:
-        raise ConfigError(f"{path}: expected the columns re,im or gain_db,phase_deg")
+        raise ConfigError(
+            f"{path}: expected the columns re,im or gain_db,phase_deg, or one of 0.9+0.1i"
+        )
     return [(factor.real, factor.imag) for factor in factors.tolist()]
+
+
+def _complex_factors(path: Path, table: Table) -> ComplexArray:
+    """Cells such as 0.99+0.1i: one row, or one column, perhaps beside the elements' numbers."""
+    cells: ComplexArray = np.column_stack(list(table.columns.values()))
+    if not table.headings and 1 in cells.shape:
+        return cells.ravel()
+    if not table.headings and cells.shape[1] == 2:
+        for numbers, factors in (cells.T, cells.T[::-1]):
+            if _counts(np.sort(numbers)):
+                return np.array(factors[numbers.argsort()], np.complex128)
+    raise ConfigError(f"{path}: expected one complex number for each element, in one column")
 
 
 def calibration_csv(factors: ComplexArray) -> str:

@@ -37,6 +37,7 @@ def create_app(models: ModelStore | None = None, settings: Settings | None = Non
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        app.openapi()  # Made once. At its first request it would hold up every scan.
         warming = asyncio.create_task(radars.warm())
         yield
         await warming

@@ -3,26 +3,28 @@
 import asyncio
 import gc
 import logging
-import math
 import re
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import orjson
 
-from cogradar import Decision, ModelStore, Radar, RadarConfig, analyze
+from cogradar import ConfigError, Decision, ModelStore, Radar, RadarConfig
 from cogradar.loop.report import Fields
 from cogradar.loop.warm_up import warm_up
 from cogradar.messages.decision import RadarState
 from cogradar.messages.document import NAME_PATTERN, Message
 from cogradar.messages.scan import Scan
+from cogradar.messages.text import printable
 from cogradar.messages.wire import decode_json
 from cogradar.perception.scene import Scene
-from cogradar.selection.search import QUICK_SUBARRAYS
+from cogradar_service import costs
 from cogradar_service.errors import Refusal
+from cogradar_service.lanes import QUICK_S, Lanes
 from cogradar_service.metrics import Metrics
 from cogradar_service.settings import Settings
 
@@ -30,13 +32,7 @@ MAX_GRID_VALUES = 50_000_000
 """Over all radars' search grids. Each value takes 16 bytes, and a radar keeps a few copies."""
 _ANALYSES_AT_ONCE = 2
 
-# A worker thread costs more than a small step does, so only large ones go there.
-_INLINE_BYTES = 256 * 2**10
-_INLINE_PRODUCTS = 1_000_000
-_INLINE_S = 0.01
-_SCANS_IN_THREAD = 100
-"""After a step that proved slow, though its sizes were small."""
-
+Parsed = TypeVar("Parsed", bound=Message)
 Decoder = Callable[[bytes], Any]
 logger = logging.getLogger("cogradar")
 
@@ -60,26 +56,23 @@ class Feed:
 @dataclass
 class _Entry:
     radar: Radar
-    inline_rows: float
-    """The most rows of a scan that is cheap."""
+    cost: costs.StepCost
     used_at: float = field(default_factory=time.perf_counter)
-    slow_scans: int = 0
     queued: int = 0
     """Scans that hold the lock or wait for it. While there are none, the loop needs no lock."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def step_in_thread(self, body: bytes, decode: Decoder) -> Fields:
-        started = time.thread_time()  # Not the clock, or a busy machine would keep every step here.
-        decision = self.radar.step_fields(decode(body))
-        if time.thread_time() - started > _INLINE_S:
-            self.slow_scans = _SCANS_IN_THREAD
+    def step(self, scan: Scan) -> Fields:
+        started = time.thread_time()  # Not the clock, or a busy machine would make every step slow.
+        decision = self.radar.step_fields(scan)
+        self.cost.learn(scan, time.thread_time() - started)
         return decision
 
 
 class Radars:
     def __init__(self, models: ModelStore, settings: Settings) -> None:
         self.models, self.settings, self.metrics = models, settings, Metrics()
-        self.ready = False
+        self.lanes, self.ready = Lanes(), False
         self.feeds: dict[str, list[Feed]] = {}
         self._entries: dict[str, _Entry] = {}
         self._warming = asyncio.Lock()
@@ -92,7 +85,7 @@ class Radars:
             if not self.ready:
                 await asyncio.to_thread(warm_up, self.models)
                 for fault in self.models.faults.values():
-                    logger.warning(fault)
+                    logger.warning(printable(fault))
                 gc.freeze()  # Or each full collection would walk all that is loaded, for many ms.
                 self.ready = True
 
@@ -101,17 +94,17 @@ class Radars:
             rule = "up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit"
             raise Refusal(422, "invalid_name", f"name: use {rule}")
         await self.warm()
-        radar = await asyncio.to_thread(
-            lambda: Radar(RadarConfig.parse(decode_json(body, RadarConfig.error)), self.models)
-        )
-        view = radar.view
-        inline_rows = math.sqrt(_INLINE_PRODUCTS / view.grid_size)
-        if radar.selector.name == "exhaustive" and radar.config.wiring().count > QUICK_SUBARRAYS:
-            inline_rows = 0
-        self._make_room(name, _grid_values(radar))
-        self._entries[name], state = _Entry(radar, inline_rows), radar.state(name)
-        await asyncio.to_thread(lambda: view.grid)
-        return state
+        config = await self._decode(RadarConfig, body, partial(decode_json, refusal=ConfigError))
+        radar = await self._build(config)
+        self._displaced(name, radar)  # A full service refuses before the grid takes its memory.
+        await self.lanes.run(costs.grid_s(radar), lambda: radar.view.grid)
+        for other in self._displaced(name, radar):
+            del self._entries[other]
+        self._entries[name] = _Entry(radar, costs.StepCost(radar))
+        return radar.state(name)
+
+    async def _build(self, config: RadarConfig) -> Radar:
+        return await self.lanes.run(costs.setup_s(config), lambda: Radar(config, self.models))
 
     def find(self, name: str) -> Radar | None:
         return entry.radar if (entry := self._entries.get(name)) else None
@@ -119,8 +112,13 @@ class Radars:
     def state(self, name: str) -> RadarState:
         return self._entry(name).radar.state(name)
 
-    def states(self) -> list[RadarState]:
-        return list(map(self.state, sorted(self._entries)))
+    async def states(self) -> bytes:
+        """As JSON, one radar at a time: all of them at once could hold the loop for long."""
+        parts = []
+        for name, entry in sorted(self._entries.items()):
+            parts.append(entry.radar.state(name).model_dump_json())
+            await asyncio.sleep(0)
+        return f"[{','.join(parts)}]".encode()
 
     def delete(self, name: str) -> None:
         self._entry(name)
@@ -130,18 +128,12 @@ class Radars:
         """One scan in, one decision out as JSON. A radar takes its scans singly, in order."""
         entry, started = self._entry(name), time.perf_counter()
         radar = entry.radar
-        large = len(radar.plan.elements) > entry.inline_rows or len(body) > _INLINE_BYTES
-        if large or entry.slow_scans or entry.queued:
-            entry.slow_scans, entry.queued = max(entry.slow_scans - 1, 0), entry.queued + 1
-            try:
-                async with entry.lock:
-                    decision = await asyncio.to_thread(entry.step_in_thread, body, decode)
-            finally:
-                entry.queued -= 1
+        quick = not entry.queued and costs.decoding_s(body) <= QUICK_S
+        scan = Scan.parse(decode(body)) if quick else None
+        if scan and entry.cost.is_quick(scan):
+            decision = entry.step(scan)
         else:
-            decision = radar.step_fields(decode(body))
-            if time.perf_counter() - started > _INLINE_S:
-                entry.slow_scans = _SCANS_IN_THREAD
+            decision = await self._step_in_lane(entry, scan, body, decode)
         entry.used_at = time.perf_counter()
         self.metrics.steps.observe((decision["scan"], decision["status"]), entry.used_at - started)
         for feed in self.feeds.get(name, ()):
@@ -151,14 +143,27 @@ class Radars:
                 feed.last_look = radar, radar.scene
         return orjson.dumps(decision, option=orjson.OPT_SERIALIZE_NUMPY)
 
-    async def analyze(self, body: bytes, decode: Decoder) -> Decision:
-        def work() -> Decision:
-            request = Analysis.parse(decode(body))
-            return analyze(request.config, request.scan, self.models)
+    async def _step_in_lane(
+        self, entry: _Entry, scan: Scan | None, body: bytes, decode: Decoder
+    ) -> Fields:
+        entry.queued += 1
+        try:
+            async with entry.lock:
+                sent = scan or await self._decode(Scan, body, decode)
+                return await self.lanes.run(entry.cost.expected_s(sent), partial(entry.step, sent))
+        finally:
+            entry.queued -= 1
 
+    async def _decode(self, kind: type[Parsed], body: bytes, decode: Decoder) -> Parsed:
+        return await self.lanes.run(costs.decoding_s(body), lambda: kind.parse(decode(body)))
+
+    async def analyze(self, body: bytes, decode: Decoder) -> Decision:
         await self.warm()
         async with self._analysing:
-            return await asyncio.to_thread(work)
+            request = await self._decode(Analysis, body, decode)
+            radar = await self._build(request.config.model_copy(update={"acquisition": "full"}))
+            expected_s = costs.grid_s(radar) + costs.StepCost(radar).expected_s(request.scan)
+            return await self.lanes.run(expected_s, lambda: radar.analyze(request.scan))
 
     def _entry(self, name: str) -> _Entry:
         if (entry := self._entries.get(name)) is None:
@@ -166,10 +171,11 @@ class Radars:
             raise Refusal(404, "unknown_radar", message)
         return entry
 
-    def _make_room(self, name: str, values: int) -> None:
+    def _displaced(self, name: str, radar: Radar) -> list[str]:
         """Only a full service forgets radars, and only those that have long been idle."""
         others = sorted((e.used_at, other) for other, e in self._entries.items() if other != name)
-        values += sum(_grid_values(self._entries[other].radar) for _, other in others)
+        values = costs.grid_values(radar)
+        values += sum(costs.grid_values(self._entries[other].radar) for _, other in others)
         forgotten = []
         while (crowded := len(others) >= self.settings.max_radars) or values > MAX_GRID_VALUES:
             used_at, oldest = others.pop(0)
@@ -177,11 +183,6 @@ class Radars:
                 limit = f"{self.settings.max_radars} radars" if crowded else "search grids"
                 message = f"the service holds its limit of {limit}; DELETE a radar first"
                 raise Refusal(409, "too_many_radars", message)
-            values -= _grid_values(self._entries[oldest].radar)
+            values -= costs.grid_values(self._entries[oldest].radar)
             forgotten.append(oldest)
-        for other in forgotten:
-            del self._entries[other]
-
-
-def _grid_values(radar: Radar) -> int:
-    return len(radar.view.positions) * radar.view.grid_size
+        return forgotten

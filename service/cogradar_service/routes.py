@@ -14,11 +14,12 @@ from cogradar.messages.decision import RadarState
 from cogradar.selection.cards import Card
 from cogradar_service import schema
 from cogradar_service.errors import Refusal
+from cogradar_service.lanes import QUICK_S
 from cogradar_service.radars import Decoder, Radars
 from cogradar_service.schema import RadarName, errors
-from cogradar_service.settings import Settings
 
-_ANALYSIS_DECODERS = {kind: wire.DECODERS[kind] for kind in (wire.JSON, wire.MSGPACK)}
+_ANALYSIS_DECODERS = {kind: decode for kind, decode in wire.DECODERS.items() if kind != wire.NPY}
+_JOINED_INLINE_BYTES = 2**22
 
 
 class Health(BaseModel):
@@ -26,17 +27,17 @@ class Health(BaseModel):
 
 
 def router_for(radars: Radars) -> APIRouter:
-    router, settings = APIRouter(responses=errors(401, 403)), radars.settings
+    router = APIRouter(responses=errors(401, 403))
     radar_path, bad_body = "/v1/radars/{name}", errors(404, 408, 413, 415, 422)
 
     @router.put(radar_path, responses=bad_body | errors(409), openapi_extra=schema.CONFIG_BODY)
     async def put_radar(name: RadarName, request: Request) -> RadarState:
         """Create a radar, or reset it. `next` says what the front end should run first."""
-        return await radars.put(name, await _body(request, settings))
+        return await radars.put(name, await _body(request, radars))
 
-    @router.get("/v1/radars")
-    async def list_radars() -> list[RadarState]:
-        return radars.states()
+    @router.get("/v1/radars", response_model=list[RadarState])
+    async def list_radars() -> Response:
+        return Response(await radars.states(), media_type=wire.JSON)
 
     @router.get(radar_path, responses=errors(404, 422))
     async def show_radar(name: RadarName) -> RadarState:
@@ -59,14 +60,14 @@ def router_for(radars: Radars) -> APIRouter:
         a JSON text frame out.
         """
         decode = _decoder(request, wire.DECODERS)
-        decision = await radars.step(name, await _body(request, settings), decode)
+        decision = await radars.step(name, await _body(request, radars), decode)
         return Response(decision, media_type=wire.JSON)
 
     @router.post("/v1/analyze", responses=bad_body, openapi_extra=schema.ANALYSIS_BODY)
     async def analyze(request: Request) -> Decision:
         """One decision with no state kept. `next` holds the chosen elements and their weights."""
         decode = _decoder(request, _ANALYSIS_DECODERS)
-        return await radars.analyze(await _body(request, settings), decode)
+        return await radars.analyze(await _body(request, radars), decode)
 
     @router.get("/v1/models")
     async def list_models() -> list[Card]:
@@ -102,7 +103,8 @@ def _decoder(request: Request, decoders: Mapping[str, Decoder]) -> Decoder:
     return decoders[kind]
 
 
-async def _body(request: Request, settings: Settings) -> bytes:
+async def _body(request: Request, radars: Radars) -> bytes:
+    settings = radars.settings
     too_large = Refusal(413, "too_large", f"a body may hold up to {settings.max_message_mib} MiB")
     if int(request.headers.get("content-length", 0)) > settings.max_message_bytes:
         raise too_large
@@ -115,4 +117,6 @@ async def _body(request: Request, settings: Settings) -> bytes:
                     raise too_large
     except TimeoutError:
         raise Refusal(408, "timeout", f"the body did not arrive within {wait_s:g} s") from None
-    return b"".join(chunks)
+    if size < _JOINED_INLINE_BYTES:
+        return b"".join(chunks)
+    return await radars.lanes.run(QUICK_S, lambda: b"".join(chunks))

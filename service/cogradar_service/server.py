@@ -30,20 +30,26 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{address}:{listener.getsockname()[1]}"
 
 
-def serve(app: FastAPI, listener: socket.socket, settings: Settings) -> None:
-    """Run until SIGINT or SIGTERM."""
-    config = uvicorn.Config(
+def uvicorn_config(app: FastAPI, settings: Settings) -> uvicorn.Config:
+    return uvicorn.Config(
         app,
         log_level="warning",
         http=limited_protocol(settings.request_wait_s),
         ws_max_size=settings.max_message_bytes,
         ws_per_message_deflate=False,  # Samples are noise-like: it costs time and saves nothing.
+        # A blocking client answers pings only while it reads, so it gets its whole idle time.
+        ws_ping_timeout=settings.idle_s,
         limit_concurrency=settings.max_connections + _SPARE_CONNECTIONS,
         timeout_graceful_shutdown=2,
     )
+
+
+def serve(app: FastAPI, listener: socket.socket, settings: Settings) -> None:
+    """Run until SIGINT or SIGTERM."""
     # uvicorn raises the signal again once it has stopped, which would report a failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    sys.setswitchinterval(0.001)  # How long a heavy step's thread may keep the loop waiting.
+    # How long a heavy thread may keep the others waiting. A small step waits some tens of times.
+    sys.setswitchinterval(0.0001)
     # On matrices this small, BLAS threads spend longer waking each other than working.
     with threadpool_limits(1):
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(uvicorn_config(app, settings)).run([listener])

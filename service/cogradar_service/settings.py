@@ -1,12 +1,9 @@
 """How a service is set up, and its limits. Each is far above what a radar needs."""
 
 import ipaddress
-import os
 import re
-import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from cogradar import ConfigError
 
@@ -47,18 +44,3 @@ def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host.lower() == "localhost"
-
-
-def create_token_file(path: Path) -> None:
-    """Put a random token at `path`, for its owner alone, unless a file is there."""
-    if path.exists():
-        return
-    draft = path.with_name(f".{secrets.token_hex(8)}")
-    try:
-        with open(draft, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(secrets.token_urlsafe(32) + "\n")
-        with suppress(FileExistsError):  # Of two replicas that start together, the first wins.
-            os.link(draft, path)
-        draft.unlink()
-    except OSError as error:
-        raise ConfigError(f"cannot write the token to {path}: {error.strerror}") from None

@@ -69,7 +69,7 @@ def streams_for(radars: Radars) -> APIRouter:
     @router.websocket("/watch")
     async def watch(name: str, socket: WebSocket) -> None:
         async def send_frames() -> None:
-            watcher = Watcher(feed)
+            watcher = Watcher(feed, radars.lanes)
             while True:
                 for frame in await watcher.news(radars.find(name)):
                     await socket.send_text(to_json(frame, inf_nan_mode="null").decode())
@@ -124,7 +124,8 @@ async def _answer(radars: Radars, name: str, frame: Mapping[str, Any]) -> str:
     """Exactly one reply for each frame, so that a client can pair them by order."""
     try:
         if (text := frame.get("text")) is not None:
-            decision = await radars.step(name, text.encode(), wire.decode_json)
+            enough = text[: wire.MAX_JSON_BYTES + 1]  # To be read, or to be refused.
+            decision = await radars.step(name, enough.encode(), wire.decode_json)
         else:
             decision = await radars.step(name, frame["bytes"], wire.decode_msgpack)
         return decision.decode()

@@ -1,6 +1,6 @@
 """The frames of the `watch` stream. All this work happens only while someone watches."""
 
-import asyncio
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,16 @@ from cogradar.loop.report import Fields
 from cogradar.perception.chart import Chart
 from cogradar.perception.scene import Scene
 from cogradar.types import FloatArray
+from cogradar_service.costs import PRODUCT_S
+from cogradar_service.lanes import QUICK_S, Lanes
 from cogradar_service.radars import Feed
 
 Frame = dict[str, Any]
-_INLINE_PRODUCTS = 500_000
 
 
 class Watcher:
-    def __init__(self, feed: Feed) -> None:
-        self._feed, self._told = feed, False
+    def __init__(self, feed: Feed, lanes: Lanes) -> None:
+        self._feed, self._lanes, self._told = feed, lanes, False
         self._radar: Radar | None = None
         self._chart: Chart | None = None
 
@@ -28,7 +29,9 @@ class Watcher:
         fresh = radar is not self._radar or not self._told
         if fresh:
             self._radar, self._told = radar, True
-            self._chart = await asyncio.to_thread(Chart, radar.view) if radar else None
+            self._chart = (
+                await self._lanes.run(QUICK_S, partial(Chart, radar.view)) if radar else None
+            )
             frames.append(self._describe())
         feed, chart = self._feed, self._chart
         scans = [(time_s, decision) for owner, time_s, decision in feed.scans if owner is radar]
@@ -41,9 +44,9 @@ class Watcher:
             scans = [(radar.time_s, radar.last.model_dump())]
         if scans:
             whole = look[1] if look and look[0] is radar else None
-            work = (chart, radar, radar.scene, radar.last, whole)
-            small = len(radar.view.positions) ** 2 * len(chart.directions) < _INLINE_PRODUCTS
-            picture = _picture(*work) if small else await asyncio.to_thread(_picture, *work)
+            work = partial(_picture, chart, radar, radar.scene, radar.last, whole)
+            expected_s = len(radar.view.positions) ** 2 * len(chart.directions) * PRODUCT_S
+            picture = work() if expected_s <= QUICK_S else await self._lanes.run(expected_s, work)
             history = [_row(*scan) for scan in scans]
             frames.append({"type": "scans", "history": history, "dropped": dropped} | picture)
         return frames

@@ -22,6 +22,7 @@ from cogradar_simulator.address import DEFAULT_URL, Address, ServiceError
 Transport = Literal["ws", "rest"]
 Reply = TypeVar("Reply", bound=BaseModel)
 _PASSING = ("unreachable", "unknown_radar")
+_OUTAGES = (502, 503, 504)
 _RETRY_S = 0.1
 
 
@@ -145,9 +146,12 @@ class RadarClient:
     ) -> bytes:
         try:
             url, headers = self.address.radar_url + path, {"content-type": kind}
-            return self._http.request(method, url, content=body, headers=headers).content
+            reply = self._http.request(method, url, content=body, headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise self._unreachable(error) from error
+        if reply.is_error:
+            raise self._refusal(reply.content, reply.status_code)
+        return reply.content
 
     def _exchange(self, frame: bytes) -> bytes | str:
         try:
@@ -158,7 +162,9 @@ class RadarClient:
         except BaseException as error:
             self._drop_stream()  # Or a late reply would be taken for the next scan's.
             if isinstance(error, InvalidStatus):
-                raise self._refusal(bytes(error.response.body or b"")) from error
+                raise self._refusal(
+                    bytes(error.response.body or b""), error.response.status_code
+                ) from error
             if isinstance(error, ConnectionClosed) and error.rcvd and error.rcvd.code == 1009:
                 raise ServiceError(
                     "too_large", f"the scan is too large: {error.rcvd.reason}"
@@ -178,13 +184,17 @@ class RadarClient:
         except ValidationError:
             raise self._refusal(reply) from None
 
-    def _refusal(self, reply: bytes | str) -> ServiceError:
+    def _refusal(self, reply: bytes | str, status: int | None = None) -> ServiceError:
+        """A proxy's answer has only its status to say whether another try could do better."""
         with suppress(ValueError, LookupError, TypeError):
             error = json.loads(reply)["error"]
             return ServiceError(error["code"], error["message"])
-        return ServiceError(
-            "unreachable", f"{self.address.url} does not answer as cogradar: {reply!r:.80}"
-        )
+        if status == 413:
+            return ServiceError(
+                "too_large", f"the scan is too large for the proxy at {self.address.url}"
+            )
+        code = "refused" if status and status >= 400 and status not in _OUTAGES else "unreachable"
+        return ServiceError(code, f"{self.address.url} does not answer as cogradar: {reply!r:.80}")
 
     def _unreachable(self, error: Exception) -> ServiceError:
         cause = str(error) or type(error).__name__

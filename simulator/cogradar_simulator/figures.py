@@ -1,7 +1,8 @@
 """PNG figures from tidy rows."""
 
+import io
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from cogradar.messages.text import printable
+from cogradar_recordings.outputs import write_whole
 
 Row = dict[str, Any]
 
@@ -33,6 +37,7 @@ class Album:
 
     folder: Path
     caveat: str = ""
+    save: Callable[[Path, bytes], None] = write_whole
 
     @contextmanager
     def figure(self, name: str, title: str, panels: int = 1) -> Iterator[list[Axes]]:
@@ -40,11 +45,12 @@ class Album:
         sheet = Figure(figsize=(max(4.4 * panels, 8), 4.8), layout="constrained")
         axes = list(sheet.subplots(1, panels, squeeze=False)[0])
         yield axes
-        sheet.suptitle(title + (self.caveat and f"\n{self.caveat}"), parse_math=False)
+        sheet.suptitle(printable(title) + (self.caveat and f"\n{self.caveat}"), parse_math=False)
         handles, labels = axes[0].get_legend_handles_labels()
         if handles:
             sheet.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
-        sheet.savefig(self.folder / f"{name}.png", dpi=120)
+        sheet.savefig(image := io.BytesIO(), format="png", dpi=120)
+        self.save(self.folder / f"{name}.png", image.getvalue())
 
     def lines(
         self, name: str, title: str, rows: list[Row], x: Axis, *ys: Axis, by: str = "method"

@@ -83,7 +83,7 @@ class Load:
 
     async def _drive(self, starts: list[tuple[Address, list[int]]]) -> float:
         """The scene is held still and made ahead, so that this process spends its time waiting."""
-        still = self.scenario.changed(radar=self.scenario.radar.changed(scan_period_s=1e-12))
+        still = self.scenario.changed(radar=self.scenario.radar.changed(scan_period_s=1e-9))
         front_end, rows = FrontEnd(still), list(range(len(still.radar.array.positions())))
         pool = [
             np.asarray(front_end.scan(n, rows)[0].iq, WIRE_SAMPLE) for n in range(_POOLED_SCANS)

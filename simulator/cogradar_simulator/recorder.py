@@ -6,25 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
-from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S, CustomArray
+from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S
 from cogradar.messages.scan import WIRE_SAMPLE
+from cogradar_recordings.outputs import Outputs
 from cogradar_recordings.sigmf import EXTENSION, sigmf_paths
 from cogradar_simulator.front_end import FrontEnd
 from cogradar_simulator.scenario import Scenario
 
 
-def write_sigmf(scenario: Scenario, path: Path) -> None:
+def write_sigmf(scenario: Scenario, outputs: Outputs, path: Path) -> None:
     """Every element of every scan, so that a replay may choose any of them."""
-    (meta_path, data_path), radar = sigmf_paths(path), scenario.radar
+    (data_path, meta_path), radar = sigmf_paths(path), scenario.radar
     front_end, positions, digest = FrontEnd(scenario), radar.array.positions(), hashlib.sha512()
-    with data_path.open("wb") as file:
+    with outputs.open(data_path) as file:
         for seq in range(scenario.scans):
             scan, _ = front_end.scan(seq, list(range(len(positions))))
             file.write(samples := np.asarray(scan.iq).T.astype(WIRE_SAMPLE).tobytes())
             digest.update(samples)
     # An array in wavelengths has no carrier, so it gets the one whose wavelength is a metre.
-    carrier = radar.array.carrier_hz if isinstance(radar.array, CustomArray) else None
-    metres = positions * SPEED_OF_LIGHT_M_S / (carrier := carrier or SPEED_OF_LIGHT_M_S)
+    carrier = radar.array.carrier_hz or SPEED_OF_LIGHT_M_S
+    metres = positions * SPEED_OF_LIGHT_M_S / carrier
     about = {
         "core:version": "1.2.0",
         "core:datatype": "cf32_le",
@@ -47,4 +48,4 @@ def write_sigmf(scenario: Scenario, path: Path) -> None:
         "spatial:element_geometry": geometry,
     }
     meta = {"global": about, "captures": [capture], "annotations": []}
-    meta_path.write_text(json.dumps(meta, indent=1) + "\n", encoding="utf-8")
+    outputs.write(meta_path, json.dumps(meta, indent=1).encode() + b"\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cogradar import Decision
+from cogradar_recordings.outputs import Outputs
 from cogradar_simulator.run import Record
 
 Cells = dict[str, object]
@@ -47,12 +48,12 @@ def record_cells(record: Record) -> Cells:
 
 
 @contextmanager
-def csv_rows(path: Path | None) -> Iterator[Callable[[Cells], None]]:
+def csv_rows(outputs: Outputs, path: Path | None) -> Iterator[Callable[[Cells], None]]:
     """Yields a function that writes a row, under the first row's header. No path, no file."""
     if path is None:
         yield lambda cells: None
         return
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with outputs.open(path, text=True) as file:
         writer, started = csv.writer(file), False
 
         def write(cells: Cells) -> None:

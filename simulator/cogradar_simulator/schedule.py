@@ -10,7 +10,9 @@ from pydantic import AliasChoices, Field, model_validator
 from cogradar.messages.document import Document
 
 Value = Annotated[float, Field(ge=-1e6, le=1e6)]
-Points = Annotated[list[tuple[float, Value]], Field(min_length=1)]
+Points = Annotated[
+    list[tuple[float, Value]], Field(min_length=1, max_length=200_000, fail_fast=True)
+]
 ROUNDING_S = 1e-9
 """Scan times are products of floats, so an event falls on the scan that is this close to it."""
 

@@ -1,6 +1,6 @@
 """How well a run went."""
 
-import itertools
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from cogradar.messages.decision import Reply
-from cogradar_simulator.judge import GROSS_ERROR_DEG, Estimate, Judge, Verdict
+from cogradar_simulator.judge import GROSS_ERROR_DEG, Judge, Verdict
 from cogradar_simulator.run import Record
 from cogradar_simulator.scenario import Scenario
 
@@ -58,70 +58,102 @@ class Score(Reply):
     latency: Latency
 
 
-def score(scenario: Scenario, records: Sequence[Record]) -> Score:
+def score(scenario: Scenario, records: Iterable[Record]) -> Score:
+    """It reads `records` once, and keeps only a few numbers of each."""
     judge, size = Judge(scenario), len(scenario.radar.array.positions())
-    verdicts = [judge(record.truth, record.decision) for record in records]
-    decisions = [record.decision for record in records]
-    full = [decision.scan == "full" for decision in decisions]
-    subarrays = [d.elements for d in decisions if d.scan == "subarray"]
-    choices = (d.next for d in decisions if d.scan != "subarray" or d.next.reason == "reselect")
-    selectors = [command.selector for command in choices]
-    expected = [(r.truth.targets, r.decision.status == "ok") for r in records]
-    estimates = [estimate for verdict in verdicts for estimate in verdict.estimates]
-    latencies_ms = [1e3 * record.latency_s for record in records]
-    on_subarrays = [verdict for verdict, whole in zip(verdicts, full, strict=True) if not whole]
+    counts, chosen_by, tracks, last_subarray = Counter[str](), Counter[str](), set[int](), None
+    on_subarrays, on_all, latencies_ms, steps_ms = _Tally(), _Tally(), array("d"), array("d")
+    for record in records:
+        truth, decision = record.truth, record.decision
+        verdict = judge(truth, decision)
+        (on_all if decision.scan == "full" else on_subarrays).add(verdict)
+        counts[decision.scan] += 1
+        counts["rows"] += len(decision.elements)
+        if decision.scan == "subarray":
+            counts["switches"] += last_subarray not in (None, decision.elements)
+            last_subarray = decision.elements
+        chosen = decision.scan != "subarray" or decision.next.reason == "reselect"
+        if chosen and decision.next.selector not in ("full", "sweep"):
+            chosen_by[decision.next.selector] += 1
+        if decision.status == "ok":
+            counts["missed"] += truth.targets - len(verdict.estimates)
+        else:
+            counts["unanswered"] += truth.targets > 0
+        counts["false"] += verdict.false_targets
+        for estimate in verdict.estimates:
+            counts["estimates"] += 1
+            counts["gross"] += estimate.error_deg > GROSS_ERROR_DEG
+            counts["covered"] += estimate.covered
+        tracks.update(track.id for track in decision.tracks)
+        latencies_ms.append(1e3 * record.latency_s)
+        steps_ms.append(decision.timing_us.total / 1e3)
+    scans = len(latencies_ms)
     return Score(
-        scans=len(records),
-        full_scan_share=sum(full) / len(records),
-        sweep_scan_share=sum(d.scan == "sweep" for d in decisions) / len(records),
-        saved_share=1 - sum(len(d.elements) for d in decisions) / (size * len(records)),
-        switches=sum(before != after for before, after in itertools.pairwise(subarrays)),
-        chosen_by=Counter(name for name in selectors if name not in ("full", "sweep")),
-        unanswered=sum(targets > 0 and not ok for targets, ok in expected),
-        missed_targets=sum(targets for targets, ok in expected if ok) - len(estimates),
-        gross_errors=sum(estimate.error_deg > GROSS_ERROR_DEG for estimate in estimates),
-        false_targets=sum(verdict.false_targets for verdict in verdicts),
-        coverage=float(np.mean([each.covered for each in estimates])) if estimates else None,
-        tracks=len({track.id for decision in decisions for track in decision.tracks}),
-        subarray_scans=_accuracy(on_subarrays),
-        full_scans=_accuracy(itertools.compress(verdicts, full)),
-        sinr=_sinr(on_subarrays or verdicts),
+        scans=scans,
+        full_scan_share=counts["full"] / scans,
+        sweep_scan_share=counts["sweep"] / scans,
+        saved_share=1 - counts["rows"] / (size * scans),
+        switches=counts["switches"],
+        chosen_by=chosen_by,
+        unanswered=counts["unanswered"],
+        missed_targets=counts["missed"],
+        gross_errors=counts["gross"],
+        false_targets=counts["false"],
+        coverage=counts["covered"] / counts["estimates"] if counts["estimates"] else None,
+        tracks=len(tracks),
+        subarray_scans=on_subarrays.accuracy(),
+        full_scans=on_all.accuracy(),
+        sinr=(on_all if counts["full"] == scans else on_subarrays).sinr(),
         reference="greedy" if "greedy" in judge.methods else next(iter(judge.methods), None),
         latency=Latency(
             median_ms=float(np.median(latencies_ms)),
             p99_ms=float(np.percentile(latencies_ms, 99)),
             worst_ms=max(latencies_ms),
-            step_median_ms=float(np.median([d.timing_us.total for d in decisions])) / 1e3,
+            step_median_ms=float(np.median(steps_ms)),
         ),
     )
 
 
-def _accuracy(verdicts: Iterable[Verdict]) -> Accuracy | None:
-    estimates: list[Estimate] = [each for verdict in verdicts for each in verdict.estimates]
-    if not estimates:
-        return None
-    best = [each.best_bound_deg for each in estimates if each.best_bound_deg is not None]
-    return Accuracy(
-        estimates=len(estimates),
-        rmse_deg=_rms([each.error_deg for each in estimates]),
-        bound_deg=_rms([each.bound_deg for each in estimates]),
-        best_bound_deg=_rms(best) if best else None,
-    )
+class _Tally:
+    """The verdicts on one kind of scan."""
+
+    def __init__(self) -> None:
+        self._errors, self._bounds, self._best_bounds = array("d"), array("d"), array("d")
+        self._sinr, self._best_sinr = array("d"), array("d")
+
+    def add(self, verdict: Verdict) -> None:
+        for estimate in verdict.estimates:
+            self._errors.append(estimate.error_deg)
+            self._bounds.append(estimate.bound_deg)
+            if estimate.best_bound_deg is not None:
+                self._best_bounds.append(estimate.best_bound_deg)
+        if verdict.sinr_db is not None:
+            self._sinr.append(verdict.sinr_db)
+        if verdict.best_sinr_db is not None:
+            self._best_sinr.append(verdict.best_sinr_db)
+
+    def accuracy(self) -> Accuracy | None:
+        if not self._errors:
+            return None
+        return Accuracy(
+            estimates=len(self._errors),
+            rmse_deg=_rms(self._errors),
+            bound_deg=_rms(self._bounds),
+            best_bound_deg=_rms(self._best_bounds) if self._best_bounds else None,
+        )
+
+    def sinr(self) -> Sinr | None:
+        reached, best = self._sinr, self._best_sinr
+        if not reached:
+            return None
+        losses = np.subtract(best, reached) if best else None
+        return Sinr(
+            mean_db=float(np.mean(reached)),
+            best_db=float(np.mean(best)) if best else None,
+            mean_loss_db=None if losses is None else float(losses.mean()),
+            p95_loss_db=None if losses is None else float(np.percentile(losses, 95)),
+        )
 
 
-def _sinr(verdicts: Sequence[Verdict]) -> Sinr | None:
-    reached = [verdict.sinr_db for verdict in verdicts if verdict.sinr_db is not None]
-    best = [verdict.best_sinr_db for verdict in verdicts if verdict.best_sinr_db is not None]
-    if not reached:
-        return None
-    losses = np.subtract(best, reached) if best else None
-    return Sinr(
-        mean_db=float(np.mean(reached)),
-        best_db=float(np.mean(best)) if best else None,
-        mean_loss_db=None if losses is None else float(losses.mean()),
-        p95_loss_db=None if losses is None else float(np.percentile(losses, 95)),
-    )
-
-
-def _rms(values: list[float]) -> float:
+def _rms(values: Sequence[float]) -> float:
     return float(np.sqrt(np.mean(np.square(values))))

@@ -38,7 +38,7 @@ class Stage:
     """The show goes on without the stream: nothing here ever ends a run by failing."""
 
     def __init__(self, address: Address, name: str, scenario: Scenario, controllable: bool) -> None:
-        self._address, self._controllable = address, controllable
+        self._address, self.controllable = address, controllable
         self.name, self.scenario = name, scenario
         # The page picks by name from this table, so it can never make the simulator open a file.
         self._scenarios = {each: Scenario.load(each) for each in Scenario.names() * controllable}
@@ -96,14 +96,14 @@ class Stage:
             "time_s": time_s,
             "sources": sources,
             "latency_ms": 1e3 * record.latency_s,
-            "controllable": self._controllable,
+            "controllable": self.controllable,
             "paused": self._paused,
             "scenario": self.name,
             "scenarios": list(self._scenarios),
         }
 
     def _obey(self, control: Control) -> None:
-        if not self._controllable:
+        if not self.controllable:
             return
         if control.paused is not None:
             self._paused = control.paused

@@ -1,4 +1,5 @@
 import csv
+import re
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pytest import approx
 
 from cogradar import CogradarError
 from cogradar_simulator.scenario import BUILT_IN
-from programs import COGRADAR, cli, eventually, free_port, started
+from programs import COGRADAR, cli, eventually, free_port, refusal, started, tool
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 STUDY = """
@@ -23,12 +24,6 @@ refresh = [{ every = 10 }, { kind = "adaptive" }]
 """
 
 
-def refusal(*words):
-    run = subprocess.run([*COGRADAR, *map(str, words)], capture_output=True, text=True, timeout=90)
-    assert (run.returncode, run.stdout, run.stderr.count("\n")) == (1, "", 1), run.stderr
-    return run.stderr
-
-
 def test_the_demo_reaches_the_bound():
     result = cli("demo", "--json")
     assert result["subarray_scans"]["rmse_deg"] < 1.15 * result["subarray_scans"]["best_bound_deg"]
@@ -37,8 +32,10 @@ def test_the_demo_reaches_the_bound():
 
 def test_a_busy_port_and_an_absent_service_are_one_line_each():
     with socket.create_server(("127.0.0.1", 0)) as busy:
-        assert "already in use" in refusal("serve", "--port", busy.getsockname()[1])
-    assert "no answer" in refusal("simulate", "sweep", "--url", f"127.0.0.1:{free_port()}")
+        [taken] = refusal("serve", "--port", busy.getsockname()[1]).splitlines()
+    [absent] = refusal("simulate", "sweep", "--url", f"127.0.0.1:{free_port()}").splitlines()
+    assert "already in use" in taken
+    assert "no answer" in absent
 
 
 def test_reproduce_refuses_before_any_work(tmp_path, monkeypatch):
@@ -148,3 +145,14 @@ def test_the_examples_find_their_target(url, command):
         output = example.communicate(timeout=90)[0]
     assert example.returncode == 0, output
     assert "60.0" in output or "59.9" in output
+
+
+def test_the_octave_client_finds_its_target_by_json_and_by_bytes_in_column_order(url):
+    command = [tool("octave-cli"), "-q", "--eval", f"randn('state', 1); front_end('{url}')"]
+    with started(*command, cwd=EXAMPLES) as example:
+        output = example.communicate(timeout=90)[0]
+    found = re.findall(r"(?m)^(iq|covariance): ([\d.]+) degrees on (\d+)", output)
+    assert {(kind, rows) for kind, _, rows in found} == {
+        (kind, rows) for kind in ("iq", "covariance") for rows in ("12", "6")
+    }, output
+    assert [float(azimuth) for _, azimuth, _ in found] == approx([60] * 12, abs=0.2)

@@ -2,7 +2,7 @@ import csv
 import itertools
 import json
 import pickle
-import tarfile
+import subprocess
 
 import h5py
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.io import savemat
 
 from cogradar import CogradarError
 from cogradar_recordings.recording import Hints, Recording
-from programs import cli
+from programs import cli, tool
 from scenes import ULA, line, noise, ring, samples, wave
 
 RNG = np.random.default_rng(5)
@@ -84,16 +84,85 @@ def test_covariances_need_their_snapshots(tmp_path):
     assert len(decision["next"]["elements"]) == 4
 
 
-@pytest.mark.parametrize("scale", [3, 1500])
-def test_raw_files_tell_their_own_type(tmp_path, scale):
-    integers = (scale * LONG.T.copy().view("f4")).round().clip(-32000, 32000).astype("<i2")
-    for values in (integers, integers.astype("<f4"), integers.astype("<f4") * 2.0**-30):
-        values.tofile(path := tmp_path / "capture.bin")
-        assert (np.hstack(read(path, channels=8)) == values.astype("f4").view("c8").T).all()
-    with pytest.raises(CogradarError, match="--channels"):
+@pytest.mark.parametrize("form", ["struct", "cell", "cells of channels", "v7.3"])
+def test_the_members_of_a_matlab_struct_or_cell_array_stack(tmp_path, form):
+    members = LONG if form == "cells of channels" else SCANS
+    cells = np.empty(len(members), object)
+    cells[:] = list(members)
+    structs = np.rec.fromarrays([cells, np.arange(len(cells))], names="iq,time")
+    savemat(path := tmp_path / "a.mat", {"capture": structs if form == "struct" else cells})
+    if form == "v7.3":
+        save_mat_73(path, np.zeros((2, 2), complex))
+        with h5py.File(path, "r+") as file:
+            for n, scan in enumerate(SCANS):
+                file[f"#refs#/{n}"] = np.rec.fromarrays(
+                    [scan.T.real, scan.T.imag], names="real,imag"
+                )
+            references = [[file[f"#refs#/{n}"].ref] for n in range(len(SCANS))]
+            file.create_dataset("frames/iq", data=references, dtype=h5py.ref_dtype)
+    assert (read(path, snapshots=30) == SCANS).all()
+
+
+def test_unlike_cells_are_named_one_by_one(tmp_path):
+    cells = np.empty(2, object)
+    cells[:] = [SCANS[0], LONG]
+    savemat(path := tmp_path / "a.mat", {"c": cells})
+    with pytest.raises(CogradarError, match=r"c\(1\) and c\(2\) could each"):
         read(path)
-    with pytest.raises(CogradarError, match="not whole samples of 7 channels"):
-        read(path, channels=7)
+    assert (read(path, variable="c(2)", snapshots=30) == SCANS).all()
+
+
+def test_octaves_own_formats_get_the_hint_and_its_v7_is_read(tmp_path):
+    script = (
+        "for n = 1:3, s(n).iq = exp(1i * pi * (0:7)' * cosd(60)) * exp(1i * (1:30) .^ 2); end; "
+        "save text.mat s; save -binary binary.mat s; save -v7 v7.mat s"
+    )
+    subprocess.run([tool("octave-cli"), "-q", "--eval", script], cwd=tmp_path, check=True)
+    for name in ("text.mat", "binary.mat"):
+        with pytest.raises(CogradarError, match="save -v7"):
+            read(tmp_path / name)
+    decision = cli("analyze", tmp_path / "v7.mat", "--array", "ula:8", "--scan", 2, "--json")
+    assert azimuths(decision) == [approx(60, abs=0.01)]
+
+
+def panel(rows, columns):
+    """[rows, columns, snapshots], of a source at 60°."""
+    places = [(0.5 * x, 0.5 * y, 0) for y in range(rows) for x in range(columns)]
+    return samples(RNG, np.array(places), [(60, 30, 15)], 128).reshape(rows, columns, -1)
+
+
+@pytest.mark.parametrize(
+    ("sides", "order", "axes"),
+    [
+        ((6, 4), (0, 1, 2), None),
+        ((6, 4), (1, 0, 2), None),
+        ((6, 4), (2, 1, 0), None),
+        ((4, 4), (0, 1, 2), "rows,columns,snapshots"),
+        ((4, 4), (1, 2, 0), "columns,snapshots,rows"),
+    ],
+)
+def test_a_panel_keeps_its_two_axes(tmp_path, sides, order, axes):
+    savemat(path := tmp_path / "a.mat", {"x": panel(*sides).transpose(order)})
+    flags = ["--array", "ura:{}x{}".format(*sides), "--elevations", 0, 90, "--json"]
+    decision = cli("analyze", path, *flags, *(["--axes", axes] if axes else []))
+    assert azimuths(decision) == [approx(60, abs=0.5)]
+
+
+def test_a_square_panel_must_say_which_axis_is_which(tmp_path):
+    np.save(path := tmp_path / "a.npy", panel(4, 4))
+    with pytest.raises(CogradarError, match="--axes rows,columns,snapshots"):
+        cli("analyze", path, "--array", "ura:4x4")
+    np.save(path, panel(6, 4))
+    with pytest.raises(CogradarError, match="4 rows of 6, and the array has 6 of 4"):
+        cli("analyze", path, "--array", "ura:6x4", "--axes", "columns,rows,snapshots")
+
+
+def test_a_short_name_takes_its_spacing_as_a_length(tmp_path):
+    np.save(path := tmp_path / "a.npy", samples(RNG, line(8, 0.4), [(60, 20)]))
+    command = ["analyze", path, "--array", "ula:8:40", "--carrier-hz", 2.99792458e9, "--json"]
+    assert azimuths(cli(*command, "--units", "mm")) == [approx(60, abs=0.2)]
+    with pytest.raises(CogradarError, match="--units"):
+        cli(*command)
 
 
 def test_nothing_is_unpickled(tmp_path):
@@ -109,46 +178,6 @@ def test_nothing_is_unpickled(tmp_path):
         with pytest.raises(CogradarError):
             read(tmp_path / name, variable="x")
     assert not (tmp_path / "sprung").exists()
-
-
-@pytest.mark.parametrize(
-    ("datatype", "part"), [("cf32_le", "<f4"), ("ci16_be", ">i2"), ("cu8", "u1")]
-)
-@pytest.mark.parametrize("form", ["interleaved", "collection", "archive"])
-def test_sigmf_with_its_own_geometry(tmp_path, datatype, part, form):
-    # A line along y at 1 GHz, and a source 20° clockwise of the boresight.
-    metres = np.outer(0.15 * np.arange(4), [0, 1, 0])
-    data = 5 * samples(RNG, metres / 0.299792458, [(-20, 10)], 500)
-    geometry = {"spatial:element_geometry": [{"point": point} for point in metres.tolist()]}
-    groups = [[0, 1, 2, 3]] if form == "interleaved" else [[2], [0], [3], [1]]
-    for group in groups:
-        turned = data[group].T.copy() * np.exp(1j * np.radians(30 * group[0]))
-        (turned.view("f8") + 127.5 * (part == "u1")).round().astype(part).tofile(
-            tmp_path / f"c{group[0]}.sigmf-data"
-        )
-        about = {
-            "core:datatype": datatype,
-            "core:num_channels": len(group),
-            "spatial:channel_index": group[0],
-        }
-        capture = {"core:frequency": 1e9, "spatial:phase_offset": 30 * group[0]} | (
-            geometry if len(group) > 1 else {}
-        )
-        (path := tmp_path / f"c{group[0]}.sigmf-meta").write_text(
-            json.dumps({"global": about, "captures": [capture]})
-        )
-    if form != "interleaved":
-        streams = {"core:streams": [{"name": f"c{group[0]}"} for group in groups]}
-        (path := tmp_path / "all.sigmf-collection").write_text(
-            json.dumps({"collection": streams | geometry})
-        )
-    if form == "archive":
-        files = list(tmp_path.iterdir())
-        with tarfile.open(path := tmp_path / "all.sigmf", "w") as archive:
-            for file in files:
-                archive.add(file, f"all/{file.name}")
-                file.unlink()
-    assert azimuths(cli("analyze", path, "--json")) == [approx(-20, abs=0.3)]
 
 
 def rows(path):
@@ -248,6 +277,24 @@ def test_calibrate_names_a_wrong_convention_and_writes_nothing(
     assert cli(*command, flag or "--anyway", "--json")["looks"] == (
         [] if flag else ["mirrored in y (azimuth runs clockwise)"]
     )
+
+
+@pytest.mark.parametrize(
+    ("elements", "pairs"), [(4, [[1, 2]]), (8, [[0, 5]]), (12, [[1, 2], [6, 7]]), (48, [[20, 21]])]
+)
+def test_calibrate_names_swapped_channels(tmp_path, elements, pairs):
+    order, rng = np.arange(elements), np.random.default_rng(elements)
+    for pair in pairs:
+        order[pair] = pair[::-1]
+    errors = np.exp(0.1 * noise(rng, elements))
+    command = ["--array", f"ula:{elements}", "--azimuth", 60, "--out", tmp_path / "c.csv"]
+    path = capture(tmp_path / "a.npy", line(elements), 60, errors, lambda data: data[order])
+    with pytest.raises(CogradarError, match="swapped between channels") as refusal:
+        cli("calibrate", path, *command)
+    assert all("{} and {}".format(*pair) in str(refusal.value) for pair in pairs)
+    assert not (tmp_path / "c.csv").exists()
+    straight = capture(path, line(elements), 60, errors)
+    assert cli("calibrate", straight, *command, "--json")["looks"] == []
 
 
 def test_calibrate_needs_one_clear_source(tmp_path):

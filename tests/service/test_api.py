@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 
 from cogradar import Decision, Radar
 from cogradar_simulator import InProcess, RadarClient, Scenario, ServiceError, play
-from scenes import BEAM, UCA, ring, samples
+from scenes import BEAM, UCA, line, ring, samples
 
 DATA = samples(np.random.default_rng(0), ring(), [(108, 10)]).astype("<c8")
 FRAME = msgpack.packb({"iq": DATA.tobytes(), "elements": list(range(20))})
@@ -52,6 +52,8 @@ def test_every_way_in_gives_the_librarys_answer(http, url):
         streamed = json.loads(stream.recv())
     replies = [
         post(http, FRAME, "application/msgpack"),
+        post(http, FRAME, "application/vnd.msgpack"),
+        post(http, FRAME, "application/x-msgpack"),
         post(http, npy.getvalue(), "application/x-npy"),
         post(http, json.dumps({"iq": PAIRS}), "application/json; charset=utf-8"),
         http.post("/v1/analyze", json={"config": UCA, "scan": {"iq": PAIRS}}),
@@ -81,7 +83,8 @@ def test_a_scenario_through_the_service_matches_one_in_process(url, transport):
         (b'{"iq": [[[NaN, 1]], [[1, 1]]], "elements": [0, 1]}', "application/json", 422, "NaN"),
         (b'{"time_s": Infinity}', "application/json", 422, "time_s"),
         (b'{"\\ud800": 1}', "application/json", 422, ""),
-        (b"[" * 100_000, "application/json", 422, "not valid JSON"),
+        (b"[" * 9000, "application/json", 422, "not valid JSON"),
+        (b"[" * 100_000, "application/json", 422, "more than 10,000 values"),
         (b" " * 5_000_000, "application/json", 422, "send samples as bytes"),
         (
             msgpack.packb({"iq": [[[]] * 60_000] * 20}),
@@ -91,7 +94,7 @@ def test_a_scenario_through_the_service_matches_one_in_process(url, transport):
         ),
         (FRAME, "text/plain", 415, "Content-Type"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_request_names_its_cause_and_changes_nothing(http, body, kind, status, cause):
     reply = post(http, body, kind)
@@ -174,6 +177,18 @@ def test_a_watcher_gets_the_spectrum_and_the_pattern(http, url):
     assert max(frame["full_spectrum_db"]) == approx(10, abs=1)
     assert frame["pattern_db"][108] == approx(0, abs=0.1)
     assert [row["reason"] for row in frame["history"]] == ["select"]
+
+
+def test_a_large_arrays_chart_is_whole_though_it_is_made_in_blocks(http, url, rng):
+    http.put("/v1/radars/a", json=UCA | {"array": {"kind": "ula", "elements": 128}})
+    np.save(npy := io.BytesIO(), samples(rng, line(128), [(130, 10)]))
+    with socket(url, "watch") as watch:
+        azimuths = np.array(json.loads(watch.recv())["azimuths_deg"])
+        post(http, npy.getvalue(), "application/x-npy")
+        frame = json.loads(watch.recv())
+    for curve in (frame["spectrum_db"], frame["pattern_db"]):
+        assert len(curve) == len(azimuths)
+        assert azimuths[np.argmax(curve)] == approx(130, abs=0.2)
 
 
 def test_the_scene_stream_relays_to_the_others_of_one_radar_only(url):

@@ -16,7 +16,9 @@ from scipy.io import savemat
 
 from cogradar import CogradarError, Radar, Scan
 from cogradar.messages import wire
+from cogradar_recordings.outputs import Outputs
 from cogradar_recordings.recording import Hints, Recording, facts_of
+from cogradar_recordings.sigmf import sigmf_paths
 from cogradar_recordings.tables import read_calibration, read_positions
 from cogradar_simulator import Scenario
 from cogradar_simulator.recorder import write_sigmf
@@ -86,7 +88,8 @@ def test_samples_of_any_value(data):
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fuzz")
-    write_sigmf(Scenario.load("sweep").changed(scans=1), folder / "a")
+    with Outputs(*sigmf_paths(folder / "a")) as outputs:
+        write_sigmf(Scenario.load("sweep").changed(scans=1), outputs, folder / "a")
     return folder, {
         "a.npy": saved(np.save, DATA),
         "a.npz": saved(np.savez, DATA),
@@ -109,8 +112,11 @@ def test_damaged_files(files, name, changes):
             assert np.isfinite(read_calibration(path)).all()
         return
     with suppress(CogradarError):
-        facts_of(path)
-        assert all(len(scan) == 12 for scan in Recording(path, 12, Hints(channels=12)))
+        facts_of(path, Hints())
+        assert all(
+            len(scan) == 12
+            for scan in Recording(path, 12, Hints(sample_type="cf32", layout="planar"))
+        )
 
 
 @settings(seeded, max_examples=8)

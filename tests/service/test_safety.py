@@ -1,9 +1,12 @@
+import asyncio
 import json
 import signal
 import socket
 import stat
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import httpx
@@ -13,10 +16,15 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from cogradar import ConfigError
+from cogradar import ConfigError, Radar, Scan
+from cogradar_service.app import create_app
 from cogradar_service.connections import MAX_HEADER_BYTES
+from cogradar_service.costs import StepCost
+from cogradar_service.lanes import Lanes
+from cogradar_service.server import uvicorn_config
 from cogradar_service.settings import Settings
 from cogradar_simulator import RadarClient, ServiceError
+from cogradar_simulator.address import Address
 from programs import TOKEN, answers, eventually, free_port, serving
 from scenes import UCA, ULA, custom, line, ring, samples
 
@@ -183,6 +191,71 @@ def test_a_heavy_scan_does_not_stall_other_radars(url, rng):
         assert waiting.result().next.selector == "exhaustive"
         slow.delete()
         quick.delete()
+
+
+def test_a_scan_is_costed_by_the_rows_that_were_sent_and_by_how_long_the_last_took():
+    wide = StepCost(Radar(ULA | {"array": {"kind": "ula", "elements": 512}}))
+    few, every = (Scan.parse({"iq": bytes(80 * rows), "snapshots": 10}) for rows in (6, 512))
+    assert wide.expected_s(every) > 50 * wide.expected_s(few)
+    assert not wide.is_quick(every)
+    assert not wide.is_quick(Scan.parse({"iq": bytes(80 * 512)}))
+    small = StepCost(Radar(ULA))
+    assert small.is_quick(few)
+    small.learn(few, 0.3)
+    assert small.expected_s(few) == pytest.approx(0.3)
+    for _ in range(101):
+        small.learn(few, 1e-4)
+    assert small.is_quick(few)
+
+
+def test_small_work_does_not_queue_behind_large_work():
+    async def race():
+        lanes, release = Lanes(), threading.Event()
+        large = [asyncio.ensure_future(lanes.run(2, release.wait)) for _ in range(300)]
+        try:
+            async with asyncio.timeout(30):
+                return [await lanes.run(seconds, lambda: "done") for seconds in (0, 0.02, 0.2)]
+        finally:
+            release.set()
+            await asyncio.gather(*large)
+
+    assert asyncio.run(race()) == ["done"] * 3
+
+
+def test_a_client_has_its_whole_idle_time_to_answer_a_ping():
+    assert uvicorn_config(create_app(), Settings()).ws_ping_timeout == Settings().idle_s == 300
+
+
+@pytest.mark.parametrize("transport", ["ws", "rest"])
+def test_a_scan_that_is_too_large_is_refused_and_not_sent_again(strict, transport):
+    with RadarClient("b", strict.url, transport, token=TOKEN, reconnect_s=3) as client:
+        client.configure(UCA)
+        with pytest.raises(ServiceError) as refusal:
+            client.step({"iq": bytes(20 * 2**20)})
+    assert refusal.value.code == "too_large"
+
+
+@pytest.mark.parametrize(
+    ("status", "code"), [(413, "too_large"), (400, "refused"), (502, "unreachable")]
+)
+def test_only_a_proxys_outage_is_tried_again(url, status, code):
+    class Proxy(BaseHTTPRequestHandler):
+        def do_POST(self):
+            sent.append(self.rfile.read(int(self.headers["content-length"])))
+            self.send_error(status)
+
+    sent = []
+    with (
+        HTTPServer(("127.0.0.1", 0), Proxy) as proxy,
+        RadarClient("p", url, "rest", reconnect_s=0) as client,
+    ):
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        client.configure(ULA)
+        client.address = Address("p", f"127.0.0.1:{proxy.server_port}")
+        with pytest.raises(ServiceError) as refusal:
+            client.step(np.ones((12, 1), complex))
+        proxy.shutdown()
+    assert (refusal.value.code, len(sent)) == (code, 2 if status == 502 else 1)
 
 
 def test_a_client_that_never_reads_is_no_longer_read_from(url, rng):

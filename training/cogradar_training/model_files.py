@@ -1,15 +1,20 @@
 """A model on disk: NAME.onnx beside its card."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from cogradar.selection.cards import Card
-from cogradar_recordings.outputs import reserve, write_whole
+from cogradar_recordings.outputs import Outputs
 
 
-def reserve_model(folder: Path, name: str, replace: bool) -> None:
-    reserve(folder / f"{name}.onnx", folder / f"{name}.json", replace=replace)
+class ModelFiles:
+    """Make this before training, so that a name that is taken is refused first."""
 
+    def __init__(self, folder: Path, name: str, replace: bool, inputs: Iterable[Path]) -> None:
+        self._onnx, self._card = folder / f"{name}.onnx", folder / f"{name}.json"
+        self._outputs = Outputs(self._onnx, self._card, replace=replace, inputs=inputs)
 
-def write_model(folder: Path, card: Card, onnx: bytes) -> None:
-    write_whole(folder / f"{card.name}.onnx", onnx)
-    write_whole(folder / f"{card.name}.json", card.model_dump_json(indent=1).encode() + b"\n")
+    def write(self, card: Card, onnx: bytes) -> None:
+        with self._outputs as outputs:
+            outputs.write(self._onnx, onnx)
+            outputs.write(self._card, card.model_dump_json(indent=1).encode() + b"\n")

@@ -1,6 +1,7 @@
 """From a recipe to a classifier and its card."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from cogradar_training.course import Course
 from cogradar_training.export import export_error, quantised, to_onnx
 from cogradar_training.fitting import fit_folds, fit_fresh
 from cogradar_training.labels import ENUMERATED_SUBARRAYS
-from cogradar_training.model_files import reserve_model, write_model
+from cogradar_training.model_files import ModelFiles
 from cogradar_training.networks import NETWORKS
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import Recipe
@@ -29,11 +30,12 @@ def train(
     *,
     recording: Recording | None = None,
     replace: bool = False,
+    inputs: Iterable[Path] = (),
     track: Track = silently,
 ) -> ClassifierCard:
     """Label, train, export, check and score; then write NAME.onnx and NAME.json into `out`."""
     name, radar = recipe.name or "model", recipe.radar
-    reserve_model(out, name, replace)
+    files = ModelFiles(out, name, replace, inputs)
     course = (
         Course(recipe, track) if recording is None else RecordedCourse(recipe, recording, track)
     )
@@ -49,9 +51,9 @@ def train(
             fit_fresh(network, world, table, schedule, training_rng, track)
 
     probes = world.draw(64, test_rng)
-    inputs = {"planes": covariance_planes(world.covariances(probes, test_rng))}
-    onnx = to_onnx(network, inputs, {"planes": {0: "batch"}})
-    error = export_error(network, Network(onnx), inputs)
+    planes = {"planes": covariance_planes(world.covariances(probes, test_rng))}
+    onnx = to_onnx(network, planes, {"planes": {0: "batch"}})
+    error = export_error(network, Network(onnx), planes)
     served = Network(onnx := quantised(onnx) if recipe.quantise else onnx)
     exact = is_enumerable(world.criterion(probes[0]), world.switch, ENUMERATED_SUBARRAYS)
     card = ClassifierCard(
@@ -74,5 +76,5 @@ def train(
         export_error=error,
         sha256=hashlib.sha256(onnx).hexdigest(),
     )
-    write_model(out, card, onnx)
+    files.write(card, onnx)
     return card

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,18 +13,28 @@ from cogradar.types import FloatArray
 
 MAX_ELEMENTS = 512
 SPEED_OF_LIGHT_M_S = 299_792_458.0
+_LEAST_SPACING, _MOST_SPACING = 1e-3, 1e3
 
 Count = Annotated[int, Field(ge=2, le=MAX_ELEMENTS)]
 Side = Annotated[int, Field(ge=1, le=MAX_ELEMENTS)]
-Spacing = Annotated[float, Field(ge=1e-3, le=1e3)]
+Spacing = Annotated[float, Field(ge=_LEAST_SPACING, le=_MOST_SPACING)]
 Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
 Point = Annotated[list[Coordinate], Field(min_length=2, max_length=3)]
 Points = Annotated[list[Point], Field(min_length=2, max_length=MAX_ELEMENTS)]
 
 
+def _unless_given(description: str, most: float) -> Any:
+    """Left out of a stored config unless it is set, so that finished runs keep their keys."""
+    return Field(
+        None, gt=0, le=most, description=description, exclude_if=lambda value: value is None
+    )
+
+
 class _Array(Document):
     calibration: list[tuple[float, float]] | None = Field(
-        None, description="[re, im] for each element; it multiplies that element's samples."
+        None,
+        max_length=MAX_ELEMENTS,
+        description="[re, im] for each element; it multiplies that element's samples.",
     )
 
     @abstractmethod
@@ -34,7 +44,7 @@ class _Array(Document):
     @model_validator(mode="after")
     def _check_elements(self) -> Self:
         positions = self.positions()
-        if geometry.diameter(positions) < 1e-3:
+        if np.linalg.norm(np.ptp(positions, axis=0)) < 1e-3:
             raise ValueError("all elements are at one point; check the units of the positions")
         if self.calibration is not None:
             if len(self.calibration) != len(positions):
@@ -47,7 +57,33 @@ class _Array(Document):
         return self
 
 
-class LinearArray(_Array):
+class _Regular(_Array):
+    """Its size is in wavelengths, or in metres with a carrier."""
+
+    spacing_m: float | None = _unless_given("Instead of spacing_wavelengths.", 1e9)
+    carrier_hz: float | None = _unless_given("Required with a size in metres.", 1e16)
+
+    def _metres_apart(self) -> float | None:
+        return self.spacing_m
+
+    @model_validator(mode="after")
+    def _fill_in_wavelengths(self) -> Self:
+        if (metres := self._metres_apart()) is None:
+            return self
+        if self.carrier_hz is None:
+            raise ValueError("a size in metres needs carrier_hz")
+        spacing, fields = metres * self.carrier_hz / SPEED_OF_LIGHT_M_S, vars(self)
+        apart = f"at {self.carrier_hz:g} Hz the elements are {spacing:.4g} wavelengths apart"
+        if not _LEAST_SPACING <= spacing <= _MOST_SPACING:
+            raise ValueError(f"{apart}; check the units")
+        stated = "spacing_wavelengths" in self.model_fields_set
+        if stated and not math.isclose(fields["spacing_wavelengths"], spacing, rel_tol=1e-6):
+            raise ValueError(f"{apart}; leave spacing_wavelengths out")
+        fields["spacing_wavelengths"] = spacing
+        return self
+
+
+class LinearArray(_Regular):
     """A line along +x, so broadside is azimuth 90°."""
 
     kind: Literal["ula"]
@@ -58,24 +94,34 @@ class LinearArray(_Array):
         return geometry.linear(self.elements, self.spacing_wavelengths)
 
 
-class CircularArray(_Array):
+class CircularArray(_Regular):
     """A ring in the xy-plane that runs anticlockwise from +x."""
 
     kind: Literal["uca"]
     elements: Count
     spacing_wavelengths: Spacing = Field(0.5, description="Between neighbours, in a straight line.")
+    radius_m: float | None = _unless_given("Instead of a spacing.", 1e9)
+
+    def _metres_apart(self) -> float | None:
+        if self.radius_m is None:
+            return self.spacing_m
+        if self.spacing_m is not None:
+            raise ValueError("give radius_m or spacing_m, not both")
+        return 2 * self.radius_m * math.sin(math.pi / self.elements)
 
     def positions(self) -> FloatArray:
         return geometry.circular(self.elements, self.spacing_wavelengths)
 
 
-class _Grid(_Array):
+class _Grid(_Regular):
     elements: Count | None = Field(None, description="Alone, it makes a square grid.")
     rows: Side | None = Field(None, description="Along y.")
     columns: Side | None = Field(None, description="Along x.")
     spacing_wavelengths: Spacing = 0.5
 
-    def positions(self) -> FloatArray:
+    @property
+    def sides(self) -> tuple[int, int]:
+        """Rows and columns."""
         total = self.elements or 0
         rows = self.rows or (total // self.columns if self.columns else math.isqrt(total))
         columns = self.columns or (total // self.rows if self.rows else rows)
@@ -84,7 +130,10 @@ class _Grid(_Array):
                 f"give rows and columns that make 2 to {MAX_ELEMENTS} elements, or a square "
                 "number of elements; if you give all three, they must agree"
             )
-        return geometry.rectangular(rows, columns, self.spacing_wavelengths)
+        return rows, columns
+
+    def positions(self) -> FloatArray:
+        return geometry.rectangular(*self.sides, self.spacing_wavelengths)
 
 
 class RectangularArray(_Grid):

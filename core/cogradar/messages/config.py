@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from cogradar.messages.arrays import Array
+from cogradar.messages.arrays import MAX_ELEMENTS, Array
 from cogradar.messages.document import AnyCase, Document, Name, Range
 from cogradar.perception.view import Sector, View
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
@@ -24,6 +24,12 @@ from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray
 
 SELECTORS = ("auto", "exhaustive", "greedy", "random", "fixed")
+_FIRST_FRONT_DEG = -6.9
+"""Of a flat array's two normals, the front is the one from here to 180° further on: +y for a line
+along x, and +x for one along y. The choice must flip somewhere, so it does at no usual angle."""
+_UPRIGHT = 0.7
+"""The level part of a panel's normal: it leans by up to a little over 45°."""
+Elements = Annotated[list[int], Field(max_length=MAX_ELEMENTS)]
 
 Azimuth = Annotated[float, Field(ge=-720, le=720)]
 Elevation = Annotated[float, Field(ge=-90, le=90)]
@@ -149,10 +155,10 @@ Refresh = Annotated[
 class Wiring(Document):
     """What the antenna switch can do. Any element that is not named is free."""
 
-    always_on: list[int] = Field([], description="In every subarray.")
-    never_on: list[int] = Field([], description="Not even in full scans.")
-    groups: list[Annotated[list[int], Field(min_length=1)]] = Field(
-        [], description="A subarray holds exactly one element of each."
+    always_on: Elements = Field([], description="In every subarray.")
+    never_on: Elements = Field([], description="Not even in full scans.")
+    groups: list[Annotated[Elements, Field(min_length=1)]] = Field(
+        [], max_length=MAX_ELEMENTS, description="A subarray holds exactly one element of each."
     )
 
     def check(self, elements: int, size: int) -> None:
@@ -208,17 +214,20 @@ class RadarConfig(Document):
     search_margin_db: float = Field(
         0.1, ge=0, description="Search takes over if one swap beats a network by more than this."
     )
-    fixed_elements: list[int] | None = Field(
+    fixed_elements: Elements | None = Field(
         None, description="For the `fixed` selector; by default they are spread over the array."
     )
     seed: int = Field(0, ge=0, description="For the `random` selector.")
-    scan_period_s: float = Field(0.01, gt=0, le=1e6)
+    scan_period_s: float = Field(0.01, ge=1e-9, le=1e6)
     noise_power: list[Annotated[float, Field(ge=1e-60, le=1e60)]] | None = Field(
         None,
+        max_length=MAX_ELEMENTS,
         description="For each element, in the samples as sent; by default equal. Only the ratios "
         "matter.",
     )
-    oversampling: float = Field(1.0, ge=1, description="Snapshots for each independent one.")
+    oversampling: float = Field(
+        1.0, ge=1, le=1e12, description="Snapshots for each independent one."
+    )
     remove_dc: bool = Field(False, description="Subtract each row's mean. Erases still reflectors.")
     version: Literal[1] = Field(1, description="Of this format.")
 
@@ -235,16 +244,18 @@ class RadarConfig(Document):
         axes, extents = principal_axes(info.data["array"].positions()[:, : view.angles + 1])
         if extents[0] < 1e-3:
             raise ValueError("a vertical line of elements cannot measure azimuth; lay it along x")
-        if extents[1] >= min(FLAT_WAVELENGTHS, 0.1 * extents[0]):
-            return view
-        if view.angles == 2:
+        thin = extents < min(FLAT_WAVELENGTHS, 0.1 * extents[0])
+        if view.angles == 2 and thin[1]:
             raise ValueError(
                 "a line of elements cannot measure both azimuth and elevation; "
                 "give one elevation, such as elevation_deg [0, 0]"
             )
-        if "azimuth_deg" in view.model_fields_set:
+        # A line, or a panel that stands more than it lies, cannot tell its front from its back.
+        x, y = axes[-1, :2]
+        if "azimuth_deg" in view.model_fields_set or not thin[-1] or math.hypot(x, y) < _UPRIGHT:
             return view
-        start = (round(math.degrees(math.atan2(axes[0, 1], axes[0, 0])), 6) + 90) % 180 - 90
+        front = (math.degrees(math.atan2(y, x)) - _FIRST_FRONT_DEG) % 180 + _FIRST_FRONT_DEG
+        start = round(front - 90, 6) + 0.0  # Not −0.
         return FieldOfView(azimuth_deg=(start, start + 180), elevation_deg=view.elevation_deg)
 
     @model_validator(mode="after")

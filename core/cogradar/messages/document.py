@@ -2,8 +2,10 @@
 
 import difflib
 import json
+import reprlib
 import tomllib
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -19,11 +21,13 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from cogradar.errors import CogradarError, ConfigError
+from cogradar.messages.dialects import respelled
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 _MOST_FAULTS = 4
+_MOST_KEYS = 64
 _MAX_FILE_BYTES = 16 * 2**20
 
 
@@ -48,9 +52,10 @@ class Message(BaseModel):
         try:
             parsed: Self = cls.__pydantic_validator__.validate_python(data)
         except ValidationError as invalid:
-            faults = list(dict.fromkeys(_describe(fault, data, cls) for fault in invalid.errors()))
-            more = f"; and {len(faults) - _MOST_FAULTS} more" if len(faults) > _MOST_FAULTS else ""
-            raise cls.error("; ".join(faults[:_MOST_FAULTS]) + more) from None
+            errors = invalid.errors(include_url=False)
+            faults = dict.fromkeys(_describe(fault, data, cls) for fault in errors[:_MOST_FAULTS])
+            more = f"; and {len(errors) - _MOST_FAULTS} more" if len(errors) > _MOST_FAULTS else ""
+            raise cls.error("; ".join(faults) + more) from None
         return parsed
 
     @classmethod
@@ -103,12 +108,15 @@ class Document(Message):
 
     @model_validator(mode="before")
     @classmethod
-    def _fold_case(cls, data: Any) -> Any:
+    def _respell(cls, data: Any) -> Any:
         # Two levels deep, because a nested `kind` picks its model before that model sees it.
         if not isinstance(data, Mapping):
             return data
+        if len(data) > _MOST_KEYS:
+            raise ValueError(f"{len(data):,} keys are far too many")
         folded = _lower_case(data)
-        return {k: _lower_case(v) if isinstance(v, Mapping) else v for k, v in folded.items()}
+        nested = {k: _lower_case(v) for k, v in folded.items() if isinstance(v, Mapping)}
+        return respelled(folded | nested, cls)
 
 
 def _lower_case(data: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -125,8 +133,10 @@ def _describe(fault: ErrorDetails, data: object, model: type[BaseModel]) -> str:
     where, context = "".join(_path(fault["loc"], data)).lstrip("."), fault.get("ctx", {})
     match fault["type"]:
         case "extra_forbidden":
-            close = difflib.get_close_matches(str(fault["loc"][-1]), _keys(model), 1)
+            close = difflib.get_close_matches(key := str(fault["loc"][-1])[:80], _keys(model), 1)
             what = "unknown key" + (f" (did you mean {close[0]}?)" if close else "")
+            if close == [key]:
+                what = "this key belongs to another kind, or in another place"
         case "missing":
             what = "is required"
         case "union_tag_not_found":
@@ -134,13 +144,13 @@ def _describe(fault: ErrorDetails, data: object, model: type[BaseModel]) -> str:
         case "union_tag_invalid":
             what = f"kind must be one of {context['expected_tags']}, not {context['tag']!r:.40}"
         case "model_type" | "model_attributes_type":
-            what = f"expected keys and values, not {fault['input']!r:.40}"
+            what = f"expected keys and values, not {reprlib.repr(fault['input']):.40}"
         case "value_error":
             what = str(context["error"])
         case "too_short" | "too_long":
             what = fault["msg"].replace(" after validation", "").lower()
         case _:
-            what = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.40}"
+            what = f"{fault['msg'].removeprefix('Input ')}, not {reprlib.repr(fault['input']):.40}"
     return f"{where:.200}: {what}" if where else what
 
 
@@ -156,6 +166,7 @@ def _path(location: tuple[int | str, ...], data: Any) -> Iterator[str]:
             yield f".{step}"
 
 
+@cache
 def _keys(model: type[BaseModel]) -> list[str]:
     schema = model.model_json_schema()
     parts = [schema, *schema.get("$defs", {}).values()]

@@ -2,35 +2,60 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, PlainValidator, StrictInt, WithJsonSchema, model_validator
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    PlainValidator,
+    StrictInt,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 
 from cogradar.errors import ScanError
 from cogradar.messages.arrays import MAX_ELEMENTS
 from cogradar.messages.config import Look
-from cogradar.messages.document import Message
+from cogradar.messages.dialects import respelled
+from cogradar.messages.document import AnyCase, Message
 from cogradar.types import ComplexArray
 
 WIRE_SAMPLE = np.dtype("<c8")
 MAX_SAMPLES = 4_000_000
 """In one full scan. It keeps a scan within what the service accepts."""
+RAGGED = "rows must be of equal length, and each sample [re, im]"
 REAL_ONLY = "the samples are real only; send complex (I and Q) samples, as [re, im] pairs in JSON"
+_AT_ONCE = 2048
 
 
 def as_bytes(samples: ComplexArray | bytes) -> bytes:
     return samples if isinstance(samples, bytes) else samples.astype(WIRE_SAMPLE).tobytes()
 
 
+def _numbers(row: Any) -> np.ndarray:
+    if isinstance(row, np.ndarray):
+        return row
+    if type(row) is list and len(row) > _AT_ONCE:  # Other threads wait while NumPy reads a list.
+        starts = range(0, len(row), _AT_ONCE)
+        return np.concatenate([_numbers(row[start : start + _AT_ONCE]) for start in starts])
+    items = np.array(row, object)  # Or every item would get as wide as the longest text among them.
+    if not {str, bytes}.isdisjoint(map(type, items.ravel())):
+        return np.full(items.shape, None)
+    return np.array(row)
+
+
 def _complex_matrix(value: Any) -> ComplexArray | bytes:
     """A private complex copy of `value`. Bytes wait until their number of rows is known."""
     if isinstance(value, bytes):
         return value
+    if type(value) is list and len(value) > MAX_ELEMENTS:
+        raise ValueError(f"{len(value):,} rows are more than any array has elements; transpose it")
     try:
-        matrix = np.asarray(value)
+        matrix = np.asarray(list(map(_numbers, value)) if type(value) is list else value)
     except ValueError:
-        raise ValueError("rows must be of equal length, and each sample [re, im]") from None
+        raise ValueError(RAGGED) from None
     if matrix.dtype.kind not in "iufc":
         raise ValueError("expected numbers: [[[re, im], …], …] in JSON, or bytes in MessagePack")
     if not matrix.size:
@@ -56,8 +81,8 @@ Matrix = Annotated[
 class Scan(Message):
     """Only the samples are required: `iq`, or `covariance` with `snapshots`.
 
-    Either is [[[re, im], …], …] in JSON, little-endian complex64 bytes, row after row, in
-    MessagePack, and a complex array in Python.
+    Either is [[[re, im], …], …] in JSON, little-endian complex64 bytes in MessagePack, and a
+    complex array in Python.
     """
 
     error = ScanError
@@ -74,6 +99,11 @@ class Scan(Message):
     covariance: Matrix | None = Field(None, description="X Xᴴ / snapshots.")
     snapshots: int | None = Field(
         None, ge=1, le=10**12, description="Behind `covariance`. With `iq`, a check on its size."
+    )
+    order: Annotated[Literal["row", "column"], AnyCase] | None = Field(
+        None,
+        description="Of bytes: row after row, which is the default, or column after column, as "
+        "MATLAB, Octave, Julia and Fortran store a matrix.",
     )
     look: Look | None = Field(None, description="A new look direction, from this scan on.")
     heading_deg: float | None = Field(
@@ -92,12 +122,25 @@ class Scan(Message):
             return cls.parse({"iq": given})
         return given if isinstance(given, cls) else cls.parse(given)
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _respell(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Only after a failure, so that other front ends' scans do not pay for it."""
+        try:
+            return validate(data)
+        except ValidationError:
+            if type(data) is not dict:
+                raise
+        return validate(respelled(data, cls))
+
     @model_validator(mode="after")
     def _check_samples(self) -> Self:
         if (self.iq is None) == (self.covariance is None):
             raise ValueError("give either iq, or covariance with snapshots")
         if self.iq is None and self.snapshots is None:
             raise ValueError("snapshots: is required with covariance")
+        if self.order == "column" and not isinstance(self.samples, bytes):
+            raise ValueError("order: is for bytes; nested lists and arrays are always rows")
         return self
 
     @property
@@ -126,7 +169,11 @@ class Scan(Message):
         if isinstance(own, bytes) != isinstance(theirs, bytes):  # Resent over another transport.
             own, theirs = as_bytes(own), as_bytes(theirs)
         same = own == theirs if isinstance(own, bytes) else np.array_equal(own, theirs)
-        return same and (self.elements, self.look) == (other.elements, other.look)
+        return same and (self.elements, self.look, self.order) == (
+            other.elements,
+            other.look,
+            other.order,
+        )
 
     def matrix(self, rows: int) -> ComplexArray:
         """The samples as a complex matrix of `rows` rows."""
@@ -139,7 +186,9 @@ class Scan(Message):
                     f"{columns or 'equally many'} complex64 samples (8 bytes each); "
                     "the bytes are cut, or `elements` does not match them"
                 )
-            return np.ndarray((rows, size // row), WIRE_SAMPLE, matrix).astype(np.complex128)
+            order: Literal["C", "F"] = "F" if self.order == "column" else "C"
+            sent = np.ndarray((rows, size // row), WIRE_SAMPLE, matrix, order=order)
+            return sent.astype(np.complex128, order="C")
         if matrix.shape != (rows, columns or matrix.shape[1]):
             hint = "transpose it" if matrix.shape[1] == rows else "name its rows in `elements`"
             raise ScanError(

@@ -1,15 +1,18 @@
 """A scene's spectrum and a beam's pattern over the field of view, for people to look at."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from cogradar.perception.scene import Scene
 from cogradar.perception.spectra import spectrum
 from cogradar.perception.view import View
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.physics.steering import steering
+from cogradar.types import ComplexArray, FloatArray, IndexArray
 
 _FLOOR_DB = -80.0
+_BLOCK_VALUES = 2**16
 
 
 class Chart:
@@ -23,17 +26,29 @@ class Chart:
         self.azimuths = np.linspace(*field.azimuth, count)
         self.elevations = np.linspace(*field.elevation, 1 if flat else count // 3)
         self.directions = np.stack(np.meshgrid(self.azimuths, self.elevations), -1).reshape(-1, 2)
-        self._vectors = view.steering(self.directions)
+        self._positions = view.positions
+        small = len(view.positions) * len(self.directions) <= _BLOCK_VALUES
+        self._kept = steering(view.positions, self.directions) if small else None
 
     def spectrum_db(self, scene: Scene) -> FloatArray:
         """A plain beam's power, over the noise of one element."""
-        aperture = scene.scan.aperture
-        vectors = aperture.gains[:, None] * self._vectors[aperture.elements]
-        return _decibels(spectrum(scene.scan, "bartlett", 0)(vectors) / scene.fit.noise)
+        aperture, powers = scene.scan.aperture, spectrum(scene.scan, "bartlett", 0)
+        blocks = [powers(aperture.gains[:, None] * v) for v in self._steering(aperture.elements)]
+        return _decibels(np.concatenate(blocks) / scene.fit.noise)
 
     def pattern_db(self, elements: list[int], weights: ComplexArray) -> FloatArray:
         """The power gain of `weights` that apply to ideal elements."""
-        return _decibels(np.abs(weights.conj() @ self._vectors[elements]) ** 2)
+        blocks = [weights.conj() @ vectors for vectors in self._steering(elements)]
+        return _decibels(np.abs(np.concatenate(blocks)) ** 2)
+
+    def _steering(self, elements: IndexArray | list[int]) -> Iterator[ComplexArray]:
+        """[K, G], a block of directions at a time. Only a small array's are kept between calls."""
+        if self._kept is not None:
+            yield self._kept[elements]
+            return
+        positions, step = self._positions[elements], _BLOCK_VALUES // len(elements)
+        for start in range(0, len(self.directions), step):
+            yield steering(positions, self.directions[start : start + step])
 
 
 def _decibels(powers: FloatArray) -> FloatArray:

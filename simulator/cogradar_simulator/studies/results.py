@@ -1,14 +1,17 @@
 """A study's folder: each finished run, the tidy tables, and the plots."""
 
+import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 from scipy.special import stdtrit
 
 from cogradar import ConfigError
-from cogradar_recordings.outputs import require_writable, write_whole
+from cogradar_recordings.outputs import Outputs, require_writable, write_whole
 from cogradar_simulator.figures import GROSS, RMSE, Album, Axis, Row
 from cogradar_simulator.scan_table import csv_rows
 from cogradar_simulator.studies.study import AXES, Run
@@ -19,40 +22,72 @@ _COST = (
     Axis("full_scan_percent", "Full scans (%)"),
 )
 _SINR = (Axis("sinr_db", "SINR (dB)"), Axis("sinr_loss_db", "Loss to the best K elements (dB)"))
+_FILES = ("runs.csv", "summary.csv", "accuracy.png", "cost.png")
+_FIGURES = TypeAdapter(Annotated[dict[str, int | float | None], Field(min_length=1)])
 
 
 class Results:
-    def __init__(self, folder: Path) -> None:
+    """The tables are rewritten only by a study that has every row of them, or with `replace`."""
+
+    def __init__(self, folder: Path, runs: Sequence[Run], replace: bool) -> None:
         self._folder, self._finished = folder, folder / "finished-v1"
-        ours = ("runs.csv", "summary.csv", "accuracy.png", "cost.png")
-        if not self._finished.is_dir() and any((folder / name).exists() for name in ours):
-            raise ConfigError(f"{folder} holds results that no study wrote; choose a new --out")
+        self._runs, self._replace = runs, replace
+        if not self._finished.is_dir():
+            if not replace and any((folder / name).exists() for name in _FILES):
+                raise ConfigError(
+                    f"{folder} holds results that no study wrote; choose a new --out, or "
+                    "pass --force"
+                )
+        elif {path.stem for path in self._finished.glob("*.json")} - {run.key for run in runs}:
+            self._require_every_row()  # Otherwise the missing rows may be about to run again.
         require_writable(self._finished)
 
-    def holds(self, run: Run) -> bool:
-        return (self._finished / f"{run.key}.json").exists()
+    def figures(self, run: Run) -> Row | None:
+        """None if the run has not finished, or its file is damaged."""
+        try:
+            return _FIGURES.validate_json((self._finished / f"{run.key}.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
 
     def keep(self, key: str, figures: Row) -> None:
         write_whole(self._finished / f"{key}.json", json.dumps(figures).encode())
 
-    def write(self, runs: Sequence[Run], title: str) -> list[Row]:
+    def write(self, title: str) -> list[Row]:
         """Returns the summary: a row for each setting, over its seeds."""
-        settings: dict[tuple[object, ...], list[Row]] = {}
-        with csv_rows(self._folder / "runs.csv") as write:
-            for run in runs:
-                figures = json.loads((self._finished / f"{run.key}.json").read_bytes())
-                write(run.labels | figures)
-                settings.setdefault(tuple(run.labels[axis] for axis in AXES), []).append(figures)
-        summary = [
-            dict(zip(AXES, key, strict=True)) | _over_seeds(rows) for key, rows in settings.items()
-        ]
-        with csv_rows(self._folder / "summary.csv") as write:
-            for row in summary:
-                write(row)
-        self._plot(summary, title)
+        paths, summary = [self._folder / name for name in _FILES], []
+        with Outputs(*paths, replace=True) as outputs:
+            with csv_rows(outputs, paths[0]) as write:
+                for _, group in itertools.groupby(self._runs, lambda run: id(run.setting)):
+                    seeds = []
+                    for run in group:
+                        if (figures := self.figures(run)) is None:
+                            raise ConfigError(f"a run is gone from {self._finished}; run again")
+                        write(_row(run, figures))
+                        seeds.append(figures)
+                    summary.append(run.setting.labels | _over_seeds(seeds))
+            with csv_rows(outputs, paths[1]) as write:
+                for row in summary:
+                    write(row)
+            self._plot(Album(self._folder, save=outputs.write), summary, title)
+            self._require_every_row()
         return summary
 
-    def _plot(self, summary: list[Row], title: str) -> None:
+    def _require_every_row(self) -> None:
+        if self._replace or not (path := self._folder / _FILES[0]).is_file():
+            return
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            rows = {line.strip() for line in itertools.islice(file, 1, None)} - {""}
+        for run in self._runs:
+            if figures := self.figures(run):
+                cells = _row(run, figures).values()
+                rows.discard(",".join("" if cell is None else str(cell) for cell in cells))
+        if rows:
+            raise ConfigError(
+                f"{path} holds {len(rows)} runs that are not this study's; choose a new --out, or "
+                "pass --force to replace the tables and plots"
+            )
+
+    def _plot(self, album: Album, summary: list[Row], title: str) -> None:
         varied = [axis for axis in AXES if len({row[axis] for row in summary}) > 1]
         across, *others = varied or ["subarray_size"]
         names = {"subarray_size": "K = {}"}
@@ -63,7 +98,11 @@ class Results:
         accuracy = _SINR if any(row["sinr_db"] is not None for row in rows) else (RMSE, GROSS)
         for name, panels in [("accuracy", accuracy), ("cost", _COST)]:
             axis, heading = Axis(across, _LABELS[across]), f"{title}: means and 95% intervals"
-            Album(self._folder).lines(name, heading, rows, axis, *panels, by="series")
+            album.lines(name, heading, rows, axis, *panels, by="series")
+
+
+def _row(run: Run, figures: Row) -> Row:
+    return run.setting.labels | {"seed": run.seed} | figures
 
 
 def _over_seeds(runs: list[Row]) -> Row:

@@ -9,30 +9,59 @@ from typing import Literal
 
 from pydantic import Field
 
-from cogradar import ConfigError, ModelStore, Radar
+from cogradar import ConfigError, ModelStore, Radar, RadarConfig
+from cogradar.messages.arrays import MAX_ELEMENTS
 from cogradar.messages.config import Refresh
 from cogradar.messages.document import Document, Name
 from cogradar_simulator.figures import Row
 from cogradar_simulator.run import InProcess, play
 from cogradar_simulator.scenario import Scenario
+from cogradar_simulator.schedule import Schedule
 from cogradar_simulator.scoring import score
 
 MAX_RUNS = 100_000
 AXES = ("snr_db", "subarray_size", "selector", "refresh")
 
 
-@dataclass(frozen=True)
-class Run:
-    labels: Row
-    scenario: Scenario
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """One point on the study's axes. Its parts are shared with other settings."""
+
+    snr_db: float | None
+    scene: Scenario
+    radar: RadarConfig
     model_folders: tuple[Path, ...]
+
+    @property
+    def labels(self) -> Row:
+        radar = self.radar
+        refresh = f"{radar.refresh.kind} {radar.refresh.longest_gap}"
+        values = (self.snr_db, radar.subarray_size, radar.selector, refresh)
+        return dict(zip(AXES, values, strict=True))
+
+    def scenario(self, seed: int) -> Scenario:
+        """The parts have been validated, which costs far more than joining them."""
+        radar = self.radar.model_copy(update={"seed": seed})
+        targets = self.scene.targets
+        if self.snr_db is not None:
+            level = {"snr_db": Schedule(start=self.snr_db)}
+            targets = [target.model_copy(update=level) for target in targets]
+        return self.scene.model_copy(update={"seed": seed, "radar": radar, "targets": targets})
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    setting: Setting
+    seed: int
     key: str
     """The same for the same scenario and models, so finished runs outlive a change to the study."""
 
     def measure(self) -> Row:
         """No timings, so the figures are the same wherever this runs."""
-        link = InProcess(ModelStore(self.model_folders) if self.model_folders else None)
-        result = score(self.scenario, list(play(self.scenario, link)))
+        folders, scenario = self.setting.model_folders, self.setting.scenario(self.seed)
+        result = score(
+            scenario, play(scenario, InProcess(ModelStore(folders) if folders else None))
+        )
         accuracy = result.subarray_scans or result.full_scans
         estimates = sum(
             each.estimates for each in (result.subarray_scans, result.full_scans) if each
@@ -58,31 +87,30 @@ class Study(Document):
     scans: int | None = Field(None, ge=1)
     seeds: int = Field(10, ge=1)
     seed: int = Field(0, ge=0, description="The first.")
-    snr_db: list[float] = Field([], description="Of every target.")
-    subarray_size: list[int] = Field([])
-    selector: list[Name] = Field([])
-    refresh: list[Refresh] = Field([])
+    snr_db: list[float] = Field([], max_length=MAX_RUNS, description="Of every target.")
+    subarray_size: list[int] = Field([], max_length=MAX_ELEMENTS)
+    selector: list[Name] = Field([], max_length=256)
+    refresh: list[Refresh] = Field([], max_length=1024)
 
     def runs(self, folder: Path, model_folders: tuple[Path, ...] = ()) -> list[Run]:
-        """Each is checked now, so that a bad one does not surface hours in."""
-        axes = [list(dict.fromkeys(getattr(self, axis))) or [None] for axis in AXES]
-        if (count := self.seeds * math.prod(map(len, axes))) > MAX_RUNS:
+        """Each setting is checked now, and once, so that a bad one does not surface hours in."""
+        levels, *axes = [list(dict.fromkeys(getattr(self, axis))) or [None] for axis in AXES]
+        if (count := self.seeds * len(levels) * math.prod(map(len, axes))) > MAX_RUNS:
             raise ConfigError(f"the study makes {count:,} runs, and the limit is {MAX_RUNS:,}")
         built_in = self.scenario.lower() in Scenario.names()
         base = Scenario.load(self.scenario if built_in else folder / self.scenario)
-        models, runs = ModelStore(model_folders), []
+        base, models = base.changed(scans=self.scans or base.scans), ModelStore(model_folders)
         checksums = "".join(card.sha256 for card in models.cards.values())
-        for snr_db, *values in itertools.product(*axes):
+        for extreme in (min, max) if self.snr_db else ():
+            base.at_snr(extreme(self.snr_db))
+        radars = []
+        for values in itertools.product(*axes):
             changes = {axis: v for axis, v in zip(AXES[1:], values, strict=True) if v is not None}
-            radar = Radar(base.radar.changed(**changes), models).config
-            scene = (base if snr_db is None else base.at_snr(snr_db)).changed(
-                radar=radar, scans=self.scans or base.scans
-            )
-            refresh = f"{radar.refresh.kind} {radar.refresh.longest_gap}"
-            settings = (snr_db, radar.subarray_size, radar.selector, refresh)
+            radars.append(Radar(base.radar.changed(**changes), models).config)
+        runs = []
+        for snr_db, radar in itertools.product(levels, radars):
+            setting = Setting(snr_db, base, radar, model_folders)
             for seed in range(self.seed, self.seed + self.seeds):
-                scenario = scene.seeded(seed)
-                key = hashlib.sha256((scenario.model_dump_json() + checksums).encode()).hexdigest()
-                labels = dict(zip(AXES, settings, strict=True)) | {"seed": seed}
-                runs.append(Run(labels, scenario, model_folders, key[:24]))
+                content = setting.scenario(seed).model_dump_json() + checksums
+                runs.append(Run(setting, seed, hashlib.sha256(content.encode()).hexdigest()[:24]))
         return runs

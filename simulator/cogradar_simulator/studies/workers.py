@@ -1,11 +1,15 @@
 """Where the runs happen: on this machine's cores, or on a Dask cluster."""
 
 import multiprocessing
+import os
 import signal
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+import threading
+from collections.abc import Generator, Sequence
+from concurrent import futures
 from concurrent.futures.process import BrokenProcessPool
 from importlib.util import find_spec
+from itertools import islice
+from multiprocessing.connection import Connection, wait
 
 from threadpoolctl import threadpool_limits
 
@@ -14,6 +18,7 @@ from cogradar_simulator.figures import Row
 from cogradar_simulator.studies.study import Run
 
 _CONNECT_S = 10
+_SUBMITTED_AHEAD = 1024
 
 
 def measure(run: Run) -> tuple[str, Row]:
@@ -21,21 +26,36 @@ def measure(run: Run) -> tuple[str, Row]:
         return run.key, run.measure()
 
 
-def locally(runs: Sequence[Run], workers: int | None) -> Iterator[tuple[str, Row]]:
-    context, ends_quietly = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_DFL)
-    pool = ProcessPoolExecutor(workers, context, signal.signal, ends_quietly)
-    try:
-        for future in as_completed([pool.submit(measure, run) for run in runs]):
-            yield future.result()
-    except BrokenProcessPool:
-        raise CogradarError(
-            "a worker died, perhaps for lack of memory; run again to resume"
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _follow(lifeline: Connection) -> None:
+    """End this worker as soon as the command closes its end of the pipe, or dies."""
+
+    def end() -> None:
+        wait([lifeline])
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=end, daemon=True).start()
 
 
-def on_cluster(runs: Sequence[Run], scheduler: str) -> Iterator[tuple[str, Row]]:
+def locally(runs: Sequence[Run], workers: int | None) -> Generator[tuple[str, Row], None, None]:
+    context, waiting = multiprocessing.get_context("spawn"), iter(runs)
+    lifeline, own_end = context.Pipe(duplex=False)
+    with lifeline, futures.ProcessPoolExecutor(workers, context, _follow, (lifeline,)) as pool:
+        try:
+            pending = {pool.submit(measure, run) for run in islice(waiting, _SUBMITTED_AHEAD)}
+            while pending:
+                done, pending = futures.wait(pending, return_when=futures.FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+                pending |= {pool.submit(measure, run) for run in islice(waiting, len(done))}
+        except BrokenProcessPool:
+            raise CogradarError(
+                "a worker died, perhaps for lack of memory; run again to resume"
+            ) from None
+        finally:
+            own_end.close()
+
+
+def on_cluster(runs: Sequence[Run], scheduler: str) -> Generator[tuple[str, Row], None, None]:
     """The scheduler gives the runs of a worker that dies to the others."""
     if find_spec("distributed") is None:
         raise CogradarError('a cluster needs Dask: run pip install ".[cluster]" in a clone')
@@ -46,6 +66,6 @@ def on_cluster(runs: Sequence[Run], scheduler: str) -> Iterator[tuple[str, Row]]
     except (OSError, ValueError) as error:
         raise CogradarError(f"no Dask scheduler answers at {scheduler}: {error}") from None
     with client:
-        futures = client.map(measure, runs, key=[f"run-{run.key}" for run in runs])
-        for _, result in distributed.as_completed(futures, with_results=True):
+        tasks = client.map(measure, runs, key=[f"run-{run.key}" for run in runs])
+        for _, result in distributed.as_completed(tasks, with_results=True):
             yield result

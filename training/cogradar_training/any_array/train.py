@@ -1,6 +1,7 @@
 """From a recipe to the any-array network and its card."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from cogradar_training.any_array.fitting import fit
 from cogradar_training.any_array.network import ElementNetwork
 from cogradar_training.any_array.problems import ELEMENTS
 from cogradar_training.export import export_error, to_onnx
-from cogradar_training.model_files import reserve_model, write_model
+from cogradar_training.model_files import ModelFiles
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import AnyArrayRecipe
 from cogradar_training.scoring import summarise
@@ -34,10 +35,15 @@ _FREE_AXES = {"nodes": {0: "batch", 1: "M"}, "edges": {0: "batch", 2: "M", 3: "M
 
 
 def train_any_array(
-    recipe: AnyArrayRecipe, out: Path, *, replace: bool = False, track: Track = silently
+    recipe: AnyArrayRecipe,
+    out: Path,
+    *,
+    replace: bool = False,
+    inputs: Iterable[Path] = (),
+    track: Track = silently,
 ) -> AnyArrayCard:
     name = recipe.name or recipe.network
-    reserve_model(out, name, replace)
+    files = ModelFiles(out, name, replace, inputs)
     training_rng, test_rng = np.random.default_rng(recipe.seed).spawn(2)
     with torch.random.fork_rng():
         torch.manual_seed(recipe.seed)
@@ -67,7 +73,7 @@ def train_any_array(
         ],
         sha256=hashlib.sha256(onnx).hexdigest(),
     )
-    write_model(out, card, onnx)
+    files.write(card, onnx)
     return card
 
 

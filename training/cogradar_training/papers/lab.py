@@ -4,16 +4,17 @@ import json
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
 import numpy as np
 
 from cogradar import ConfigError, ModelStore
 from cogradar.selection.cards import ClassifierCard
 from cogradar.selection.store import Network
-from cogradar_recordings.outputs import require_writable, write_whole
+from cogradar_recordings.outputs import Outputs, require_writable, write_whole
 from cogradar_simulator.figures import Album, Row
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import Recipe
@@ -44,10 +45,11 @@ class Lab:
         self._header = {"version": RESULTS_VERSION, "size": size, "seed": seed}
         self.album = Album(out, SIZE_NOTES[size] if size == "quick" else "")
         require_writable(out)
-        if (out / "results.json").exists():
+        if (results := out / "results.json").exists():
             self._require_same_run()
         else:
-            self._write_results({})
+            with Outputs(results, precious=False) as outputs:
+                outputs.write(results, self._results({}))
         require_writable(self._steps)
 
     def pick(self, quick: Value, standard: Value, full: Value | None = None) -> Value:
@@ -61,10 +63,12 @@ class Lab:
     def once(self, key: str, work: Callable[[], Value]) -> Value:
         """The JSON value of `work()`, from an earlier run if that got so far."""
         path = self._steps / (re.sub(r"[^\w+-]+", "_", key) + ".json")
-        if not path.exists():
-            write_whole(path, json.dumps(work(), default=lambda each: each.tolist()).encode())
-        value: Value = json.loads(path.read_bytes())
-        return value
+        with suppress(FileNotFoundError, ValueError):  # A damaged file is made again.
+            return cast(Value, json.loads(path.read_bytes()))
+        write_whole(
+            path, content := json.dumps(work(), default=lambda each: each.tolist()).encode()
+        )
+        return cast(Value, json.loads(content))
 
     def model(self, recipe: Recipe) -> Model:
         """The recipe's network, trained now or earlier. `serve --models OUT/models` serves it."""
@@ -86,11 +90,11 @@ class Lab:
     def report(self, experiment: str, tables: Tables) -> None:
         """Add an experiment to results.json, beside those already there."""
         done = json.loads((self.out / "results.json").read_bytes())["experiments"]
-        self._write_results(done | {experiment: tables})
+        write_whole(self.out / "results.json", self._results(done | {experiment: tables}))
 
-    def _write_results(self, experiments: dict[str, Tables]) -> None:
+    def _results(self, experiments: dict[str, Tables]) -> bytes:
         results = self._header | {"note": SIZE_NOTES[self.size], "experiments": experiments}
-        write_whole(self.out / "results.json", json.dumps(results, indent=1).encode())
+        return json.dumps(results, indent=1).encode()
 
     def _require_same_run(self) -> None:
         try:

@@ -1,0 +1,85 @@
+"""KrakenSDR's IQ frames, as its Heimdall firmware sends and records them.
+
+Each is a header of 1,024 bytes and then one channel after another. The header is the C struct of
+Heimdall's `iq_header.h`, version 7.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cogradar_recordings.cube import Cube, Extent, RecordingError, end_to_end, run_of
+
+_SYNC = (0x2BF7B95A).to_bytes(4, "little")
+_FIELDS = {
+    "frame_type": ("<u4", 4),
+    "channels": ("<u4", 28),
+    "frequency_hz": ("<u8", 40),
+    "samples": ("<u4", 64),
+    "bits": ("<u4", 100),
+    "delay_synchronised": ("<u4", 236),
+    "phase_synchronised": ("<u4", 240),
+    "noise_source": ("<u4", 248),
+}
+_HEADER = np.dtype(
+    {
+        "names": list(_FIELDS),
+        "formats": [kind for kind, _ in _FIELDS.values()],
+        "offsets": [offset for _, offset in _FIELDS.values()],
+        "itemsize": 1024,
+    }
+)
+_DATA_FRAME = 0
+_PARTS: dict[int, np.dtype] = {8: np.dtype("u1"), 32: np.dtype("<f4")}
+Header = dict[str, int]
+
+
+def holds_frames(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_SYNC)) == _SYNC
+
+
+def read_frames(paths: Sequence[Path]) -> Cube:
+    """The frames that hold the antennas' signals, end to end."""
+    frames = [frame for path in paths for frame in _frames(path)]
+    data = [
+        (header, payload)
+        for header, payload in frames
+        if payload and payload.size
+        if header["frame_type"] == _DATA_FRAME and not header["noise_source"]
+    ]
+    # The stages before Heimdall's synchroniser never set these flags.
+    coherent = [(h, p) for h, p in data if h["delay_synchronised"] and h["phase_synchronised"]]
+    if not (kept := coherent or data):
+        raise RecordingError(f"none of its {len(frames)} KrakenSDR frames is whole antenna data")
+    for key, what in [("frequency_hz", "frequency"), ("channels", "number of channels")]:
+        if len({header[key] for header, _ in kept}) > 1:
+            raise RecordingError(f"its frames differ in their {what}; give each its own file")
+    runs = []
+    for header, payload in kept:
+        if header["bits"] not in _PARTS:
+            raise RecordingError(f"its samples have {header['bits']} bits, and not 8 or 32")
+        runs.append(run_of(payload, _PARTS[header["bits"]], header["channels"], "planar"))
+    notes = [f"KrakenSDR frames at {kept[0][0]['frequency_hz'] / 1e6:g} MHz"]
+    if left_out := len(frames) - len(kept):
+        notes.append(f"{left_out} of {len(frames)} left out as calibration, unsynchronised or cut")
+    if not coherent:
+        notes.append("none is marked as synchronised")
+    return replace(end_to_end(runs), notes=tuple(notes))
+
+
+def _frames(path: Path) -> Iterator[tuple[Header, Extent | None]]:
+    """A recording that was stopped ends in part of a frame, which has no payload here."""
+    whole, offset = Extent.of(path), 0
+    with path.open("rb") as file:
+        while offset < whole.size:
+            file.seek(offset)
+            head = file.read(_HEADER.itemsize).ljust(_HEADER.itemsize, b"\0")
+            if not head.startswith(_SYNC):
+                raise RecordingError(f"no KrakenSDR frame starts at byte {offset:,} of {path.name}")
+            header = dict(zip(_FIELDS, np.frombuffer(head, _HEADER).item(), strict=True))
+            start = offset + _HEADER.itemsize
+            offset = start + header["samples"] * header["channels"] * header["bits"] // 4
+            yield header, whole.part(start, offset - start) if offset <= whole.size else None
