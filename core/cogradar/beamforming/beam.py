@@ -13,7 +13,7 @@ from cogradar.beamforming.gains import Gains, refit
 from cogradar.beamforming.mvdr import mvdr_weights
 from cogradar.estimation.likelihood import ERROR, SOURCE_POWER
 from cogradar.estimation.scene import Scene
-from cogradar.estimation.shapes import POINT
+from cogradar.estimation.shapes import POINT, SMOOTH
 from cogradar.estimation.subspace import POWER, VARIANCE
 from cogradar.physics.sphere import Direction
 from cogradar.physics.view import Aperture
@@ -81,7 +81,8 @@ def beam_for(
     steering = scan.aperture.steering(fit.directions) * (
         gains.factors[scan.aperture.rows] if gains else 1
     )
-    points = fit.amplitudes[: scan.rank] @ (steering / np.linalg.norm(steering, axis=1)[:, None])
+    steering /= np.linalg.norm(steering, axis=1)[:, None]
+    points = fit.amplitudes[: scan.rank] @ steering
     errors = (np.abs(vectors - points) ** 2).mean(axis=1) - variances
     errors *= (fit.fits[: scan.rank, ERROR] > variances) | (fit.model.shape != POINT)
     wanted = (scan.noise + sum(rows[n][SOURCE_POWER] for n in kept)) / powers
@@ -91,6 +92,9 @@ def beam_for(
     shares[: len(rows)] -= own[truer].sum(axis=0) / fit.sources[:, SOURCE_POWER]
     leak = (errors.clip(0) * ~truer) @ own @ (beam.inr[: len(rows)] > 0) / scan.noise
     measured = vectors[truer] * np.sqrt(powers[truer, None] / scan.noise)
+    if POINT < fit.model.shape < SMOOTH:  # A spread source needs its shape nulled too.
+        fitted = vectors - fit.residuals[: scan.rank] - fit.amplitudes[: scan.rank, kept] @ steering[kept]
+        measured, shares[: len(rows)] = fitted * np.sqrt(powers[:, None] / scan.noise), 0
     return beam._replace(leak=float(leak), measured=measured, shares=shares.clip(0))
 
 

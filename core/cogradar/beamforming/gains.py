@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cogradar.estimation.likelihood import ERROR
-from cogradar.estimation.scene import Scene
 from cogradar.estimation.prior import NO_PRIOR
+from cogradar.estimation.scene import Scene
 from cogradar.estimation.search import Hypothesis, Model, Search
+from cogradar.estimation.shapes import SPREAD, WIDEBAND
 from cogradar.estimation.subspace import VARIANCE
 from cogradar.types import ComplexArray
 
@@ -43,6 +44,8 @@ def learn(gains: Gains | None, scene: Scene) -> Gains | None:
     """Take in a full scan. There are no gains until one shows errors that noise cannot explain."""
     scan, rank = scene.signatures, scene.signatures.rank
     usable = rank and scan.noise and scene.mismatch < _MOST_MISMATCH and len(scene.fit.sources)
+    if scene.fit.model.shape in (SPREAD, WIDEBAND):  # Its shape would pass for errors.
+        return None
     if not usable or not (gains or scene.worse):
         return gains
     if gains and not scene.mismatch:

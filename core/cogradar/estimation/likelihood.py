@@ -51,11 +51,12 @@ noise, and so averages out. SUPPORT is about what the evidence would lose withou
 INTENSITY and TRACK are from `associate`. OVERLAP and COHERENCE are the highest squared correlation
 with a stronger source's steering vector and with its waveform.
 """
-ERROR, RESIDUAL, FREEDOM, EVIDENCE, HEADROOM = range(5)
+ERROR, RESIDUAL, FREEDOM, EVIDENCE, HEADROOM, WORSE = range(6)
 """The columns of a table of fits, which has a row for each signature.
 
 ERROR is vᵢ, RESIDUAL is ‖eᵢ‖², and FREEDOM its degrees of freedom. EVIDENCE is against the
-signature having no direction, and HEADROOM is what a perfect fit would add to it.
+signature having no direction, and HEADROOM is what a perfect fit would add to it. WORSE is 1 if
+vᵢ is more than expected.
 """
 _LEAST_ERROR = 1e-13
 """What double precision can resolve of a unit vector's residual."""
@@ -87,7 +88,7 @@ def evaluate(
     angles, beamwidth = int(view[ANGLES]), view[BEAMWIDTH]
     unknowns = count * angles
     sources, directions = np.zeros((count, 13)), np.zeros((count, 2))
-    fits, amplitudes, residuals = np.zeros((rank, 5)), zeros(rank, count), zeros(rank, elements)
+    fits, amplitudes, residuals = np.zeros((rank, 6)), zeros(rank, count), zeros(rank, elements)
     shares, extents = np.zeros((rank, count)), np.zeros(count)
     steps, radii = np.zeros(unknowns), np.zeros(unknowns)
     for n in range(count):
@@ -315,6 +316,7 @@ def _weigh(
     else:
         null = isotropic
     likelihood = max(as_expected, as_seen)
+    fit[WORSE] = as_seen > as_expected and not signature[CEILING]
     fit[ERROR] = expected if as_expected >= as_seen else seen
     fit[EVIDENCE] = max(fit[EVIDENCE] + likelihood - null, 0.0)
     fit[HEADROOM] = -freedom * math.log(expected) - likelihood

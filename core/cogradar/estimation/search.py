@@ -224,10 +224,7 @@ def search(
 
 def _fits_poorly(best: Hypothesis) -> bool:
     """Whether the residual of some signature is more than its expected error would leave."""
-    return any(
-        row[columns.HEADROOM] > 1.001 * row[columns.RESIDUAL] / row[columns.ERROR]
-        for row in best.fits.tolist()
-    )
+    return any(best.fits[:, columns.WORSE].tolist())
 
 
 def _could_be_a_shape(row: list[float], rows: list[list[float]]) -> bool:
