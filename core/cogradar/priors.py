@@ -30,7 +30,7 @@ PHASE_SHARE = 1.0
 """Of mismatch, for the error bars. Only errors of phase move a direction, so this is the worst."""
 SHAPE = 0.02
 """The odds of each kind of source or array that differs smoothly from the model."""
-COLOURED_NOISE = 0.01
+COLOURED_NOISE = 1e-4
 """The odds of each smaller number of effective snapshots, against the number given."""
 CLEAR_GAP = 10.0
 """Over a background that is not white, an eigenvalue is a signal if it is this far above the next."""

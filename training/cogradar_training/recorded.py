@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cogradar import ConfigError, Radar, RadarConfig
+from cogradar.priors import SURE
 from cogradar.selection.cards import Score
 from cogradar.selection.features import covariance_planes
 from cogradar.selection.store import Network
@@ -73,10 +74,14 @@ class RecordedCourse(Course):
                 continue
             decision = radar.analyze(recording.scan(matrix))
             found = decision.targets if doa else decision.interferers
-            if found and sum(each.source == found[0].source for each in found) == 1:
+            if found and found[0].confidence >= SURE:
                 assert radar.scene is not None
                 sources.append((found[0].azimuth_deg, found[0].elevation_deg, found[0].snr_db))
-                covariances.append(radar.scene.whole_covariance(radar.scene.fit.directions))
+                lobes = [each.lobes[0] for each in radar.scene.sources]
+                directions, snr = [each.direction for each in lobes], [each.snr for each in lobes]
+                covariances.append(
+                    radar.scene.whole_covariance(np.array(directions), np.array(snr))
+                )
         if len(sources) < LEAST_SCANS:
             raise ConfigError(
                 f"{recording.path}: {len(sources)} of its {recording.scans} scans show a clear "

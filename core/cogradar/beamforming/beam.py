@@ -93,7 +93,11 @@ def beam_for(
     leak = (errors.clip(0) * ~truer) @ own @ (beam.inr[: len(rows)] > 0) / scan.noise
     measured = vectors[truer] * np.sqrt(powers[truer, None] / scan.noise)
     if POINT < fit.model.shape < SMOOTH:  # A spread source needs its shape nulled too.
-        fitted = vectors - fit.residuals[: scan.rank] - fit.amplitudes[: scan.rank, kept] @ steering[kept]
+        fitted = (
+            vectors
+            - fit.residuals[: scan.rank]
+            - fit.amplitudes[: scan.rank, kept] @ steering[kept]
+        )
         measured, shares[: len(rows)] = fitted * np.sqrt(powers[:, None] / scan.noise), 0
     return beam._replace(leak=float(leak), measured=measured, shares=shares.clip(0))
 

@@ -10,15 +10,16 @@ from cogradar.estimation.prior import NO_PRIOR
 from cogradar.estimation.search import NO_DIRECTIONS, PLAIN, Hypothesis, Model, search
 from cogradar.estimation.shapes import SMOOTH
 from cogradar.estimation.signatures import Signatures, signatures_of
-from cogradar.estimation.subspace import POWER, VARIANCE
+from cogradar.estimation.subspace import POWER, VARIANCE, by_chance
+from cogradar.physics.signals import model_covariance
 from cogradar.physics.sphere import Direction, arcs_to, separation
 from cogradar.physics.view import Aperture, View
 from cogradar.priors import ECHO, LISTED, NEGLIGIBLE, SURE
 from cogradar.types import ComplexArray, FloatArray
 
 Row = list[float]
-_CLEARLY = 4.0
-"""Chance seldom makes a variance this many times too large, even with 3 degrees of freedom."""
+_GROWTH = 4.0
+"""A known mismatch may seem this many times larger on other elements, or in another direction."""
 
 
 class Estimate(NamedTuple):
@@ -77,6 +78,18 @@ class Scene(NamedTuple):
     offset: bool = False
     """Whether a source may be a constant offset."""
 
+    def whole_covariance(self, directions: FloatArray, snr: FloatArray) -> ComplexArray:
+        """What a classifier sees: the scan, as ideal elements in their own order would give it.
+
+        If the scan lacks any element, it is the model's, for these sources.
+        """
+        aperture, covariance = self.signatures.aperture, self.signatures.covariance
+        if len(covariance) < len(aperture.view.positions):
+            return model_covariance(aperture.view.steering(directions), snr)
+        order, gains = np.argsort(aperture.rows), aperture.gains
+        ideal: ComplexArray = (covariance / (gains[:, None] * gains.conj()))[order][:, order]
+        return ideal
+
 
 def estimate(
     aperture: Aperture,
@@ -96,9 +109,12 @@ def estimate(
     for signature, fit in zip(scan.table.tolist()[: scan.rank], best.fits.tolist(), strict=False):
         power, variance, error = signature[POWER], signature[VARIANCE], fit[columns.ERROR]
         total, left = total + power, left + power * error
-        mismatch += power * (error - variance) * elements * (error > _CLEARLY / 2 * variance)
-        worse |= error > _CLEARLY * (variance + known_mismatch / elements) + 1e-12
+        if fit[columns.WORSE]:
+            ceiling = by_chance(max(2 * fit[columns.FREEDOM] - 1, 1.0))
+            worse |= error > ceiling * (variance + _GROWTH * known_mismatch / elements) + 1e-12
+        mismatch += power * (error - variance) * elements
         undirected |= (error - variance) * elements > 0.5
+    mismatch *= worse or known_mismatch > 0
     noise, gains = scan.noise or left, scan.aperture.gains
     unit = noise * float(np.vdot(gains, gains).real)
     sources = _weigh_sources(aperture.view, best, tried, unit)

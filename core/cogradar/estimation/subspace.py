@@ -172,10 +172,14 @@ def _noise_levels(
     for m in range(elements):
         levels[m] /= mean
         statistic += 2 * min(snapshots, pairs / scatter) * (levels[m] - 1 - math.log(levels[m]))
-    # The Wilson-Hilferty cube gives the quantile of χ².
-    spread = 2 / (9 * elements)
-    chance = elements * (1 - spread + CHANCE_SIGMAS * math.sqrt(spread)) ** 3
-    return levels if statistic > chance else np.zeros(0)
+    return levels if statistic > elements * by_chance(elements) else np.zeros(0)
+
+
+@compilable
+def by_chance(freedom: float) -> float:
+    """How high chance carries χ² over its degrees of `freedom`, by the Wilson-Hilferty cube."""
+    spread = 2 / (9 * freedom)
+    return (1 - spread + CHANCE_SIGMAS * math.sqrt(spread)) ** 3
 
 
 @compilable

@@ -10,7 +10,6 @@ from cogradar.estimation.scene import Scene
 from cogradar.loop.tasks import Task
 from cogradar.messages.config import RadarConfig
 from cogradar.physics.manifold import steering_and_slopes
-from cogradar.physics.signals import model_covariance
 from cogradar.physics.sphere import Direction, moved
 from cogradar.physics.view import View
 from cogradar.selection.check import Choice, check, surely_holds
@@ -18,7 +17,7 @@ from cogradar.selection.criteria import DirectionCriterion
 from cogradar.selection.networks import Classifier
 from cogradar.selection.proposal import Question, Scrutiny, Selector
 from cogradar.tracking.tracks import IS_TARGET, RATE_VARIANCES, RATES, SNR
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.types import FloatArray
 
 Row = list[float]
 """One track."""
@@ -82,7 +81,7 @@ class Chooser:
         if task.look and len(tracks) - len(targets) > 1:
             columns = steering_and_slopes(self.view.positions, directions, self.view.angles)
             sight = DirectionCriterion(*columns, np.full(len(snr), 100.0), list(range(len(snr))))
-        covariance = partial(self._whole_covariance, scene, directions, snr)
+        covariance = partial(scene.whole_covariance, directions, snr)
         question = Question(criterion, switch, covariance, task.look, sight)
         proposal = self._selector.propose(question)
         choice = check(proposal, question, in_use, config.hold_within_db, config.search_margin_db)
@@ -90,17 +89,3 @@ class Chooser:
         if in_use and choice is not in_use and len(in_use.subarray) == len(choice.subarray):
             gain_db = float(np.subtract(*criterion(np.array([in_use.subarray, choice.subarray]))))
         return choice, gain_db, proposal.scrutiny is not Scrutiny.NONE
-
-    def _whole_covariance(
-        self, scene: Scene, directions: FloatArray, snr: FloatArray
-    ) -> ComplexArray:
-        """What a classifier sees: the scan, as ideal elements in their own order would give it.
-
-        If the scan lacks any element, it is the model's.
-        """
-        scan = scene.signatures
-        if len(scan.covariance) < len(self.view.positions):
-            return model_covariance(self.view.steering(directions), snr)
-        order, gains = np.argsort(scan.aperture.rows), scan.aperture.gains
-        ideal: ComplexArray = (scan.covariance / (gains[:, None] * gains.conj()))[order][:, order]
-        return ideal

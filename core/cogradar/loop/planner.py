@@ -152,7 +152,10 @@ class Planner:
             row
             for row in news.tracks
             if row[LIKELIEST]
-            and (not row[MISSED] or (row[COMEBACKS] >= INTERMITTENT and row[IS_TARGET] and not task.aim))
+            and (
+                not row[MISSED]
+                or (row[COMEBACKS] >= INTERMITTENT and row[IS_TARGET] and not task.aim)
+            )
         ] + news.nulls
 
     def _look(self, now: Schedule, reason: Reason, cause: str) -> Schedule:

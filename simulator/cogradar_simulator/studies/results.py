@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -38,16 +39,18 @@ class Results:
                     f"{folder} holds results that no study wrote; choose a new --out, or "
                     "pass --force"
                 )
-        elif {path.stem for path in self._finished.glob("*.json")} - {run.key for run in runs}:
+        elif {path.stem for path in self._finished.glob("*.json")}.difference(
+            *((run.key, run.first_key) for run in runs)
+        ):
             self._require_every_row()  # Otherwise the missing rows may be about to run again.
         require_writable(self._finished)
 
     def figures(self, run: Run) -> Row | None:
         """None if the run has not finished, or its file is damaged."""
-        try:
-            return _FIGURES.validate_json((self._finished / f"{run.key}.json").read_bytes())
-        except (FileNotFoundError, ValidationError):
-            return None
+        for key in (run.key, run.first_key):
+            with suppress(FileNotFoundError, ValidationError):
+                return _FIGURES.validate_json((self._finished / f"{key}.json").read_bytes())
+        return None
 
     def keep(self, key: str, figures: Row) -> None:
         write_whole(self._finished / f"{key}.json", json.dumps(figures).encode())

@@ -13,6 +13,7 @@ from cogradar import ConfigError, ModelStore, Radar, RadarConfig
 from cogradar.messages.arrays import MAX_ELEMENTS
 from cogradar.messages.config import Refresh
 from cogradar.messages.document import Document, Name
+from cogradar.selection.store import shipped_models
 from cogradar_simulator.figures import Row
 from cogradar_simulator.run import InProcess, play
 from cogradar_simulator.scenario import Scenario
@@ -21,6 +22,12 @@ from cogradar_simulator.scoring import score
 
 MAX_RUNS = 100_000
 AXES = ("snr_db", "subarray_size", "selector", "refresh")
+_FIRST_MODELS = {
+    "ula12-k6-cnn": "eea5a36057bdb529e9cf097495e7655c220742a8201ff026a45c96ccbbfc097b",
+    "uca20-k6-cnn": "73590baf61d1b40694fc461b866ba1759658d1e1859064c3ef9a396dcf65b0a6",
+    "any-array": "9d5fc9c48c5380fa7ec7296411f42e9b55c08604b809f044f0548c9903ff5a70",
+}
+"""Release 0.1.0 put the checksums of its own models into every key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +61,9 @@ class Run:
     setting: Setting
     seed: int
     key: str
-    """The same for the same scenario and models, so finished runs outlive a change to the study."""
+    """The same for the same scenario and user's models, so finished runs outlive a change to the study."""
+    first_key: str
+    """The key that release 0.1.0 gave the same run."""
 
     def measure(self) -> Row:
         """No timings, so the figures are the same wherever this runs."""
@@ -100,7 +109,10 @@ class Study(Document):
         built_in = self.scenario.lower() in Scenario.names()
         base = Scenario.load(self.scenario if built_in else folder / self.scenario)
         base, models = base.changed(scans=self.scans or base.scans), ModelStore(model_folders)
-        checksums = "".join(card.sha256 for card in models.cards.values())
+        shipped = shipped_models().cards
+        own = [card for name, card in models.cards.items() if card != shipped.get(name)]
+        first = {card.name: card.sha256 for card in own}
+        first |= {name: sha256 for name, sha256 in _FIRST_MODELS.items() if name not in first}
         for extreme in (min, max) if self.snr_db else ():
             base.at_snr(extreme(self.snr_db))
         radars = []
@@ -111,6 +123,12 @@ class Study(Document):
         for snr_db, radar in itertools.product(levels, radars):
             setting = Setting(snr_db, base, radar, model_folders)
             for seed in range(self.seed, self.seed + self.seeds):
-                content = setting.scenario(seed).model_dump_json() + checksums
-                runs.append(Run(setting, seed, hashlib.sha256(content.encode()).hexdigest()[:24]))
+                text = setting.scenario(seed).model_dump_json()
+                as_first = text.replace('"tolerance_deg":null', '"tolerance_deg":2.0')
+                key = _key(text, *(card.sha256 for card in own))
+                runs.append(Run(setting, seed, key, _key(as_first, *first.values())))
         return runs
+
+
+def _key(*parts: str) -> str:
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:24]
