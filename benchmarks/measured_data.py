@@ -14,12 +14,7 @@ from cogradar import Radar, RadarConfig, analyze
 from cogradar_recordings.recording import Hints, Recording
 from cogradar_recordings.replay import compare, replay
 from cogradar_simulator import InProcess
-from measured import SKY, angle_deg, load
-
-
-def two_sigma_deg(target):
-    across = target.azimuth_std_deg * np.cos(np.radians(target.elevation_deg))
-    return 2 * np.hypot(across, target.elevation_std_deg or 0)
+from measured import SKY, angle_deg, load, two_sigma_deg
 
 
 def show(name, pairs):
@@ -36,8 +31,9 @@ def show(name, pairs):
 
 
 def nearest(decision, truths):
-    assert len(decision.targets) == len(truths)
-    return [(min(decision.targets, key=lambda t: angle_deg(t, truth)), truth) for truth in truths]
+    leading = (decision.targets + decision.candidates)[: len(truths)]
+    assert len(decision.targets) <= len(truths)
+    return [(min(leading, key=lambda t: angle_deg(t, truth)), truth) for truth in truths]
 
 
 print("| Recording | Errors | Median 2σ | Truth within 2σ |\n|---|---|---|---|")

@@ -13,12 +13,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cogradar import ModelStore
+from cogradar.messages.switch import Switch
 from cogradar.physics.geometry import circular
 from cogradar.physics.manifold import steering
 from cogradar.selection.criteria import SinrCriterion
 from cogradar.selection.networks import DRAWS_PER_HEAD, element_proposals
 from cogradar.selection.search import exhaustive, greedy, most_enumerated
-from cogradar.selection.switch import Switch
 
 SCENES = 200
 rng, models = np.random.default_rng(0), ModelStore()

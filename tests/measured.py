@@ -27,3 +27,8 @@ def angle_deg(source, towards):
     az, el = np.radians([source.azimuth_deg, source.elevation_deg])
     unit = [np.cos(el) * np.cos(az), np.cos(el) * np.sin(az), np.sin(el)]
     return np.degrees(np.arccos(min(np.dot(unit, towards) / np.linalg.norm(towards), 1)))
+
+
+def two_sigma_deg(target):
+    across = target.azimuth_std_deg * np.cos(np.radians(target.elevation_deg))
+    return 2 * np.hypot(across, target.elevation_std_deg or 0)

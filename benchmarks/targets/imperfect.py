@@ -47,12 +47,12 @@ def _row(bench, fault, judged):
 
 
 def imperfect_scenes(bench):
-    """The first scan of 1,000 random scenes for each fault, which the radar is not told of: ULAs of
-    8–16 and UCAs of 10–20, with 1–3 sources at least two beamwidths apart, the strongest at 0–45 dB
-    and the others up to 20 dB below it but at least at 0 dB, in 32–400 snapshots. A ghost is an `ok`
-    target over half a beamwidth from every source, and a split is two of them within that. The
-    targets are at most 1% and 2% of scans (15% for spread), and at least 97%, 90% (but for clipping
-    and patches) and 90%."""
+    """The first scan of 1,000 random scenes for each fault, which the radar is not told of: ULAs
+    of 8–16 and UCAs of 10–20, with 1–3 sources at least two beamwidths apart, the strongest at
+    0–45 dB and the others up to 20 dB below it but at least at 0 dB, in 32–400 snapshots. A ghost
+    is an `ok` target over half a beamwidth from every source, and a split is two of them within
+    that. The targets are at most 1% and 2% of scans (15% for spread), and at least 97%, 90% (but
+    for clipping and patches) and 90%."""
     for fault in faults.FAULTS:
         yield _row(bench, fault, True)
 

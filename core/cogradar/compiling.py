@@ -33,7 +33,7 @@ def compiled(function: Function) -> Function:
 
 def compilable(function: Function) -> Function:
     """Plain Python when Python calls it, and compiled into any kernel that does."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))  # type: ignore[no-untyped-call]
+    return register_jitable(**_OPTIONS)(function)
 
 
 @cache

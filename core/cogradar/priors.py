@@ -33,7 +33,7 @@ SHAPE = 0.02
 COLOURED_NOISE = 1e-4
 """The odds of each smaller number of effective snapshots, against the number given."""
 CLEAR_GAP = 10.0
-"""Over a background that is not white, an eigenvalue is a signal if it is this far above the next."""
+"""Over a background that is not white, a signal eigenvalue is this far above the next."""
 FAILED_ELEMENT = 1e-5
 """The odds that a given element has failed."""
 CHANCE_SIGMAS = 4.3

@@ -36,7 +36,7 @@ class FrontEnd:
         pairs = array.calibration or [(1.0, 0.0)] * len(positions)
         channels = 1 / np.array([complex(*pair) for pair in pairs])
         gains = np.abs(channels) / np.sqrt(scenario.radar.noise_power or 1.0)
-        self._gains = gains / np.sqrt(np.mean(gains**2))
+        self._gains: FloatArray = gains / np.sqrt(np.mean(gains**2))
         self.sending: ComplexArray = channels / self._gains
         """[M]: what turns samples with unit noise into samples as sent."""
 

@@ -52,7 +52,7 @@ class Verdict:
 class Judge:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._front_end = scenario, FrontEnd(scenario)
-        self._view = scenario.radar.view()
+        self._positions = scenario.radar.array.positions()
         self._beamform = isinstance(scenario.radar.task, BeamformTask)
         self._switch = scenario.radar.wiring()
         self.methods: set[str] = set()
@@ -78,8 +78,8 @@ class Judge:
     def _estimates(
         self, truth: Truth, decision: Decision, errors: Matches, subarray: bool
     ) -> list[Estimate]:
-        view = self._view
-        slopes = phase_slopes(view.positions, truth.directions, view.angles)
+        angles = self._scenario.radar.field_of_view.angles
+        slopes = phase_slopes(self._positions, truth.directions, angles)
         targets = list(range(truth.targets))
         criterion = DirectionCriterion(self._front_end.steering(truth), slopes, truth.snr, targets)
 

@@ -27,7 +27,7 @@ refresh = [{ every = 10 }, { kind = "adaptive" }]
 def test_the_demo_reaches_the_bound():
     result = cli("demo", "--json")
     assert result["subarray_scans"]["rmse_deg"] < 1.15 * result["subarray_scans"]["best_bound_deg"]
-    assert result["chosen_by"] == {"uca20-k6-cnn": 50}
+    assert result["chosen_by"] == {"uca20-k6-guarded": result["switches"] + 1}
 
 
 def test_a_busy_port_and_an_absent_service_are_one_line_each():

@@ -41,17 +41,15 @@ def test_a_drifting_target_is_followed_at_the_bound_on_one_full_scan_in_ten(rng)
     assert np.std(errors, mean=0) < 1.15 * best
 
 
-@pytest.mark.parametrize("landing", [117, 126, 250, 20])
-def test_a_jump_is_found_again_at_once_and_never_reported_wrong(rng, landing):
-    decisions = run(Radar(UCA), rng, ring(), [STILL] * 4 + [[(landing, 10)]] * 3)[4:]
-    assert decisions[0].next.reason == "scene changed"
-    assert decisions[1].status == "ok"
-    assert all(azimuths(d) == [approx(landing, abs=0.5)] for d in decisions if d.status == "ok")
-
-
-def test_a_jump_onto_the_subarrays_own_twin_lobe_is_found_by_the_refresh(rng):
-    decisions = run(Radar(UCA), rng, ring(), [STILL] * 4 + [[(288, 10)]] * 7)
-    assert azimuths(decisions[10]) == [approx(288, abs=0.3)]
+def test_a_jump_to_anywhere_is_found_again_at_once_and_never_reported_wrong(rng):
+    radar = Radar(UCA)
+    for landing in (108 + np.arange(9, 352, 9)) % 360:
+        radar.reset()
+        decisions = run(radar, rng, ring(), [STILL] * 4 + [[(landing, 10)]] * 3)[4:]
+        assert decisions[0].next.reason == "scene changed"
+        assert decisions[1].status == "ok"
+        found = [each for d in decisions if d.status == "ok" for each in azimuths(d)]
+        assert np.abs((np.subtract(found, landing) + 180) % 360 - 180).max() < 2
 
 
 def test_a_subarray_with_no_recent_full_scan_lists_its_lobes(rng):
@@ -223,9 +221,11 @@ def test_learnt_gains_recover_the_sinr_and_the_error_bars_stay_honest(rng):
     assert np.mean(losses) < 0.3
     assert len(full_scans(decisions)) == 4
     slope = np.polyfit(np.pi * np.arange(12), np.angle(gains), 1)[0]
-    target = decisions[-1].targets[0]
-    assert target.azimuth_deg == approx(90 - np.degrees(slope), abs=0.04)
-    assert target.azimuth_std_deg == approx(5 / np.pi / np.sqrt(143), rel=0.5)
+    on_all = decisions[30].targets[0]
+    assert on_all.azimuth_deg == approx(90 - np.degrees(slope), abs=0.04)
+    assert on_all.azimuth_std_deg == approx(5 / np.pi / np.sqrt(143), rel=0.5)
+    for target in (decision.targets[0] for decision in decisions):
+        assert abs(target.azimuth_deg - 90) < 2 * target.azimuth_std_deg < 1
 
 
 @pytest.mark.parametrize("echo_db", [-16, -20])

@@ -7,13 +7,13 @@ import pytest
 
 import cogradar_models
 from cogradar import ConfigError, ModelError, ModelStore, Radar, analyze
+from cogradar.messages.switch import Switch, all_subarrays
 from cogradar.physics.manifold import phase_slopes
 from cogradar.selection.check import Choice, check
 from cogradar.selection.covering import covering
 from cogradar.selection.criteria import DirectionCriterion, SinrCriterion
 from cogradar.selection.proposal import Proposal, Question, Scrutiny
 from cogradar.selection.search import exhaustive, greedy
-from cogradar.selection.switch import Switch, all_subarrays
 from scenes import BEAM, UCA, ULA, interference, line, one_source_bound_deg, ring, samples, wave
 
 SELECTORS = ["auto", "exhaustive", "greedy", "random", "fixed", "any-array", "ula12-k6-cnn"]
@@ -95,10 +95,18 @@ def test_a_subarray_holds_one_element_of_each_group(rng, selector):
 
 def test_the_shipped_cnn_alone_picks_the_least_bound(rng):
     for azimuth in np.arange(3, 360, 18):
-        command = analyze(UCA | {"verify": False}, samples(rng, ring(), [(azimuth, 10)])).next
+        command = analyze(
+            UCA | {"selector": "uca20-k6-cnn", "verify": False},
+            samples(rng, ring(), [(azimuth, 10)]),
+        ).next
         across = np.argsort(ring() @ [-np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth)), 0])
         assert command.selector == "uca20-k6-cnn"
         assert command.elements == sorted([*across[:3], *across[-3:]])
+
+
+def test_the_papers_cnn_by_name_keeps_the_least_bound_for_a_faint_target_too(rng):
+    command = analyze(UCA | {"selector": "uca20-k6-cnn"}, samples(rng, ring(), [(108, -5)])).next
+    assert (command.selector, command.elements) == ("uca20-k6-cnn", [0, 1, 2, 10, 11, 12])
 
 
 def test_auto_turns_to_any_array_for_a_scene_beyond_the_classifier(rng):

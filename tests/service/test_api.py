@@ -162,6 +162,7 @@ def test_models_and_metrics(http):
     assert {card["name"] for card in http.get("/v1/models").json()} == {
         "any-array",
         "uca20-k6-cnn",
+        "uca20-k6-guarded",
         "ula12-k6-cnn",
     }
 

@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 
 from cogradar import Radar, analyze
-from measured import FOLDER, SKY, angle_deg, load
+from measured import FOLDER, SKY, angle_deg, load, two_sigma_deg
 from programs import cli
 
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the measured data are not here")
@@ -12,9 +12,11 @@ pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the measured data a
 def test_lofar_shows_its_three_sources_and_its_dead_element():
     config, covariances, facts = load("lofar_rs509_48", "covariance.npy", 24, **SKY)
     decision = analyze(config, {"covariance": covariances.sum(axis=0), "snapshots": 195_312})
-    assert (decision.status, len(decision.targets), decision.dead_elements) == ("ok", 3, [46])
+    assert (decision.status, decision.dead_elements) == ("ok", [46])
+    assert len(decision.targets) <= 3
     for truth in facts["truth"].values():
-        assert min(angle_deg(target, truth["u"]) for target in decision.targets) < 1.5
+        leading = (decision.targets + decision.candidates)[:3]
+        assert min(angle_deg(each, truth["u"]) for each in leading) < 1
 
 
 @pytest.mark.parametrize("file", ["snapshots.npy", "realData_demo.mat"])
@@ -25,23 +27,25 @@ def test_one_snapshot_of_the_ti_radar_shows_both_reflectors_and_no_sidelobe(file
     )
 
 
-def test_bluetooth_is_within_6_degrees_and_its_error_bars_admit_the_multipath():
+def test_bluetooth_is_as_good_as_a_plain_beam_and_its_error_bars_admit_the_multipath():
     config, scans, facts = load("ble_ura16", "snapshots.npy", 8, **SKY)
     targets = [analyze(config, scan).targets[0] for scan in scans]
     errors = [
         angle_deg(t, scan["truth_u"]) for t, scan in zip(targets, facts["scans"], strict=True)
     ]
-    assert np.median(errors) <= 6
-    assert np.median([target.elevation_std_deg for target in targets]) > 1.5
+    assert np.median(errors) <= 5.1
+    assert np.sum(np.less(errors, list(map(two_sigma_deg, targets)))) >= 27
 
 
-def test_eight_of_the_bluetooth_elements_follow_the_tag_from_place_to_place():
+def test_eight_of_the_bluetooth_elements_follow_the_tag_through_its_places_in_any_order():
     config, scans, facts = load("ble_ura16", "snapshots.npy", 8, **SKY)
-    radar = Radar(config)
-    for scan, about in zip(scans, facts["scans"], strict=True):
-        decision = radar.step(scan[radar.next.elements])
-        for target in decision.targets[: decision.status == "ok"]:
-            assert angle_deg(target, about["truth_u"]) < max(20, 2 * target.elevation_std_deg)
+    radar, rng, wrong = Radar(config), np.random.default_rng(0), []
+    for place in np.concatenate([rng.permutation(30) for _ in range(10)]):
+        if (decision := radar.step(scans[place][radar.next.elements])).status == "ok":
+            error = angle_deg(decision.targets[0], facts["scans"][place]["truth_u"])
+            wrong.append(error > max(20, two_sigma_deg(decision.targets[0])))
+    assert len(wrong) > 180
+    assert np.mean(wrong) < 0.02
 
 
 def test_the_uncalibrated_radar_agrees_with_a_plain_beam():

@@ -94,7 +94,7 @@ def test_the_score_agrees_with_plain_arithmetic():
     assert result.subarray_scans.rmse_deg == approx(np.std(errors, mean=0))
     assert result.subarray_scans.best_bound_deg == approx(best)
     assert result.saved_share == approx(1 - (4 * 20 + 36 * 6) / 800)
-    assert (result.switches, result.chosen_by) == (0, {"uca20-k6-cnn": 4})
+    assert (result.switches, result.chosen_by) == (0, {"uca20-k6-guarded": 1})
 
 
 def test_the_score_notices_wrong_answers():

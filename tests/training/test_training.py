@@ -3,10 +3,10 @@ import pytest
 from pytest import approx
 
 from cogradar import ConfigError, ModelError, ModelStore, analyze
+from cogradar.messages.switch import Switch
 from cogradar.selection.criteria import SinrCriterion
 from cogradar.selection.features import element_graph
 from cogradar.selection.store import shipped_models
-from cogradar.selection.switch import Switch
 from cogradar_training import bayesian
 from cogradar_training.any_array.train import train_any_array
 from cogradar_training.course import Course

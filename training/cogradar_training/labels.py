@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cogradar.messages.switch import all_subarrays
 from cogradar.selection.criteria import TIE_DB, first_best
 from cogradar.selection.search import QUICK_SUBARRAYS, costs_of, search
-from cogradar.selection.switch import all_subarrays
 from cogradar.types import FloatArray, IndexArray
 from cogradar_training.progress import Track
 from cogradar_training.recipe import Classes

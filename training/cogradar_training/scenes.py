@@ -9,12 +9,15 @@ from cogradar import RadarConfig
 from cogradar.loop.tasks import task_for
 from cogradar.messages.config import BeamformTask
 from cogradar.physics.signals import complex_normal, model_covariance, receive, sample_covariance
+from cogradar.physics.view import View
 from cogradar.selection.cards import SceneRange
 from cogradar.selection.criteria import Criterion
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 from cogradar_training.bayesian import BOUNDS, BayesianCriterion
 
 _SAMPLES_AT_ONCE = 2_000_000
+_EXACT_WITHIN_DB = 1.0
+"""More than any class's tolerance."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class World:
 
     def __init__(self, radar: RadarConfig, ranges: SceneRange, bound: str = "crb") -> None:
         self.switch, self._bound = radar.wiring(), bound
-        self.radar, self.ranges, self.view = radar, ranges, radar.view()
+        self.radar, self.ranges = radar, ranges
+        self.view = View(radar.array.positions(), radar.field_of_view.sector)
         self._low, self._high = np.transpose([self.view.field.azimuth, self.view.field.elevation])
         self._task = task_for(self.view, np.ones(self.switch.elements, complex), radar.task)
         self._look = radar.task.look if isinstance(radar.task, BeamformTask) else None
@@ -95,7 +99,9 @@ class World:
             snapshots, x = self.ranges.snapshots, self.view.positions[:, 0]
             return BayesianCriterion(BOUNDS[self._bound], x, scenes.snr[..., 0], snapshots)
         guarded = self.ranges.snapshots if self._bound == "guarded" else None
-        return self._task.criterion(scenes.directions, scenes.snr, [0], guarded)
+        criterion = self._task.criterion(scenes.directions, scenes.snr, [0], guarded)
+        criterion.exact_within_db = _EXACT_WITHIN_DB
+        return criterion
 
     def covariances(self, scenes: Scenes, rng: np.random.Generator) -> ComplexArray:
         """The sample covariance [B, M, M] of one full scan of each scene."""

@@ -11,7 +11,8 @@ import numpy as np
 
 from cogradar.beamforming.gains import Gains, refit
 from cogradar.beamforming.mvdr import mvdr_weights
-from cogradar.estimation.likelihood import ERROR, SOURCE_POWER
+from cogradar.estimation.likelihood import SOURCE_POWER
+from cogradar.estimation.regression import ERROR
 from cogradar.estimation.scene import Scene
 from cogradar.estimation.shapes import POINT, SMOOTH
 from cogradar.estimation.subspace import POWER, VARIANCE
@@ -34,11 +35,11 @@ class Beam(NamedTuple):
     target: int | None
     """The strongest of those."""
     snr: float
-    leak: float
+    leak: float = 0.0
     """The interference that the array's errors let past the nulls, over noise."""
-    measured: ComplexArray | None
+    measured: ComplexArray | None = None
     """[J, K]: interference as the scan measured it, where that is truer than the model."""
-    shares: FloatArray | None
+    shares: FloatArray | None = None
     """[N]: how much of `inr` is not in `measured`."""
 
 
@@ -53,25 +54,21 @@ def beam_for(
 
     `held` is the direction and INR of each interferer that is silent now but may be back.
     """
-    fit, scan = refit(scene, gains) if gains else scene.fit, scene.signatures
+    scan, fit = scene.signatures, scene.fit
+    alone = len(fit.sources) == len(kept) and not scene.undirected
+    if gains and not alone:
+        fit = refit(scene, gains)
     rows = fit.sources.tolist()
-    inr = [0.0 if n in kept else row[SOURCE_POWER] / scene.unit for n, row in enumerate(rows)]
-    directions = [
-        *(row[:2] for row in rows),
-        *(each[:2] for each in held),
-        look or rows[kept[0]][:2],
+    levels = [row[SOURCE_POWER] / scene.unit for row in rows]
+    inr = [0.0 if n in kept else level for n, level in enumerate(levels)] + [
+        each[2] for each in held
     ]
-    target, snr = (kept[0], rows[kept[0]][SOURCE_POWER] / scene.unit) if kept else (None, 0.0)
-    beam = Beam(
-        np.array(directions),
-        np.array(inr + [each[2] for each in held]),
-        target,
-        snr,
-        0.0,
-        None,
-        None,
-    )
-    if not (scene.mismatch or fit.model.shape != POINT) or not scan.noise or not scan.rank:
+    directions = [each[:2] for each in (*rows, *held, look or rows[kept[0]])]
+    target, snr = (kept[0], levels[kept[0]]) if kept else (None, 0.0)
+    beam = Beam(np.array(directions), np.array(inr), target, snr)
+    if alone or not (scan.noise and scan.rank):
+        return beam
+    if fit.model.shape == POINT and not (fit.fits_poorly or (scene.mismatch and not gains)):
         return beam
 
     # A signature has the array's errors in it, but also a little of the target: by the overlap of

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.estimation.likelihood import ERROR
 from cogradar.estimation.prior import NO_PRIOR
+from cogradar.estimation.regression import ERROR
 from cogradar.estimation.scene import Scene
 from cogradar.estimation.search import Hypothesis, Model, Search
 from cogradar.estimation.shapes import SPREAD, WIDEBAND
@@ -41,9 +41,12 @@ def refit(scene: Scene, gains: Gains) -> Hypothesis:
 
 
 def learn(gains: Gains | None, scene: Scene) -> Gains | None:
-    """Take in a full scan. There are no gains until one shows errors that noise cannot explain."""
+    """Take in a full scan. There are no gains until one shows errors that noise cannot explain.
+
+    A source alone needs no null, and teaches nothing.
+    """
     scan, rank = scene.signatures, scene.signatures.rank
-    usable = rank and scan.noise and scene.mismatch < _MOST_MISMATCH and len(scene.fit.sources)
+    usable = rank and scan.noise and scene.mismatch < _MOST_MISMATCH and len(scene.fit.sources) > 1
     if scene.fit.model.shape in (SPREAD, WIDEBAND):  # Its shape would pass for errors.
         return None
     if not usable or not (gains or scene.worse):
@@ -56,7 +59,9 @@ def learn(gains: Gains | None, scene: Scene) -> Gains | None:
     before = gains or Gains(np.ones(size, np.complex128), np.zeros((size, size), np.complex128))
     after = _correct(before, scene)
     for _ in range(0 if gains else _FIRST_ITERATIONS):  # The directions move with the gains.
-        after = _correct(Gains(after.factors, np.eye(size) * complex(scene.mismatch)), scene)
+        after = _correct(
+            Gains(after.factors, np.diag(np.full(size, complex(scene.mismatch)))), scene
+        )
     return after
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cogradar.estimation.scene import Scene, Source
+from cogradar.estimation.confidence import Source
+from cogradar.estimation.scene import Scene
 from cogradar.physics.view import View
 from cogradar.priors import SURE
 from cogradar.types import ComplexArray
@@ -19,9 +20,12 @@ def doubt_clipping(scene: Scene, clipped: float) -> Scene:
 
 
 def doubt_offsets(scene: Scene, means: ComplexArray) -> Scene:
-    """An offset is constant, and much the same in all channels. So is a still reflector at broadside."""
+    """An offset is constant and alike in all channels. So is a still reflector at broadside."""
     scan, view = scene.signatures, scene.signatures.aperture.view
-    suspects = [_is_in_phase(view, source) for source in scene.sources]
+    common = abs(sum(means.tolist()) / len(means)) ** 2 / scene.noise  # As an SNR.
+    suspects = [
+        each.lobes[0].snr < 4 * common and _is_in_phase(view, each) for each in scene.sources
+    ]
     if not any(suspects):
         return scene
     beams = np.linalg.pinv(scan.aperture.steering(scene.fit.directions).T)

@@ -184,7 +184,7 @@ def _focus(
 def _winsorise(excesses: ComplexArray) -> float:
     """Limit the correlation of each pair of elements in place (Huber); give the sum of squares.
 
-    A plane wave correlates all pairs equally. Coupling and a diffuse sky correlate neighbours alone.
+    A plane wave correlates all pairs equally. Coupling and a diffuse sky favour neighbours.
     """
     elements, limit, total = len(excesses), math.inf, 0.0
     for _ in range(4):

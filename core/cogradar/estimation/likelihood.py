@@ -1,65 +1,37 @@
 """The evidence for one hypothesis: the directions of N sources, and one kind of shape.
 
-Each signature is a Bayesian regression on the sources' columns B, which are their steering vectors
-and any shape columns:
-
-    uᵢ = B cᵢ + eᵢ,    cᵢ ~ CN(0, Γᵢ),    eᵢ ~ CN(0, vᵢ I).
-
-vᵢ is what noise explains, or else more: the white part of the array's errors. cᵢ is integrated out,
-Γᵢ and vᵢ are estimated, and the directions are refined by Fisher scoring and integrated out by
-Laplace's method. With no errors this is weighted subspace fitting (Viberg and Ottersten, 1991),
-which attains the stochastic Cramér-Rao bound.
+Each signature is regressed on the sources' steering vectors and shape columns. The amplitudes are
+integrated out, their prior variances are estimated, and the directions are refined by Fisher
+scoring and integrated out by Laplace's method. With no errors this is weighted subspace fitting
+(Viberg and Ottersten, 1991), which attains the stochastic Cramér-Rao bound.
 """
 
 import math
 
 import numpy as np
 
-from cogradar.algebra import (
-    FIRST,
-    add_scaled,
-    eliminate,
-    gram_of,
-    inner,
-    sort_order,
-    squared,
-    zeros,
-)
+from cogradar.algebra import FIRST, eliminate, gram_of, inner, sort_order, squared, zeros
 from cogradar.compiling import compilable, compiled
-from cogradar.estimation.prior import (
-    ACROSS_VARIANCE,
-    ANGLES,
-    BEAMWIDTH,
-    associate,
-    into_view,
-)
-from cogradar.estimation.shapes import POINT, SHAPE_COLUMNS, SHAPED_SOURCES, SMOOTH, shape_columns
-from cogradar.estimation.subspace import CEILING, NULL, POWER, VARIANCE, WHITE
+from cogradar.estimation.prior import ACROSS_VARIANCE, ANGLES, BEAMWIDTH, associate, into_view
+from cogradar.estimation.regression import ERROR, EVIDENCE, FREEDOM, LEAST_ERROR, regress, weigh
+from cogradar.estimation.shapes import ORDER, POINT, SMOOTH, SOURCE, WEIGHT, all_columns
+from cogradar.estimation.subspace import CEILING, POWER, VARIANCE, WHITE
 from cogradar.physics.bounds import to_fisher
-from cogradar.physics.manifold import RADIAL, response
 from cogradar.physics.sphere import moved
-from cogradar.priors import ECHO, MISMATCH, NO_DIRECTION, PHASE_SHARE, SHAPE
+from cogradar.priors import ECHO, PHASE_SHARE, SHAPE
 from cogradar.types import ComplexArray, FloatArray
 
-SOURCE_POWER, NOISE_SHARE, SUPPORT, INTENSITY, TRACK, OVERLAP, COHERENCE, SHAPE_POWER, MIMIC = (
-    range(4, 13)
-)
+SOURCE_POWER, SHAPE_POWER, NOISE_SHARE, SUPPORT, TRACK, OVERLAP, COHERENCE, MIMIC = range(4, 12)
 """The columns of a table of sources, after the direction and its two variances.
 
-SOURCE_POWER is summed over the elements. NOISE_SHARE is the part of the variances that is due to
-noise, and so averages out. SUPPORT is about what the evidence would lose without the source.
-INTENSITY and TRACK are from `associate`. OVERLAP and COHERENCE are the highest squared correlation
-with a stronger source's steering vector and with its waveform.
+The powers are summed over the elements. NOISE_SHARE is the part of the variances that averages out.
+SUPPORT is about what the evidence would lose without the source. TRACK is its row of the prior, or
+−1. OVERLAP and COHERENCE are the highest squared correlation with a stronger source's steering
+vector and with its waveform. MIMIC is the power of the shapes that share that waveform.
 """
-ERROR, RESIDUAL, FREEDOM, EVIDENCE, HEADROOM, WORSE = range(6)
-"""The columns of a table of fits, which has a row for each signature.
-
-ERROR is vᵢ, RESIDUAL is ‖eᵢ‖², and FREEDOM its degrees of freedom. EVIDENCE is against the
-signature having no direction, and HEADROOM is what a perfect fit would add to it. WORSE is 1 if
-vᵢ is more than expected.
-"""
-_LEAST_ERROR = 1e-13
-"""What double precision can resolve of a unit vector's residual."""
+_POINT, _SHAPE, _SUPPORT, _SNR, _HONEST_SNR, _WHITE_SNR, _SEEN, _FITTED, _BY_ORDER = range(9)
+"""A source's sums over the signatures. The SNRs are Σ |c|²/v, for v as fitted, as it counts for the
+error bars, and as white noise alone would make it. The last three update its extent."""
 _MOST_STEPS = 25
 _FIRST_EXTENT, _LEAST_EXTENT, _MOST_EXTENT = 0.05, 1e-9, 0.7
 
@@ -68,128 +40,87 @@ _FIRST_EXTENT, _LEAST_EXTENT, _MOST_EXTENT = 0.05, 1e-9, 0.7
 def evaluate(
     positions: FloatArray,
     gains: ComplexArray,
+    coupling: ComplexArray,
+    crowding: float,
     view: FloatArray,
     signatures: ComplexArray,
     table: FloatArray,
     threshold: float,
-    crowding: float,
     known_mismatch: float,
     prior: FloatArray,
     start: FloatArray,
     shape: int,
-    coupling: ComplexArray,
 ) -> tuple[float, FloatArray, FloatArray, ComplexArray, ComplexArray]:
-    """The log evidence near `start` [N, 2], and the tables of sources and of fits.
+    """The log evidence near `start` [N, 2], the tables of sources and of fits, the sources'
+    amplitudes [r, N] in the signatures, and the residuals [r, K].
 
-    The last two results are the sources' amplitudes [r, N] in the signatures, and the residuals
-    [r, K]. `known_mismatch` is the mean squared error that earlier scans showed of the array.
+    The arguments are fields of an `Aperture`, then of `Signatures`, then what is expected.
     """
-    count, rank, elements = len(start), len(signatures), len(positions)
-    angles, beamwidth = int(view[ANGLES]), view[BEAMWIDTH]
+    count, rank, elements, angles = len(start), len(signatures), len(positions), int(view[ANGLES])
     unknowns = count * angles
-    sources, directions = np.zeros((count, 13)), np.zeros((count, 2))
+    sources, directions, extents = np.zeros((count, 12)), np.zeros((count, 2)), np.zeros(count)
     fits, amplitudes, residuals = np.zeros((rank, 6)), zeros(rank, count), zeros(rank, elements)
-    shares, extents = np.zeros((rank, count)), np.zeros(count)
-    steps, radii = np.zeros(unknowns), np.zeros(unknowns)
+    shares, steps = np.zeros((rank, count)), np.zeros((unknowns, 2))
     for n in range(count):
         directions[n, 0], directions[n, 1], extents[n] = start[n, 0], start[n, 1], _FIRST_EXTENT
         for i in range(rank):
-            shares[i, n] = 1 / count
+            shares[i, n], amplitudes[i, n] = 1 / count, count**-0.5
             sources[n, SOURCE_POWER] += table[i, POWER] / count
-    for k in range(unknowns):
-        radii[k] = beamwidth / 4
     for i in range(rank):
-        fits[i, ERROR] = max(table[i, VARIANCE], _LEAST_ERROR, (shape != POINT) * 1e-3 / elements)
+        fits[i, ERROR] = max(table[i, VARIANCE], LEAST_ERROR, (shape != POINT) * 1e-3 / elements)
 
-    evidence, log_det, settled = -math.inf, 0.0, False
+    evidence, log_det = -math.inf, 0.0
     for step in range(_MOST_STEPS):
-        columns, terms, curvatures = _columns(positions, gains, directions, angles, shape, coupling)
-        width = len(terms)
-        gram, system = gram_of(columns), zeros(unknowns + 1, unknowns + 1)
-        work = zeros(width + unknowns + 1, width + unknowns + 1)
-        variances, signal = np.zeros(width), zeros(count, count)
-        sums = np.zeros((count, 9))
+        columns, terms, curvatures = all_columns(
+            positions, gains, coupling, directions, angles, shape
+        )
+        width, gram, signal = len(terms), gram_of(columns), zeros(count, count)
+        work, system = zeros(len(gram) + 1, len(gram) + 1), zeros(unknowns + 1, unknowns + 1)
+        variances, sums = np.zeros(width), np.zeros((count, 9))
         before, evidence = evidence, 0.0
         for i in range(rank):
-            # The prior variance of each column in this signature.
+            fit, amplitude, ridge = fits[i], amplitudes[i], fits[i, ERROR]
             for k in range(width):
-                n, weight, order = int(terms[k, 0]), terms[k, 1], terms[k, 2]
-                random = order and shape < SMOOTH  # It then has eigenvalues of its own.
-                scale = sources[n, SOURCE_POWER] / table[i, POWER] if random else shares[i, n]
-                if order and not random and step:
-                    scale = squared(amplitudes[i, n])
-                variances[k] = min(scale * weight * extents[n] ** order, 1.0) + 1e-30
-            used = _regress(
-                columns, gram, signatures[i], variances, fits[i, ERROR], work, residuals[i], fits[i]
-            )
-            error, floor = _weigh(
-                fits[i], table[i], used, elements, unknowns / (2 * rank), known_mismatch
-            )
-            evidence += fits[i, EVIDENCE]
-
-            # What this signature says of the powers, the extents and the directions.
-            for k in range(width):
-                n, order, size = int(terms[k, 0]), terms[k, 2], squared(work[k, -1])
-                doubt = used * work[k, k].real
-                sums[n, 8] += table[i, POWER] * size * (order > 0)
-                if order and variances[k] < 1:
-                    sums[n, 1] += order * size / variances[k]
-                    sums[n, 2] += order * (1 - doubt / variances[k])
-                    sums[n, 3] += order * order * (1 - doubt / variances[k])
-                elif not order:
-                    amplitudes[i, n] = work[k, -1]
-                    # A source may be in any eigenvector that is weaker than its own.
-                    earlier = shares[i - 1, n] if i and not table[i, NULL] else 0.0
-                    shares[i, n] = size + doubt + earlier
-                    sums[n, 0] += table[i, POWER] * size
-                    lost = size / work[k, k].real
-                    support = fits[i, FREEDOM] * math.log1p(lost / (fits[i, FREEDOM] * error))
-                    sums[n, 4] += min(support - math.log(variances[k] / doubt), fits[i, EVIDENCE])
-                    sums[n, 5] += size / error
-                    sums[n, 6] += size / (floor + 2 * PHASE_SHARE * crowding * (error - floor))
-                    sums[n, 7] += size / floor
+                n, scale = int(terms[k, SOURCE]), shares[i, int(terms[k, SOURCE])]
+                if terms[k, ORDER]:  # A shape goes with its source, or has eigenvalues of its own.
+                    own = sources[n, SOURCE_POWER] / table[i, POWER]
+                    scale = own if shape < SMOOTH else squared(amplitude[n])
+                scale *= terms[k, WEIGHT] * extents[n] ** terms[k, ORDER]
+                variances[k] = min(scale, 1.0) + 1e-30
+            regress(columns, gram, signatures[i], variances, work, residuals[i], fit)
+            weigh(fit, table[i], elements, unknowns / (2 * rank), known_mismatch)
+            _add_sums(sums, terms, variances, work, ridge, fit, table[i], crowding)
+            evidence += fit[EVIDENCE]
             for n in range(count):
+                # A source may be in any eigenvector that is weaker than its own.
+                earlier = shares[i - 1, n] if i and not table[i, CEILING] else 0.0
+                amplitude[n] = work[n, -1]
+                shares[i, n] = squared(amplitude[n]) + ridge * work[n, n].real + earlier
                 for other in range(count):
-                    signal[n, other] = amplitudes[i, n] * amplitudes[i, other].conjugate() / error
-            if count:
-                to_fisher(work, width, width + unknowns, signal)
+                    signal[n, other] = work[n, -1] * work[other, -1].conjugate() / fit[ERROR]
+            to_fisher(work, width, width + unknowns, signal)
             for k in range(unknowns):
                 for j in range(unknowns):
                     system[k, j] += work[width + k, width + j]
-                slope = inner(columns[width + k], residuals[i])
-                system[k, -1] += 2 * (amplitudes[i, k // angles].conjugate() * slope).real / error
+                slope = amplitude[k // angles].conjugate() * inner(columns[width + k], residuals[i])
+                system[k, -1] += 2 * slope.real / fit[ERROR]
 
         # At a line's endfire the phases stand still to first order, so add the second order.
-        gradient = np.zeros(unknowns)
         for k in range(unknowns):
-            gradient[k] = system[k, -1].real
-            second_order = math.sqrt(2 * sums[k // angles, 5] * curvatures[k // angles]) / 2
-            system[k, k] += second_order + 1 / beamwidth**2
-        log_det = eliminate(system, FIRST, unknowns, unknowns + 1, 1e-30)
-        gain = 0.0
-        for k in range(unknowns):
-            wanted = system[k, -1].real
-            if wanted * steps[k] < 0 and abs(wanted) > abs(steps[k]) / 2:  # It overshot.
-                radii[k] = abs(steps[k]) / 2
-            steps[k] = min(max(wanted, -radii[k]), radii[k])
-            radii[k] = min(1.2 * radii[k], beamwidth / 4)
-            gain += abs(steps[k] * gradient[k]) / 2
+            second_order = math.sqrt(sums[k // angles, _SNR] * curvatures[k // angles] / 2)
+            system[k, k] += second_order + 1 / view[BEAMWIDTH] ** 2
+        log_det, gain = _score(system, directions, steps, view[BEAMWIDTH] / 4)
         for n in range(count):
-            if angles == 1:
-                turned = directions[n, 0] + steps[n] / math.cos(directions[n, 1]), directions[n, 1]
-            else:
-                turned = moved(directions[n], steps[2 * n], steps[2 * n + 1])
-            directions[n, 0], directions[n, 1] = turned
-            source = sources[n]
-            source[SOURCE_POWER], source[SUPPORT] = sums[n, 0] + 1e-30, sums[n, 4]
-            source[SHAPE_POWER] = sums[n, 8]
-            widening = (sums[n, 5] + 1e-30) / (sums[n, 6] + 1e-30)
-            source[NOISE_SHARE] = sums[n, 6] / (sums[n, 7] + 1e-30)
+            source, own = sources[n], sums[n]
+            source[SOURCE_POWER], source[SHAPE_POWER] = own[_POINT] + 1e-30, own[_SHAPE]
+            source[SUPPORT] = own[_SUPPORT]
+            source[NOISE_SHARE] = own[_HONEST_SNR] / (own[_WHITE_SNR] + 1e-30)
             for axis in range(angles):
                 variance = abs(system[n * angles + axis, n * angles + axis].real)
+                widening = (own[_SNR] + 1e-30) / (own[_HONEST_SNR] + 1e-30)
                 source[ACROSS_VARIANCE + axis] = variance * widening
-            if sums[n, 2] > 1e-9:  # MacKay's fixed point.
-                extent = extents[n] * (sums[n, 1] / sums[n, 2]) ** (sums[n, 2] / sums[n, 3])
+            if own[_FITTED] > 1e-9:  # MacKay's fixed point.
+                extent = extents[n] * (own[_SEEN] / own[_FITTED]) ** (own[_FITTED] / own[_BY_ORDER])
                 extents[n] = min(max(extent, _LEAST_EXTENT), _MOST_EXTENT)
         settled = abs(evidence - before) < 0.1 or (shape == POINT and step > 0)
         if not count or (settled and gain < 0.01):
@@ -198,149 +129,109 @@ def evaluate(
     for n in range(count):
         sources[n, 0], sources[n, 1] = into_view(view, (directions[n, 0], directions[n, 1]))
     _compare(sources, columns, amplitudes, table)
-    tracks, intensities = associate(view, prior, sources)
-    evidence += (unknowns * math.log(math.tau) - log_det) / 2 + math.log(SHAPE) * (shape != POINT)
+    evidence += (unknowns * math.log(math.tau) - log_det) / 2 + _log_prior(
+        sources, view, prior, rank
+    )
+    if shape != POINT:
+        evidence += math.log(SHAPE)
     if POINT < shape < SMOOTH and len(terms) > rank:
         # Each column would have an eigenvalue of its own. The first that has none counts against.
-        powers = np.zeros(len(terms))
         for k in range(len(terms)):
-            n = int(terms[k, 0])
-            powers[k] = sources[n, SOURCE_POWER] * terms[k, 1] * extents[n] ** terms[k, 2]
-        evidence -= 6 * math.log1p((powers[sort_order(powers)[rank]] / (2 * threshold)) ** 2)
-    untracked = 0
-    for n in range(count):
-        sources[n, INTENSITY], sources[n, TRACK] = intensities[n], tracks[n]
-        evidence += intensities[n]
-        untracked += tracks[n] < 0
-        for axis in range(angles):
-            volume = math.log(math.tau * sources[n, ACROSS_VARIANCE + axis]) / 2
-            sources[n, SUPPORT] += volume + intensities[n] / angles
-    evidence += math.lgamma(untracked + 1)  # The more that are found, the likelier is another.
-    evidence += math.log(ECHO) * min(max(count - rank, 0), untracked)
+            n = int(terms[k, SOURCE])
+            variances[k] = (
+                sources[n, SOURCE_POWER] * terms[k, WEIGHT] * extents[n] ** terms[k, ORDER]
+            )
+        evidence -= 6 * math.log1p((variances[sort_order(variances)[rank]] / (2 * threshold)) ** 2)
     return evidence, sources, fits, amplitudes, residuals
 
 
 @compilable
-def _columns(
-    positions: FloatArray,
-    gains: ComplexArray,
-    directions: FloatArray,
-    angles: int,
-    shape: int,
-    coupling: ComplexArray,
-) -> tuple[ComplexArray, FloatArray, FloatArray]:
-    """[B D], with unit steering vectors first; the source, weight and order of each column of B;
-    and the variance of each source's phases across the array."""
-    count, elements = len(directions), len(positions)
-    vectors, slopes = response(positions, gains, directions)
-    shaped = min(count, SHAPED_SOURCES) * (shape != POINT)
-    most = count + shaped * SHAPE_COLUMNS
-    columns, terms = zeros(most + count * angles, elements), np.zeros((most, 3))
-    curvatures, width = np.zeros(count), count
-    for n in range(count):
-        add_scaled(columns[n], complex(inner(gains, gains).real ** -0.5), vectors[n])
-        terms[n, 0], terms[n, 1] = n, 1.0
-        if n < shaped:
-            more, priors = shape_columns(shape, columns[n], slopes[n], angles, coupling)
-            for k in range(1, len(more)):
-                add_scaled(columns[width], 1 + 0j, more[k])
-                terms[width, 0], terms[width, 1], terms[width, 2] = n, priors[k, 0], priors[k, 1]
-                width += 1
-    for n in range(count):
-        for m in range(elements):
-            curvatures[n] += squared(columns[n, m]) * slopes[n, RADIAL, m] ** 2
-            for axis in range(angles):
-                columns[width + n * angles + axis, m] = 1j * slopes[n, axis, m] * columns[n, m]
-    return columns[: width + count * angles], terms[:width], curvatures
-
-
-@compilable
-def _regress(
-    columns: ComplexArray,
-    gram: ComplexArray,
-    signature: ComplexArray,
+def _add_sums(
+    sums: FloatArray,
+    terms: FloatArray,
     variances: FloatArray,
-    error: float,
     work: ComplexArray,
-    residual: ComplexArray,
+    ridge: float,
     fit: FloatArray,
-) -> float:
-    """Ridge regression of `signature` on B, for the prior `variances` Γ and the `error` v.
+    signature: FloatArray,
+    crowding: float,
+) -> None:
+    """Add what one signature's regression says of each source.
 
-    `work` gets H⁻¹ for H = BᴴB + v Γ⁻¹, then DᴴΠD, and in its last column the amplitudes H⁻¹Bᴴu.
-    `fit` gets the log likelihood, but for its terms in the residual.
+    For the error bars, any error beyond white noise counts as errors of phase that close elements
+    share. Those move a direction most for the residual that they leave.
     """
-    width, size = len(variances), len(gram)
-    for k in range(size):
-        for j in range(size):
-            work[k, j] = gram[k, j]
-        work[k, size] = inner(columns[k], signature)
-    for k in range(width):
-        work[k, k] += error / variances[k]
-    likelihood = -eliminate(work, FIRST, width, size + 1, 1e-16)
-    for m in range(len(signature)):
-        residual[m] = signature[m]
-    fit[FREEDOM] = len(signature)
-    for k in range(width):
-        add_scaled(residual, -work[k, size], columns[k])
-        fit[FREEDOM] -= 1 - error * work[k, k].real / variances[k]
-        likelihood += math.log(error / variances[k]) - squared(work[k, size]) / variances[k]
-    fit[RESIDUAL] = inner(residual, residual).real
-    fit[EVIDENCE] = likelihood - (len(signature) - fit[FREEDOM]) * math.log(error)
-    return error
+    error, white, freedom = fit[ERROR], max(signature[WHITE], LEAST_ERROR), fit[FREEDOM]
+    for k in range(len(terms)):
+        own, order, size = sums[int(terms[k, SOURCE])], terms[k, ORDER], squared(work[k, -1])
+        posterior = ridge * work[k, k].real / variances[k]  # Over the prior variance.
+        own[_SHAPE if order else _POINT] += signature[POWER] * size
+        if not order:
+            loss = freedom * math.log1p(size / (work[k, k].real * freedom * error))
+            own[_SUPPORT] += min(loss + math.log(posterior), fit[EVIDENCE])
+            own[_SNR] += size / error
+            own[_HONEST_SNR] += size / (white + 2 * PHASE_SHARE * crowding * (error - white))
+            own[_WHITE_SNR] += size / white
+        elif variances[k] < 1:
+            own[_SEEN] += order * size / variances[k]
+            own[_FITTED] += order * (1 - posterior)
+            own[_BY_ORDER] += order * order * (1 - posterior)
 
 
 @compilable
-def _weigh(
-    fit: FloatArray, signature: FloatArray, used: float, elements: int, spent: float, known: float
+def _score(
+    system: ComplexArray, directions: FloatArray, steps: FloatArray, reach: float
 ) -> tuple[float, float]:
-    """Finish `fit` with the likelier of two errors: as expected, or as large as the residual says.
+    """One step of Fisher scoring, which keeps each source on its lobe.
 
-    `spent` is the degrees of freedom that went into directions. Returns that error, and noise's part.
+    `system` is the Fisher matrix with the gradient beside it, and gets its inverse. `steps` keeps
+    each angle's last step, and how far its `reach` is cut after overshooting. The results are the
+    Fisher matrix's log determinant and the expected gain.
     """
-    freedom, residual, noise = (
-        max(fit[FREEDOM], 0.25),
-        fit[RESIDUAL],
-        max(signature[VARIANCE], _LEAST_ERROR),
-    )
-    expected = noise + known / elements
-    seen = max(residual / max(freedom - spent, 0.25), expected)
-    as_expected = -freedom * math.log(expected) - residual / expected
-    as_seen = -freedom * math.log(seen) - residual / seen + math.log(MISMATCH)
-    isotropic = elements * math.log(elements) - elements + math.log(MISMATCH)
-    if signature[NULL]:
-        null = signature[NULL]
-    elif signature[VARIANCE]:  # The eigenvalue is a detection, so a direction is likely.
-        null = isotropic + math.log(NO_DIRECTION)
-        as_seen += math.log(NO_DIRECTION) * min((seen - noise) * elements, 1.0)
-    else:
-        null = isotropic
-    likelihood = max(as_expected, as_seen)
-    fit[WORSE] = as_seen > as_expected and not signature[CEILING]
-    fit[ERROR] = expected if as_expected >= as_seen else seen
-    fit[EVIDENCE] = max(fit[EVIDENCE] + likelihood - null, 0.0)
-    fit[HEADROOM] = -freedom * math.log(expected) - likelihood
-    if signature[CEILING]:  # A beam has this much to give, however many sources share it.
-        fit[EVIDENCE] = min(fit[EVIDENCE], signature[CEILING])
-        fit[HEADROOM] = signature[CEILING] - fit[EVIDENCE]
-    return fit[ERROR], max(signature[WHITE], _LEAST_ERROR)
+    unknowns, gain = len(steps), 0.0
+    log_det = eliminate(system, FIRST, unknowns, unknowns + 1, 1e-30)
+    for k in range(unknowns):
+        wanted, last, radius = system[k, -1].real, steps[k, 0], reach - steps[k, 1]
+        if wanted * last < 0 and abs(wanted) > abs(last) / 2:
+            radius = abs(last) / 2
+        steps[k, 0], steps[k, 1] = min(max(wanted, -radius), radius), max(reach - 1.2 * radius, 0.0)
+        gain += abs(steps[k, 0] * wanted / system[k, k].real) / 2
+    for n in range(len(directions)):
+        if unknowns == len(directions):
+            directions[n, 0] += steps[n, 0] / math.cos(directions[n, 1])
+        else:
+            turned = moved(directions[n], steps[2 * n, 0], steps[2 * n + 1, 0])
+            directions[n, 0], directions[n, 1] = turned
+    return log_det, gain
+
+
+@compilable
+def _log_prior(sources: FloatArray, view: FloatArray, prior: FloatArray, rank: int) -> float:
+    """The prior density of these sources. It also fills in TRACK, and finishes SUPPORT."""
+    tracks, intensities = associate(view, prior, sources)
+    total, new = 0.0, 0
+    for n in range(len(sources)):
+        total, new = total + intensities[n], new + (tracks[n] < 0)
+        sources[n, TRACK] = tracks[n]
+        sources[n, SUPPORT] += intensities[n]
+        for axis in range(int(view[ANGLES])):
+            sources[n, SUPPORT] += math.log(math.tau * sources[n, ACROSS_VARIANCE + axis]) / 2
+    # The more new sources there are, the likelier is another.
+    return total + math.lgamma(new + 1) + math.log(ECHO) * min(max(len(sources) - rank, 0), new)
 
 
 @compilable
 def _compare(
     sources: FloatArray, vectors: ComplexArray, amplitudes: ComplexArray, table: FloatArray
 ) -> None:
-    """Fill in OVERLAP and COHERENCE."""
+    """Fill in OVERLAP, COHERENCE and MIMIC."""
     for n in range(len(sources)):
-        for other in range(len(sources)):
-            own, theirs = sources[n, SOURCE_POWER], sources[other, SOURCE_POWER]
-            if theirs > own:
-                shared = 0j
+        for m in range(len(sources)):
+            own, other, shared = sources[n], sources[m], 0j
+            if other[SOURCE_POWER] > own[SOURCE_POWER]:
                 for i in range(len(table)):
-                    shared += table[i, POWER] * amplitudes[i, n] * amplitudes[i, other].conjugate()
-                overlap = squared(inner(vectors[n], vectors[other]))
-                sources[n, OVERLAP] = max(sources[n, OVERLAP], overlap)
-                coherence = squared(shared) / (own * theirs)
-                sources[n, COHERENCE] = max(sources[n, COHERENCE], coherence)
-                errors = sources[other, SHAPE_POWER] + sources[n, SHAPE_POWER]
-                sources[n, MIMIC] += errors * (coherence > 0.5)
+                    shared += table[i, POWER] * amplitudes[i, n] * amplitudes[i, m].conjugate()
+                coherence = squared(shared) / (own[SOURCE_POWER] * other[SOURCE_POWER])
+                own[OVERLAP] = max(own[OVERLAP], squared(inner(vectors[n], vectors[m])))
+                own[COHERENCE] = max(own[COHERENCE], coherence)
+                own[MIMIC] += (other[SHAPE_POWER] + own[SHAPE_POWER]) * (coherence > 0.5)

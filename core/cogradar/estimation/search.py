@@ -9,21 +9,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.estimation import likelihood as columns
-from cogradar.estimation.likelihood import evaluate
+from cogradar.estimation.likelihood import (
+    COHERENCE,
+    OVERLAP,
+    SOURCE_POWER,
+    SUPPORT,
+    TRACK,
+    evaluate,
+)
+from cogradar.estimation.prior import ODDS
 from cogradar.estimation.proposals import explained, peaks
+from cogradar.estimation.regression import ERROR, FREEDOM, HEADROOM, RESIDUAL, WORSE
 from cogradar.estimation.shapes import COUPLED, NO_COUPLING, POINT, SMOOTH, SPREAD, WIDEBAND
 from cogradar.estimation.signatures import Signatures
 from cogradar.estimation.subspace import VARIANCE
 from cogradar.physics.sphere import separation
 from cogradar.physics.view import Aperture
-from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE, SURE
+from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE, STAYS
 from cogradar.types import ComplexArray, FloatArray
 
 NO_DIRECTIONS: FloatArray = np.zeros((0, 2))
 _ON_GRID = {1: 0.8, 2: 0.5}
 """The least share of a plane wave that the nearest direction of the grid explains."""
 _MOST_LOBES = 24
+_WELL_SUPPORTED = -2 * NEGLIGIBLE
+_SAME_LOBE = 0.25
+"""Steering vectors with a higher squared correlation share a lobe."""
+_MASKING = 0.25
+"""With this share of a signature unexplained, one more source alone may gain too little."""
 _CHEAPEST_SOURCE = math.log(LISTED / (NEW_SOURCE * ECHO))
 """With the logarithm of the number of beams: the least gain that could list one more source."""
 
@@ -56,9 +69,14 @@ class Hypothesis(NamedTuple):
         return self.sources[:, :2].copy()
 
     @property
+    def fits_poorly(self) -> bool:
+        """Whether the residual of some signature is more than its expected error would leave."""
+        return any(self.fits[:, WORSE].tolist())
+
+    @property
     def headroom(self) -> float:
         """The most that any other hypothesis could gain in likelihood."""
-        return float(sum(self.fits[:, columns.HEADROOM].tolist()))
+        return float(sum(self.fits[:, HEADROOM].tolist()))
 
 
 class Search:
@@ -81,12 +99,14 @@ class Search:
 
     def fit(self, start: FloatArray) -> Hypothesis:
         aperture, scan, model = self.aperture, self._signatures, self._model
-        evidence, *tables = evaluate(
-            aperture.positions, aperture.gains, self._view.packed, scan.vectors, scan.table,
-            scan.threshold, aperture.crowding, self._known_mismatch, self._prior, start, model.shape,
-            aperture.coupling if model.shape == COUPLED else NO_COUPLING,
+        evidence, sources, fits, amplitudes, residuals = evaluate(
+            aperture.positions, aperture.gains,
+            aperture.coupling if model.shape == COUPLED else NO_COUPLING, aperture.crowding,
+            self._view.packed, scan.vectors, scan.table, scan.threshold,
+            self._known_mismatch, self._prior, start, model.shape,
         )  # fmt: skip
-        found = Hypothesis(evidence + math.log(SHAPE) * model.elevated, *tables, model)  # type: ignore[call-arg, arg-type]
+        evidence += math.log(SHAPE) if model.elevated else 0.0
+        found = Hypothesis(evidence, sources, fits, amplitudes, residuals, model)
         self.tried.append(found)
         return found
 
@@ -122,17 +142,17 @@ class Search:
     def _removals(self, best: Hypothesis) -> Iterator[Hypothesis]:
         """Without each source whose support is slight, or whose neighbour could stand in."""
         rows = best.sources.tolist()
-        for n in sorted(range(len(rows)), key=lambda n: rows[n][columns.SUPPORT]):
-            if rows[n][columns.SUPPORT] < -2 * NEGLIGIBLE or rows[n][columns.OVERLAP] > 0.25:
+        for n in sorted(range(len(rows)), key=lambda n: rows[n][SUPPORT]):
+            if rows[n][SUPPORT] < _WELL_SUPPORTED or rows[n][OVERLAP] > _SAME_LOBE:
                 yield self.fit(np.delete(best.directions, n, axis=0))
 
     def _additions(self, best: Hypothesis) -> Iterator[Hypothesis]:
-        """With one more source, and then with more: equal arrivals mask each other till all are in."""
+        """With one more source, and more: equal arrivals mask each other until all are in."""
         elements = len(self.aperture.rows)
         needed = _CHEAPEST_SOURCE + math.log(self._view.beams)
         for added in range(self.most - len(best.sources)):
-            unexplained = best.fits[0, columns.ERROR] - self._signatures.table[0, VARIANCE]
-            masked = unexplained * elements > 0.25 and 2 * len(best.sources) < elements
+            unexplained = best.fits[0, ERROR] - self._signatures.table[0, VARIANCE]
+            masked = unexplained * elements > _MASKING and 2 * len(best.sources) < elements
             if best.headroom < needed + 2:
                 return
             gain, direction = self._newcomer(best)
@@ -144,21 +164,17 @@ class Search:
         """The direction that explains most of the residuals, and about what it would gain."""
         grid, known = self._view.grid, self.aperture.steering(best.directions)
         shares = explained(self.aperture.grid, known, best.residuals)
-        gains = -np.log1p(-0.99 * shares) @ best.fits[:, columns.FREEDOM]
+        gains = -np.log1p(-0.99 * shares) @ best.fits[:, FREEDOM]
         top = (gains * (0.9 + 0.1 * grid.in_view)).argmax()
         return gains[top], grid.directions[top]
 
     def _relocations(self, best: Hypothesis) -> Iterator[Hypothesis]:
-        """With a source on another lobe, unless its track alone outweighs all that could gain."""
-        view, rows = self._view, best.sources.tolist()
-        every_track_claimed = sum(row[columns.TRACK] >= 0 for row in rows) == len(self._prior)
-        reachable = math.log(NEW_SOURCE / view.measure / (1 - SURE)) + best.headroom
-        for n, row in enumerate(rows):
-            if not (every_track_claimed and row[columns.INTENSITY] > reachable):
-                for lobe in self._lobes(best, n):
-                    start = best.directions
-                    start[n] = lobe
-                    yield self.fit(start)
+        """With one source on another of its lobes."""
+        for n in range(len(best.sources)):
+            for lobe in self._lobes(best, n):
+                start = best.directions
+                start[n] = lobe
+                yield self.fit(start)
 
     def _lobes(self, best: Hypothesis, n: int) -> list[tuple[float, float]]:
         """Where else the array's response resembles that to source `n`, with the others nulled."""
@@ -166,9 +182,7 @@ class Search:
         others = np.delete(vectors, n, axis=0) if len(vectors) > 1 else vectors[:0]
         pattern = explained(self.aperture.grid, others, vectors[n : n + 1])[:, 0]
         # The better a source fits, the higher a lobe must be to fit about as well.
-        margin = (-NEGLIGIBLE - best.sources[n, columns.SUPPORT]) / max(
-            len(vectors[n]) - len(vectors), 1
-        )
+        margin = (-NEGLIGIBLE - best.sources[n, SUPPORT]) / max(len(vectors[n]) - len(vectors), 1)
         floor = _ON_GRID[view.angles] * max(1 - 4 * math.exp(min(margin, 0)), 0.5)
         own: tuple[float, float] = tuple(best.sources[n, :2].tolist())
         tops = grid.directions[peaks(pattern, grid.neighbours, floor, _MOST_LOBES)].tolist()
@@ -191,44 +205,55 @@ def search(
     """
     first = Search(signatures, prior, known_mismatch, model)
     best = first.fit(start[: first.most]) if len(start) and first.most else None
-    if best is None or _fits_poorly(best):
+    if best and _confirms(best, prior):
+        return best, first.tried
+    if best is None or best.fits_poorly:
         afresh = first.fit(first.music() if first.most else NO_DIRECTIONS)
         best = afresh if best is None or afresh.evidence > best.evidence else best
-    best, tried = first.climb(best), first.tried
+    best = first.climb(best)
 
     rows = best.sources.tolist()
     suspects = [_could_be_a_shape(row, rows) for row in rows]
-    if rows and all(row[columns.TRACK] >= 0 for row in rows):
-        return best, tried
-    if not (any(suspects) or _fits_poorly(best)):
-        return best, tried
+    tracked = rows and all(row[TRACK] >= 0 for row in rows)
+    if tracked or not (any(suspects) or best.fits_poorly):
+        return best, first.tried
     kept = best.sources[np.logical_not(suspects)]
-    kept = kept[np.argsort(-kept[:, columns.SOURCE_POWER]), :2]
+    kept = kept[np.argsort(-kept[:, SOURCE_POWER]), :2]
     others = [
         Search(signatures, prior, known_mismatch, other)
         for other in (PLAIN, *MODELS)
         if other != model and (signatures.aperture.elevated or not other.elevated)
     ]
-    # Each starts from the sources that are beyond suspicion, and the three that do best go on.
-    starts = sorted(
-        ((each.restart(kept), each) for each in others), key=lambda pair: -pair[0].evidence
-    )
-    found, winner = max(
-        ((each.climb(start, lobes=False), each) for start, each in starts[:3]),
-        key=lambda pair: pair[0].evidence,
-    )
+    # Each starts from the sources that are beyond suspicion. If that is all of them, and they
+    # explain most of every signature, the start tells which model is best. Else three go on.
+    starts = [(each.restart(kept), each) for each in others]
+    starts.sort(key=lambda pair: -pair[0].evidence)
+    if any(suspects) or best.fits[:, RESIDUAL].max() > _MASKING:
+        starts = [(each.climb(start, lobes=False), each) for start, each in starts[:3]]
+    found, winner = max(starts, key=lambda pair: pair[0].evidence)
     if found.evidence > best.evidence:
         best = winner.climb(found)
-    return best, tried + [each for other in others for each in other.tried]
+    return best, [each for one in (first, *others) for each in one.tried]
 
 
-def _fits_poorly(best: Hypothesis) -> bool:
-    """Whether the residual of some signature is more than its expected error would leave."""
-    return any(best.fits[:, columns.WORSE].tolist())
+def _confirms(best: Hypothesis, prior: FloatArray) -> bool:
+    """Whether the sources are just those that the tracks expect, and leave just what noise would.
+
+    Another lobe or another source could then gain only by chance, and less than a track is worth.
+    """
+    residual = freedom = 0.0
+    for fit in best.fits.tolist():
+        residual, freedom = residual + fit[HEADROOM], freedom + fit[FREEDOM]
+    odds = prior[:, ODDS].tolist()
+    for row in best.sources.tolist():
+        track = int(row[TRACK])
+        if track < 0 or odds[track] < STAYS or row[SUPPORT] < -NEGLIGIBLE:
+            return False
+    return len(best.sources) == odds.count(STAYS) and residual < freedom + 2 * math.sqrt(freedom)
 
 
 def _could_be_a_shape(row: list[float], rows: list[list[float]]) -> bool:
     """Whether a source lies in a stronger one's lobe, or is a faint copy of its waveform."""
-    strongest = max(each[columns.SOURCE_POWER] for each in rows)
-    faint = row[columns.SOURCE_POWER] < strongest / 4
-    return row[columns.OVERLAP] > 0.1 or (faint and row[columns.COHERENCE] > 0.25)
+    strongest = max(each[SOURCE_POWER] for each in rows)
+    faint = row[SOURCE_POWER] < strongest / 4
+    return row[OVERLAP] > _SAME_LOBE or (faint and row[COHERENCE] > 0.25)

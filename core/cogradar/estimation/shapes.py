@@ -10,14 +10,17 @@ import math
 
 import numpy as np
 
-from cogradar.algebra import orthonormalise, squared, zeros
+from cogradar.algebra import add_scaled, inner, orthonormalise, squared, zeros
 from cogradar.compiling import compilable
-from cogradar.physics.manifold import ACROSS, RADIAL, UPWARD
+from cogradar.physics.manifold import ACROSS, RADIAL, UPWARD, response
 from cogradar.types import ComplexArray, FloatArray
 
 POINT, SPREAD, WIDEBAND, SMOOTH, COUPLED = range(5)
 """From SMOOTH on, the columns carry the source's own waveform. Before, each has a new one."""
 NO_COUPLING: ComplexArray = zeros(0, 0)[None]
+WEIGHT, ORDER, SOURCE = range(3)
+"""The columns of a table of terms. For a source of extent h, a column has the prior variance
+WEIGHT · h^ORDER. h is 1 for a source that turns the phases by about a radian rms."""
 SHAPE_COLUMNS = 8
 """At most, for one source."""
 SHAPED_SOURCES = 4
@@ -26,14 +29,47 @@ _ORDERS = 4
 
 
 @compilable
-def shape_columns(
+def all_columns(
+    positions: FloatArray,
+    gains: ComplexArray,
+    coupling: ComplexArray,
+    directions: FloatArray,
+    angles: int,
+    shape: int,
+) -> tuple[ComplexArray, FloatArray, FloatArray]:
+    """[B D]: the unit steering vectors, the shape columns, and the steering vectors' derivatives.
+
+    Also a table of terms, with a row for each column of B, and the variance of each source's
+    phases across the array.
+    """
+    count, elements = len(directions), len(positions)
+    vectors, slopes = response(positions, gains, directions)
+    shaped = min(count, SHAPED_SOURCES) * (shape != POINT)
+    most = count + shaped * SHAPE_COLUMNS
+    columns, terms = zeros(most + count * angles, elements), np.zeros((most, 3))
+    curvatures, width = np.zeros(count), count
+    for n in range(count):
+        add_scaled(columns[n], complex(inner(gains, gains).real ** -0.5), vectors[n])
+        terms[n, SOURCE], terms[n, WEIGHT] = n, 1.0
+        if n < shaped:
+            more, own = _shape_columns(shape, columns[n], slopes[n], angles, coupling)
+            for k in range(1, len(more)):
+                add_scaled(columns[width], 1 + 0j, more[k])
+                term, width = terms[width], width + 1
+                term[WEIGHT], term[ORDER], term[SOURCE] = own[k, WEIGHT], own[k, ORDER], n
+    for n in range(count):
+        for m in range(elements):
+            curvatures[n] += squared(columns[n, m]) * slopes[n, RADIAL, m] ** 2
+            for axis in range(angles):
+                columns[width + n * angles + axis, m] = 1j * slopes[n, axis, m] * columns[n, m]
+    return columns[: width + count * angles], terms[:width], curvatures
+
+
+@compilable
+def _shape_columns(
     shape: int, vector: ComplexArray, slopes: FloatArray, angles: int, coupling: ComplexArray
 ) -> tuple[ComplexArray, FloatArray]:
-    """The unit `vector` and up to 8 columns orthonormal to it; and the weight and order of each.
-
-    For a source of extent h the prior variance of a column is weight · h^order. h is 1 for a source
-    that turns the phases by about a radian rms. `slopes` is [3, K], as `response` gives them.
-    """
+    """The unit `vector` and up to 8 columns orthonormal to it, and their terms."""
     elements, size = len(vector), 1e-18
     columns, terms = zeros(SHAPE_COLUMNS + 1, elements), np.zeros((SHAPE_COLUMNS + 1, 2))
     scaled = np.zeros((3, elements))
@@ -64,7 +100,7 @@ def _polynomials(columns: ComplexArray, terms: FloatArray, slopes: FloatArray) -
                         monomial = slopes[ACROSS, m] ** first * slopes[RADIAL, m] ** second
                         monomial *= slopes[UPWARD, m] ** (degree - first - second)
                         columns[count, m] = monomial * columns[0, m]
-                    terms[count, 0], terms[count, 1] = 0.5**degree, 1
+                    terms[count, WEIGHT], terms[count, ORDER] = 0.5**degree, 1
                     count += orthonormalise(columns, count) > 0
     return count
 
@@ -80,7 +116,7 @@ def _coupled(columns: ComplexArray, terms: FloatArray, coupling: ComplexArray) -
                 columns[count, m] = 0
                 for k in range(len(pattern)):
                     columns[count, m] += pattern[m, k] * columns[passed, k]
-            terms[count, 0], terms[count, 1] = 1.0, order
+            terms[count, WEIGHT], terms[count, ORDER] = 1.0, order
             passed = count
             count += orthonormalise(columns, count) > 0
     return count
@@ -118,7 +154,7 @@ def _taylor(
                         factor *= unit / j * (-1 if j % 2 else 1)
                 columns[count, m] = series[order]
             # A Gaussian δ gives the term of order k the variance k! hᵏ, once the lower are fitted.
-            terms[count, 0] = math.gamma(order + 1) * orthonormalise(columns, count)
-            terms[count, 1] = order
-            count += terms[count, 0] > 0
+            terms[count, WEIGHT] = math.gamma(order + 1) * orthonormalise(columns, count)
+            terms[count, ORDER] = order
+            count += terms[count, WEIGHT] > 0
     return count

@@ -27,9 +27,9 @@ class Signatures(NamedTuple):
     vectors: ComplexArray
     """[r, K], each with a signal of length about 1."""
     table: FloatArray
-    """[r, 5]: the signal's POWER; the VARIANCE that the background adds to each entry of the vector,
-    and the part of that from WHITE noise; and for a beam, the NULL hypothesis's log likelihood
-    and the CEILING on its evidence."""
+    """[r, 5]: the signal's POWER; the VARIANCE that the background adds to each entry of the
+    vector, and the part of that from WHITE noise; and for a beam, the NULL hypothesis's log
+    likelihood and the CEILING on its evidence."""
     rank: int
     """How many are eigenvectors."""
     detected: bool
@@ -43,9 +43,13 @@ class Signatures(NamedTuple):
 
 
 def signatures_of(
-    aperture: Aperture, covariance: ComplexArray, snapshots: float, prior: FloatArray
+    aperture: Aperture, covariance: ComplexArray, snapshots: float, tracks: int, followed: int
 ) -> Signatures:
-    """The tracks in `prior` lower the bar for a beam, if there are more of them than eigenvectors."""
+    """Of the `tracks`, `followed` were seen in the last scan.
+
+    If each of those has an eigenvector, faint newcomers can wait for the next full scan. A track
+    that has none lowers the bar for a beam.
+    """
     vectors, table, rank, noise, effective, levels = split(covariance, snapshots)
     scales = None
     for _ in range(_WHITENINGS):
@@ -59,31 +63,23 @@ def signatures_of(
         aperture = aperture.scaled(scales)
 
     detected = bool(noise and len(vectors))
-    if noise and len(covariance) - rank > 1:
+    if noise and len(covariance) - rank > 1 and not 0 < followed <= rank == len(vectors):
         view = aperture.view
         odds = NEW_SOURCE / view.beams
-        least = max(math.log(LISTED / (RETURNS if len(prior) > rank else odds)), 2.0)
+        least = max(math.log(LISTED / (RETURNS if tracks > rank else odds)), 2.0)
         vectors, table = with_beams(
             covariance, vectors[:rank], table[:rank], noise, snapshots - rank,
             aperture.crowding if effective < snapshots else 1.0, aperture.positions, aperture.gains,
             view.packed, view.grid.directions, aperture.grid, view.grid.in_view, least,
         )  # fmt: skip
+    elif rank < len(vectors):
+        rank = len(vectors)
     shows = noise and len(covariance) - rank > 2
     threshold = 2 * noise * math.sqrt(len(covariance) / effective) if shows else math.inf
-    share = effective / snapshots
     return Signatures(
-        aperture,
-        covariance,
-        snapshots,
-        scales,
-        vectors,
-        table,
-        rank,
-        detected,
-        noise,
-        threshold,
-        share,
-    )
+        aperture, covariance, snapshots, scales, vectors, table,
+        rank, detected, noise, threshold, effective / snapshots,
+    )  # fmt: skip
 
 
 def _signals_are_level(

@@ -14,6 +14,7 @@ from cogradar.physics.sphere import Direction, moved
 from cogradar.physics.view import View
 from cogradar.selection.check import Choice, check, surely_holds
 from cogradar.selection.criteria import DirectionCriterion
+from cogradar.selection.lobes import needs_guard
 from cogradar.selection.networks import Classifier
 from cogradar.selection.proposal import Question, Scrutiny, Selector
 from cogradar.tracking.tracks import IS_TARGET, RATE_VARIANCES, RATES, SNR
@@ -61,15 +62,18 @@ class Chooser:
         in_use: Choice | None,
         was_checked: bool,
     ) -> tuple[Choice, float | None, bool]:
-        """The subarray for `tracks` at `directions`, what it gains on `in_use`, and if it was checked."""
+        """The subarray for `tracks`, what it gains on `in_use`, and whether it was checked."""
         config, switch, snr = (
             self._config,
             self.switch(dead),
             np.array([row[SNR] for row in tracks]),
         )
         targets = [n for n, row in enumerate(tracks) if row[IS_TARGET]]
-        snapshots = scene.signatures.snapshots if self._guarded else None
-        criterion = task.criterion(directions, snr, targets, snapshots)
+        snapshots = scene.signatures.snapshots
+        guarded = (
+            self._guarded and not task.aim and needs_guard(switch.size, snr[targets], snapshots)
+        )
+        criterion = task.criterion(directions, snr, targets, snapshots if guarded else None)
         if (
             in_use
             and was_checked

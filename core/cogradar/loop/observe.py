@@ -29,9 +29,9 @@ class Observation(NamedTuple):
 
 
 def observe(
-    receiver: Receiver, reading: Reading, prior: Prior, dead: frozenset[int], off: frozenset[int]
+    receiver: Receiver, reading: Reading, prior: Prior, dead: frozenset[int]
 ) -> Observation:
-    """`dead` is what earlier scans showed, and `off` is the elements that are never to be used."""
+    """`dead` is what earlier scans showed."""
     rows = reading.rows
     if not reading.faintest:
         scene = estimate(receiver.aperture(*rows), reading.covariance, reading.snapshots)
@@ -40,23 +40,23 @@ def observe(
         dead = dead.difference(rows)
     if reading.faintest < SILENT:
         dead = dead.union(np.compress(reading.covariance.diagonal().real < SILENT, rows).tolist())
-    found = _estimate_without(receiver, reading, prior, dead, off)
+    found = _estimate_without(receiver, reading, prior, dead)
     scene = found.scene
     suspect = scene.worse or scene.signatures.scales is not None or not dead.isdisjoint(rows)
     if found.fault or not suspect:
         return found
     live = np.isin(rows, scene.signatures.aperture.rows)
     verdicts = failed(receiver.aperture(*rows), reading.covariance, live, reading.snapshots, scene)
-    now = dead.difference(rows).union(np.compress(verdicts, rows).tolist()) - off
-    return found if now == dead else _estimate_without(receiver, reading, prior, now, off)
+    now = dead.difference(rows).union(np.compress(verdicts, rows).tolist()) - receiver.off
+    return found if now == dead else _estimate_without(receiver, reading, prior, now)
 
 
 def _estimate_without(
-    receiver: Receiver, reading: Reading, prior: Prior, dead: frozenset[int], off: frozenset[int]
+    receiver: Receiver, reading: Reading, prior: Prior, dead: frozenset[int]
 ) -> Observation:
     rows, covariance, snapshots, _, means, clipped = reading
-    if not (dead.isdisjoint(rows) and off.isdisjoint(rows)):
-        places = [place for place, row in enumerate(rows) if row not in dead and row not in off]
+    if (dead or receiver.off) and not (unused := dead | receiver.off).isdisjoint(rows):
+        places = [place for place, row in enumerate(rows) if row not in unused]
         if len(places) <= receiver.view.angles:
             blank = estimate(receiver.aperture(*rows), np.eye(len(rows), dtype=complex), snapshots)
             return Observation(blank, dead, "too few of the scan's elements are alive")

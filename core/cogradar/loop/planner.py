@@ -62,7 +62,7 @@ class News(NamedTuple):
 
 
 class Planner:
-    """`full` is the elements of a full scan, or the subarrays of the sweep that stands in for one."""
+    """`full` is the elements of a full scan, or the subarrays of a sweep in its place."""
 
     def __init__(self, config: RadarConfig, chooser: Chooser, full: list[list[int]]) -> None:
         self._chooser, self._full = chooser, full
@@ -77,7 +77,9 @@ class Planner:
     def next(self, was: Schedule, news: News, task: Task, clock: Clock, looping: bool) -> Schedule:
         """Without `looping`, it chooses K elements even where the loop would look again."""
         if news.kind == "subarray":
-            return self._after_subarray(was._replace(age=was.age + 1), news, task, clock)
+            return self._after_subarray(
+                Schedule(*was[:3], was.age + 1, *was[4:]), news, task, clock
+            )
         now = was._replace(age=0, first_gain_db=None)
         if news.kind == "sweep" and news.change:  # Another subarray must confirm it.
             return self._look(now, "sweep", news.change)
@@ -135,8 +137,8 @@ class Planner:
                 return self._look(now, "sinr fell", f"the SINR fell by {drop:.1f} dB")
         if now.chosen_for and (task.aim or any(row[IS_TARGET] for row in followed)):
             for row in followed:
-                moved = _moved(row, now.chosen_for) - 3 * math.sqrt(row[ACROSS_VARIANCE])
-                if moved > _STALE_BEAMS * self._beamwidth:
+                stale = _STALE_BEAMS * self._beamwidth + 3 * math.sqrt(row[ACROSS_VARIANCE])
+                if _moved(row, now.chosen_for) > stale:
                     return self._select(now, news, task, clock, followed)
         if plan.cause is None:
             return now

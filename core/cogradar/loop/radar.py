@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -10,15 +11,15 @@ import numpy as np
 from cogradar.beamforming.beam import Beam, beam_for, form
 from cogradar.beamforming.gains import learn
 from cogradar.errors import ModelError, ScanError
-from cogradar.estimation.prior import ACROSS_VARIANCE, NO_PRIOR
+from cogradar.estimation.prior import NO_PRIOR
 from cogradar.estimation.scene import Scene
 from cogradar.estimation.search import NO_DIRECTIONS, PLAIN
-from cogradar.estimation.shapes import POINT, SMOOTH
 from cogradar.estimation.spectra import peaks_of
 from cogradar.loop import report
 from cogradar.loop.chooser import Chooser, Row
 from cogradar.loop.clock import Clock
-from cogradar.loop.observe import Observation, Prior, observe
+from cogradar.loop.memory import advance, held_nulls, remember
+from cogradar.loop.observe import Prior, observe
 from cogradar.loop.planner import News, Plan, Planner
 from cogradar.loop.receiver import Reading, Receiver
 from cogradar.loop.state import Expectation, State
@@ -30,15 +31,13 @@ from cogradar.selection.covering import covering
 from cogradar.selection.networks import Classifier
 from cogradar.selection.selectors import selector_for
 from cogradar.selection.store import ModelStore, shipped_models
-from cogradar.tracking.tracks import ID, IS_TARGET, MISSED, SNR, Tracks, predict, update
+from cogradar.tracking.tracks import SNR, Tracks
 from cogradar.types import ComplexArray
 
 Weights = list[list[float]]
 _AFRESH = Prior(NO_PRIOR, NO_DIRECTIONS, 0.0, PLAIN)
 _OVERDUE_SCANS = 10
 """How late a full scan may be before the tracks stop settling a subarray's lobes."""
-_NULL_BEAMS = 1 / 4
-"""A null is held while its coasting track is known this well."""
 
 
 class Radar:
@@ -53,7 +52,7 @@ class Radar:
     ) -> None:
         self.config = config = RadarConfig.parse(config)
         self._receiver = receiver = Receiver(config)
-        self.view, self._off = receiver.view, frozenset(config.switch.never_on)
+        self.view, self._overdue = receiver.view, config.refresh.longest_gap + _OVERDUE_SCANS
         self._task = task_for(self.view, receiver.gains, config.task)
         self.selector = selector_for(config, models or shipped_models())
         sweeps = config.acquisition == "sweep" and config.subarray_size < len(receiver.everything)
@@ -141,19 +140,22 @@ class Radar:
         # The scan is sound, so from here on the state may change. Estimate, and track.
         state.clock = clock = state.clock.tick(scan.seq, scan.time_s)
         kind, task = self._kind_of(reading.rows), self._task
-        prior = self._predict(scan.heading_deg, kind)
-        seen = observe(self._receiver, reading, prior, state.dead, self._off)
+        seen = observe(self._receiver, reading, self._prior(scan.heading_deg, kind), state.dead)
         scene, roles = seen.scene, report.roles_in(seen.scene, task)
-        change = self._track(seen, kind) or ("the look turned" if turned else None)
-        state.dead, tracks = seen.dead, state.tracks.rows.tolist()
+        state.tracks, change = remember(
+            state.tracks, scene, roles.wanted, self.view, clock, self.config.coast_scans
+        )
+        if seen.dead != state.dead:
+            state.dead, change = seen.dead, f"the dead elements are now {sorted(seen.dead)}"
         if kind != "subarray":
-            shape = POINT if scene.fit.model.shape >= SMOOTH else scene.fit.model.shape
-            state.expected = Expectation(scene.mismatch, scene.fit.model._replace(shape=shape))
-            state.gains = learn(state.gains, scene)
+            state.expected, state.gains = Expectation.after(scene), learn(state.gains, scene)
+        elif scene.worse or scene.fit.model != state.expected.model:
+            change = change or f"the sources fit worse, leaving {scene.mismatch**0.5:.0%} rms"
+        change, tracks = "the look turned" if turned else change, state.tracks.rows.tolist()
         estimated = time.perf_counter_ns()
 
         # Form the weights, and choose what to run next.
-        nulls = self._held_nulls(tracks, len(scene.fit.sources))
+        nulls = held_nulls(tracks, task, self.config.subarray_size - len(scene.fit.sources) - 2)
         beam = self._beam(scene, roles, nulls)
         weights, sinr_db = self._weigh(beam, scene, reading.rows)
         gain_db = beam and sinr_db and sinr_db - 10 * math.log10(beam.snr)
@@ -170,7 +172,7 @@ class Radar:
         self.scans, self._last_reading, self.scene = self.scans + 1, reading, scene
         if self.config.estimator != "ml":
             roles = report.roles_in(peaks_of(scene, self.config.estimator), task)
-        status, targets, candidates, interferers = roles
+        status, targets, candidates, interferers, _ = roles
         self._fields = {
             "seq": clock.seq,
             "status": status,
@@ -220,78 +222,25 @@ class Radar:
             "sweep" if self.plan.selector == "sweep" and sorted(rows) in self._sweep else "subarray"
         )
 
-    def _predict(self, heading_deg: float | None, kind: ScanKind) -> Prior:
-        """Move the tracks on to this scan. A full scan needs no prior, and so can correct one."""
-        state, clock, turn = self._state, self._state.clock, 0.0
-        if clock.jumped:
+    def _prior(self, heading_deg: float | None, kind: ScanKind) -> Prior:
+        """What the tracks expect of this scan. A full scan takes none, so it can correct them."""
+        state, turn_deg = self._state, 0.0
+        if state.clock.jumped:
             state.tracks, state.expected = Tracks.none(state.tracks.last_id), Expectation()
         if heading_deg is not None:
-            heading = math.radians(heading_deg)
-            turn = (
-                0.0 if state.heading is None else math.remainder(heading - state.heading, math.tau)
+            turn_deg = heading_deg - (
+                heading_deg if state.heading_deg is None else state.heading_deg
             )
-            state.heading = heading
-        tracks = state.tracks
-        rows = tracks.rows
-        start = predict(
-            rows, *tracks[1:3], clock.gap_s, clock.usual_gap_s, turn, self.view.beamwidth
-        )
-        if kind == "full" or state.schedule.age >= self.config.refresh.longest_gap + _OVERDUE_SCANS:
+            state.heading_deg = heading_deg
+        start = advance(state.tracks, state.clock, turn_deg, self.view)
+        if kind == "full" or state.schedule.age >= self._overdue:
             return _AFRESH
         mismatch, model = state.expected
-        return Prior(rows, start, mismatch * (kind == "subarray"), model)
-
-    def _track(self, seen: Observation, kind: ScanKind) -> str | None:
-        """Update the tracks, and say how the scene differs from what they led one to expect."""
-        state, scene, measurements = self._state, seen.scene, []
-        for source in scene.sources:
-            if source.is_present:
-                about = self._task.is_target(source), source.is_sure
-                for lobe in source.lobes:
-                    azimuth, elevation, across, upward, share, snr, _ = lobe
-                    first = lobe is source.lobes[0]
-                    measurements.append(
-                        (azimuth, elevation, across**2, upward**2, share, snr, first, *about)
-                    )
-        table = np.array(measurements, float).reshape(-1, 9)
-        view = self.view.elevated if scene.fit.model.elevated else None
-        size, last_id, new, gone = update(
-            *state.tracks,
-            table,
-            (view or self.view).packed,
-            state.clock.gap_s or 1.0,
-            self.config.coast_scans,
-        )
-        state.tracks = Tracks(*state.tracks[:3], size, last_id)
-        if seen.dead != state.dead:
-            return f"the dead elements are now {sorted(seen.dead)}"
-        if new or gone:
-            return f"{new} of the sources came or jumped, and {gone} went"
-        if kind == "subarray" and scene.fit.model != state.expected.model:
-            return "the sources no longer fit as they did"
-        if scene.worse and kind == "subarray":
-            return f"the sources leave {math.sqrt(scene.mismatch):.0%} rms unexplained"
-        return None
-
-    def _held_nulls(self, tracks: list[Row], sources: int) -> list[Row]:
-        """The interferers that are silent but may be back, as many as leave the subarray room."""
-        known, wants = (_NULL_BEAMS * self.view.beamwidth) ** 2, self._task.wants
-        held = [
-            row
-            for row in tracks
-            if row[MISSED] and row[ID] and not row[IS_TARGET] and row[ACROSS_VARIANCE] < known
-            and not wants(row[0], row[1], 0.0)
-        ]  # fmt: skip
-        held.sort(key=lambda row: row[MISSED])
-        return held[: max(self.config.subarray_size - sources - 2, 0)]
+        return Prior(state.tracks.rows, start, mismatch * (kind == "subarray"), model)
 
     def _beam(self, scene: Scene, roles: report.Roles, nulls: list[Row]) -> Beam | None:
         task = self._task
-        wanted = (
-            [each for each in scene.sources if task.is_target(each)]
-            if task.aim
-            else roles.targets[:1]
-        )
+        wanted = compress(scene.sources, roles.wanted) if task.aim else roles.targets[:1]
         kept = [each.column for each in wanted if each.column is not None]
         if not (task.aim or kept):
             return None
@@ -305,8 +254,10 @@ class Radar:
         if beam is None:
             return None, None
         state, scan, live, scales = self._state, scene.signatures, rows, None
-        if state.dead or self._off:
-            live = [row for row in rows if row not in state.dead and row not in self._off] or rows
+        if state.dead or self._receiver.off:
+            live = [
+                row for row in rows if row not in state.dead and row not in self._receiver.off
+            ] or rows
         aperture = scan.aperture if live == scan.aperture.rows else self._receiver.aperture(*live)
         if scan.scales is not None:  # The elements of this scan have noise levels of their own.
             scales, gains = np.ones(self._receiver.size), self._receiver.gains.copy()

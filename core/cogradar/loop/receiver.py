@@ -10,7 +10,7 @@ from cogradar.errors import ScanError
 from cogradar.loop.samples import normalise, statistics
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.scan import REAL_ONLY, Scan
-from cogradar.physics.view import Aperture
+from cogradar.physics.view import Aperture, View
 from cogradar.types import ComplexArray
 
 _ROUNDING = 1e-3
@@ -36,9 +36,13 @@ class Receiver:
     """Applies the calibration and evens out the noise, which leaves each element a known gain."""
 
     def __init__(self, config: RadarConfig) -> None:
-        self._config, self.view = config, config.view()
+        self._config, self.view = (
+            config,
+            View(config.array.positions(), config.field_of_view.sector),
+        )
         self.size = len(self.view.positions)
-        self.everything = sorted(set(range(self.size)) - set(config.switch.never_on))
+        self.off = frozenset(config.switch.never_on)
+        self.everything = sorted(set(range(self.size)) - self.off)
         """The elements of a full scan."""
         calibration = np.ones(self.size, np.complex128)
         if config.array.calibration is not None:

@@ -3,7 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from cogradar.estimation.scene import Scene, Source
+from cogradar.estimation.confidence import Source
+from cogradar.estimation.scene import Scene
 from cogradar.estimation.shapes import SPREAD, WIDEBAND
 from cogradar.loop.observe import Observation
 from cogradar.loop.tasks import DOUBT_SIGMAS, Task
@@ -24,23 +25,28 @@ class Roles(NamedTuple):
     targets: list[Source]
     candidates: list[Source]
     interferers: list[Source]
+    wanted: list[bool]
+    """For each of the scene's sources, whether it is a target."""
 
 
 def roles_in(scene: Scene, task: Task) -> Roles:
     """The strongest target gives the status, and is listed with the sure ones even if in doubt."""
-    targets, candidates, interferers = list[Source](), list[Source](), list[Source]()
+    targets: list[Source]
+    interferers: list[Source]
+    targets, candidates, interferers = [], [], []
     status: Status = "ambiguous" if scene.undirected else "no_target"
-    for source in scene.sources:
+    wanted = [task.is_target(source) for source in scene.sources]
+    for source, is_target in zip(scene.sources, wanted, strict=True):
         likely = source.is_sure or sum(lobe.confidence for lobe in source.lobes) >= 1 - LISTED
-        if not task.is_target(source):
+        if not is_target:
             interferers += [source] * likely
-        elif source.is_sure or not (targets or source.artefact) and (likely or scene.undirected):
+        elif source.is_sure or (not (targets or source.artefact) and (likely or scene.undirected)):
             status = status if targets else "ok" if source.is_sure else "ambiguous"
             targets.append(source)
         elif sum(lobe.confidence for lobe in source.lobes) >= LISTED:
             status = "ambiguous" if source.artefact and status == "no_target" else status
             candidates.append(source)
-    return Roles(status, targets, candidates if status != "no_target" else [], interferers)
+    return Roles(status, targets, candidates if status != "no_target" else [], interferers, wanted)
 
 
 def sources(field: Sector, listed: list[Source], first_number: int) -> list[Fields]:

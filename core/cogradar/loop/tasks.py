@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from cogradar.estimation.scene import Source
+from cogradar.estimation.confidence import Source
 from cogradar.messages.config import BeamformTask, DoaTask, Look
 from cogradar.physics.manifold import steering_and_slopes
 from cogradar.physics.sphere import Direction, moved, separation
@@ -94,7 +94,7 @@ class Beamform(Task):
 
     def _quarter_beamwidth(self) -> float:
         """Of the arc from the look to the first null, on the side where that is longest."""
-        arcs = np.geomspace(_LEAST_TOLERANCE, math.pi / 8, 64).tolist()
+        arcs: list[float] = np.geomspace(_LEAST_TOLERANCE, math.pi / 8, 64).tolist()
         sides = [(1, 0), (-1, 0), (0, 1), (0, -1)][: 2 * self.view.angles]
         return max(
             next(
@@ -124,8 +124,8 @@ class Beamform(Task):
 
     def warnings(self, interferers: list[Source]) -> list[str]:
         return [
-            f"the interferer at {math.degrees(self.view.field.wrap(each.lobes[0].azimuth)):.1f}° is "
-            "inside the main lobe, so its null costs gain; if it is the target, widen "
+            f"the interferer at {math.degrees(self.view.field.wrap(each.lobes[0].azimuth)):.1f}° "
+            "is inside the main lobe, so its null costs gain; if it is the target, widen "
             "look.tolerance_deg"
             for each in interferers
             if self._in_main_lobe(each.lobes[0].direction)

@@ -18,10 +18,9 @@ from pydantic import (
 
 from cogradar.messages.arrays import MAX_ELEMENTS, Array
 from cogradar.messages.document import AnyCase, Document, Name, Range
+from cogradar.messages.switch import Switch
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
 from cogradar.physics.sphere import Sector
-from cogradar.physics.view import View
-from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray
 
 SELECTORS = ("auto", "exhaustive", "greedy", "random", "fixed")
@@ -297,6 +296,3 @@ class RadarConfig(Document):
     def wiring(self) -> Switch:
         elements = len(self.array.positions())
         return Switch.wired(elements, self.subarray_size, **self.switch.model_dump())
-
-    def view(self) -> View:
-        return View(self.array.positions(), self.field_of_view.sector)

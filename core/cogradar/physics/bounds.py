@@ -47,7 +47,7 @@ def to_fisher(gram: ComplexArray, start: int, end: int, signal: ComplexArray) ->
     D holds the derivatives of the steering vectors, source after source, and Π projects away from
     the steering vectors. `signal` [N, N] is U, the sources' covariance over the noise's variance.
     """
-    angles = (end - start) // len(signal)
+    angles = (end - start) // max(len(signal), 1)
     for i in range(end - start):
         for j in range(end - start):
             entry = gram[start + i, start + j] * signal[j // angles, i // angles]

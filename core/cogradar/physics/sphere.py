@@ -41,6 +41,8 @@ def arcs_to(start: DirectionLike, end: DirectionLike) -> tuple[float, float]:
 @compilable
 def separation(first: DirectionLike, second: DirectionLike) -> float:
     """The great-circle angle between two directions."""
+    if not (first[1] or second[1]):
+        return abs((first[0] - second[0] + math.pi) % math.tau - math.pi)
     across, upward = arcs_to(first, second)
     return math.hypot(across, upward)
 
@@ -95,4 +97,7 @@ class Sector(NamedTuple):
 
     def holds(self, azimuth: float, elevation: float, slack: float = 0.0) -> bool:
         """Whether a direction is inside, or no further out than the arc `slack`."""
+        (left, right), (low, high) = self
+        if left <= azimuth <= right and low <= elevation <= high:
+            return True
         return arc_outside(self.azimuth + self.elevation, (azimuth, elevation)) <= slack + 1e-9

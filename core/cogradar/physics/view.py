@@ -107,7 +107,7 @@ class View:
 
     @lazy
     def fine_grid(self) -> ComplexArray | None:
-        """[M, G]: steering vectors in rising azimuth, close enough to give the height of any lobe."""
+        """[M, G]: steering vectors in rising azimuth, close enough to give any lobe's height."""
         (left, right), (elevation, _) = self.field
         count = math.ceil((right - left) / self.beamwidth * _FINE_POINTS_PER_BEAM) + 1
         if self.angles == 2 or count * len(self.positions) > _MAX_EXTRA_VALUES:
@@ -146,7 +146,9 @@ class Aperture:
 
     def __init__(self, view: View, rows: list[int], gains: ComplexArray) -> None:
         self.view, self.rows, self.gains = view, rows, gains
-        self.positions: FloatArray = view.positions[rows]
+        self.positions: FloatArray = view.positions.take(rows, axis=0)
+        self.gain = float(np.vdot(gains, gains).real)
+        """The squared length of every steering vector."""
 
     def steering(self, directions: FloatArray) -> ComplexArray:
         """[N, K]."""
@@ -159,13 +161,13 @@ class Aperture:
 
     @lazy
     def crowding(self) -> float:
-        """Elements for each independent sample of a diffuse field: 1 at a spacing of λ/2 in a line."""
+        """Elements for each independent sample of a diffuse field: 1 on a line at λ/2."""
         distances = np.linalg.norm(self.positions[:, None] - self.positions, axis=-1)
         return float((np.sinc(2 * distances) ** 2).sum() / len(self.rows))
 
     @lazy
     def coupling(self) -> ComplexArray:
-        """[2, K, K]: two patterns of mutual coupling, to the nearest elements and by a spherical wave."""
+        """[2, K, K]: mutual coupling to the nearest elements alone, and by a spherical wave."""
         distances = np.linalg.norm(self.positions[:, None] - self.positions, axis=-1)
         distances[distances < 1e-9] = 1e30
         nearness = distances.min() / distances
@@ -174,7 +176,8 @@ class Aperture:
 
     @lazy
     def elevated(self) -> "Aperture | None":
-        return self.view.elevated and Aperture(self.view.elevated, self.rows, self.gains)
+        view = self.view.elevated
+        return None if view is None else Aperture(view, self.rows, self.gains)
 
     @lazy
     def grid(self) -> ComplexArray:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cogradar.messages.switch import Switch
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
 from cogradar.selection.proposal import Proposal, Question, Scrutiny
 from cogradar.selection.search import best_swap, polish, search
-from cogradar.selection.switch import Switch
 from cogradar.types import BoolArray, IndexArray
 
 _BLIND_DB = 10.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogradar.selection.switch import Switch
+from cogradar.messages.switch import Switch
 from cogradar.types import BoolArray, FloatArray, IndexArray
 
 MAX_BLOCKS = 24

@@ -17,8 +17,6 @@ from cogradar.types import ComplexArray, FloatArray, IndexArray
 
 TIE_DB = 1e-6
 """Subarrays whose costs differ by less are equally good."""
-_EXACT_WITHIN_DB = 1.0
-"""Among many subarrays, the cost of one that is further behind the best may lack its penalty."""
 _NO_ELEMENTS: IndexArray = np.zeros(0, np.intp)
 
 
@@ -26,6 +24,8 @@ class Criterion:
     """The cost of any subarray in one scene, or in a batch of scenes [...]."""
 
     guard: LobeGuard | None = None
+    exact_within_db = 0.0
+    """Of more than two subarrays, one that is further behind the best may lack its penalty."""
 
     def __init__(self, columns: ComplexArray, snr: FloatArray, targets: list[int]) -> None:
         *self._batch, self.elements, width = columns.shape
@@ -43,7 +43,7 @@ class Criterion:
         added = np.array(subarrays, np.intp, order="C").reshape(-1, count, size)
         costs = _costs(*self._scenes, _NO_ELEMENTS, _NO_ELEMENTS, added)
         if self.guard and guarded:
-            self.guard.penalise(costs, added, _EXACT_WITHIN_DB if count > 2 else math.inf)
+            self.guard.penalise(costs, added, self.exact_within_db if count > 2 else math.inf)
         return costs.reshape(*self._batch, count)
 
     def exchanged(self, subarray: IndexArray, dropped: IndexArray, added: IndexArray) -> FloatArray:
@@ -59,7 +59,7 @@ class Criterion:
         return Criterion(self.columns[scene], self.snr[scene], self.targets)
 
     def shortlist(self, members: IndexArray, size: int) -> IndexArray | None:
-        """A few subarrays of `members` that include the best one but for penalties, if theory gives them."""
+        """A few subarrays of `members` that include the best but for penalties, if known."""
         return None
 
 

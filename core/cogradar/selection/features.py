@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from cogradar.messages.switch import Switch
 from cogradar.selection.criteria import Criterion
-from cogradar.selection.switch import Switch
 from cogradar.types import ComplexArray
 
 FEATURE_VERSION = 1

@@ -15,12 +15,19 @@ import numpy as np
 
 from cogradar.algebra import add_scaled, squared, zeros
 from cogradar.compiling import compiled
-from cogradar.types import ComplexArray, FloatArray, IndexArray
+from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
 NEEDED_EVIDENCE = 20.0
 """A track's prior is worth about 14, and the ratio scatters by the root of twice its mean."""
 _PENALTY_DB = 3.0
 """For a lobe that cannot be told apart at all."""
+_FINEST = 1e-3
+"""The least 1 − ρ² that the grid resolves."""
+
+
+def needs_guard(size: int, snr: FloatArray, snapshots: float) -> bool:
+    """Whether any target is so faint that a subarray of this `size` could fall short."""
+    return bool(snapshots * size * snr.min() * _FINEST < NEEDED_EVIDENCE)
 
 
 class LobeGuard:
@@ -32,6 +39,9 @@ class LobeGuard:
         self._grid, self._snapshots = grid, float(snapshots)
         self._vectors = np.ascontiguousarray(vectors.reshape(-1, *vectors.shape[-2:]))
         self._snr = np.array(snr, float, order="C").reshape(len(self._vectors), -1)
+        # The main lobe is no false one, nor is a lobe that the whole array has too.
+        whole = np.einsum("bmt,mg->btg", self._vectors.conj(), grid) / len(grid)
+        self._false = np.abs(whole) ** 2 < 0.5
 
     def penalise(self, costs: FloatArray, subarrays: IndexArray, margin_db: float) -> None:
         """Add the penalties to `costs` [B, Q] of `subarrays` [B or 1, Q, K], in place.
@@ -39,7 +49,7 @@ class LobeGuard:
         A subarray that is over `margin_db` behind the best even without its penalty is left so.
         """
         _penalise(
-            self._grid, self._vectors, self._snr, self._snapshots,
+            self._grid, self._vectors, self._snr, self._snapshots, self._false,
             subarrays, costs, costs.argsort(axis=-1), margin_db,
         )  # fmt: skip
 
@@ -50,19 +60,16 @@ def _penalise(
     vectors: ComplexArray,
     snr: FloatArray,
     snapshots: float,
+    false: BoolArray,
     subarrays: IndexArray,
     costs: FloatArray,
     order: IndexArray,
     margin_db: float,
 ) -> None:
-    (elements, points), size, targets = grid.shape, subarrays.shape[2], snr.shape[1]
+    points, size, targets = grid.shape[1], subarrays.shape[2], snr.shape[1]
     pattern = zeros(1, points)[0]
     for scene in range(len(costs)):
-        # The main lobe is no false one, nor is a lobe that the whole array has too.
-        whole, best = zeros(targets, points), math.inf
-        for t in range(targets):
-            for m in range(elements):
-                add_scaled(whole[t], vectors[scene, m, t].conjugate() / elements, grid[m])
+        best = math.inf
         for q in order[scene]:
             if costs[scene, q] > best + margin_db:
                 break
@@ -75,7 +82,7 @@ def _penalise(
                 highest, gain = 0.0, size * snr[scene, t]
                 for g in range(points):
                     top = squared(pattern[g])
-                    if top > 0.9 * highest and squared(whole[t, g]) < 0.5:
+                    if top > 0.9 * highest and false[scene, t, g]:
                         left, right = (
                             squared(pattern[max(g - 1, 0)]),
                             squared(pattern[min(g + 1, points - 1)]),

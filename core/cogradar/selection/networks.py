@@ -4,13 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from cogradar.messages.switch import Switch
 from cogradar.selection.cards import ClassifierCard
 from cogradar.selection.criteria import Criterion
 from cogradar.selection.features import covariance_planes, element_graph
 from cogradar.selection.proposal import Proposal, Question, Scrutiny
 from cogradar.selection.search import search
 from cogradar.selection.store import Network
-from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray, IndexArray
 
 _LIKELIEST_CLASSES = 3

@@ -6,8 +6,8 @@ from enum import Enum, auto
 from typing import Protocol
 
 from cogradar.messages.config import Look
+from cogradar.messages.switch import Switch
 from cogradar.selection.criteria import Criterion
-from cogradar.selection.switch import Switch
 from cogradar.types import ComplexArray, IndexArray
 
 

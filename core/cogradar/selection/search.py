@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from cogradar.messages.switch import Switch, all_subarrays
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
-from cogradar.selection.switch import Switch, all_subarrays
 from cogradar.types import FloatArray, IndexArray
 
 MAX_SUBARRAYS = 2_000_000

@@ -55,6 +55,7 @@ export class Space {
 
 function* sourcesOf(decision) {
   for (const source of decision?.targets ?? []) yield [source, decision.status === "ok" ? "target" : "target ambiguous"];
+  for (const source of decision?.candidates ?? []) yield [source, "target ambiguous"];
   for (const source of decision?.interferers ?? []) yield [source, "interferer"];
 }
 

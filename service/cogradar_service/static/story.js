@@ -39,7 +39,7 @@ export function tell(radar, decision, rows, scanRate, truth) {
 function direction(decision) {
   if (!decision || decision.status === "no_target") return ["No target", ""];
   const [target, ...others] = decision.targets;
-  if (decision.status === "ambiguous") return ["Ambiguous", `${decision.targets.length} candidates`];
+  if (decision.status === "ambiguous") return ["Ambiguous", `${decision.targets.length + decision.candidates.length} candidates`];
   const notes = [`±${(2 * target.azimuth_std_deg).toFixed(2)}°`];
   if (target.elevation_std_deg !== null) notes.push(`elevation ${target.elevation_deg.toFixed(1)}°`);
   if (others.length) notes.push(`and ${others.length} more`);

@@ -61,7 +61,7 @@ class Run:
     setting: Setting
     seed: int
     key: str
-    """The same for the same scenario and user's models, so finished runs outlive a change to the study."""
+    """By the scenario and the user's models, so finished runs outlive a change to the study."""
     first_key: str
     """The key that release 0.1.0 gave the same run."""
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cogradar.messages.switch import Switch
 from cogradar.physics import geometry
 from cogradar.physics.manifold import phase_slopes, steering
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
-from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray
 
 ELEMENTS = (6, 256)

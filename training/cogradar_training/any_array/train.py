@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from cogradar.messages.switch import Switch
 from cogradar.physics import geometry
 from cogradar.physics.manifold import phase_slopes, steering
 from cogradar.selection.cards import AnyArrayCard, Score
@@ -15,7 +16,6 @@ from cogradar.selection.features import FEATURE_VERSION, element_graph
 from cogradar.selection.networks import element_proposals
 from cogradar.selection.search import exhaustive
 from cogradar.selection.store import Network
-from cogradar.selection.switch import Switch
 from cogradar.types import FloatArray
 from cogradar_training.any_array.fitting import fit
 from cogradar_training.any_array.network import ElementNetwork

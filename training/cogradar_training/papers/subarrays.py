@@ -6,10 +6,10 @@ import tracemalloc
 import numpy as np
 
 from cogradar import RadarConfig
+from cogradar.messages.switch import all_subarrays
 from cogradar.selection.cards import SceneRange
 from cogradar.selection.criteria import TIE_DB, first_best
 from cogradar.selection.search import costs_of, exhaustive
-from cogradar.selection.switch import all_subarrays
 from cogradar_simulator.figures import Axis, Row
 from cogradar_training.labels import best_subarrays, cover
 from cogradar_training.papers import published

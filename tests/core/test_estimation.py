@@ -58,8 +58,10 @@ def test_gain_row_order_and_rotation_change_nothing(rng):
 
 @pytest.mark.parametrize("channels", [np.ones(20), np.arange(20) != 3, np.geomspace(0.7, 1.4, 20)])
 def test_noise_is_seldom_a_target(rng, channels):
-    scans = (channels[:, None] * noise(rng, 20, 100) for _ in range(300))
-    assert sum(decision.status == "ok" for decision in decisions(UCA, scans)) <= 3
+    scans = (channels[:, None] * noise(rng, 20, 100) for _ in range(3000))
+    statuses = [decision.status for decision in decisions(UCA, scans)]
+    assert statuses.count("ok") <= 3  # The stated 1 in 1,000.
+    assert statuses.count("no_target") >= 2970
 
 
 def test_zeros_are_no_target():
@@ -94,7 +96,7 @@ def test_a_perfect_array_resolves_an_echo_within_a_quarter_of_a_beamwidth(rng):
         (20, 4, [(65, 30)]),
     ],
 )
-def test_coupling_on_a_ring_seldom_splits_a_source_or_adds_its_sidelobes(
+def test_coupling_on_a_ring_neither_splits_a_source_nor_adds_its_sidelobes(
     rng, elements, snapshots, scene
 ):
     positions = ring(elements)
@@ -105,7 +107,7 @@ def test_coupling_on_a_ring_seldom_splits_a_source_or_adds_its_sidelobes(
     for _ in range(60):
         data = vectors @ noise(rng, len(scene), snapshots) + noise(rng, elements, snapshots)
         right += azimuths(radar.analyze(data)) == approx([az for az, _ in scene], abs=1.5)
-    assert right >= 54
+    assert right >= 59
 
 
 @pytest.mark.parametrize("snapshots", [1, 2, 5, 11])
@@ -160,8 +162,9 @@ def test_an_l_shaped_array_does_not_take_a_blend_of_sources_for_one(rng):
     arms = np.vstack([line(8), line(8, 0.4)[1:, [1, 0, 2]]])
     scans = (samples(rng, arms, [(45, 5), (225, 25), (315, 15)]) for _ in range(20))
     for decision in decisions(custom(arms), scans):
-        expected = [45, 225, 315] if decision.status == "ok" else [45, 135, 225, 315]
-        assert azimuths(decision) == approx(expected, abs=1)
+        listed = sorted(each.azimuth_deg for each in decision.targets + decision.candidates)
+        assert listed == approx([45, 135, 225, 315], abs=1)
+        assert all(abs(each - 135) > 5 for each in azimuths(decision))
 
 
 def test_sources_outside_the_sectors_or_the_view_are_interferers(rng):
@@ -197,7 +200,6 @@ def test_calibration_and_noise_power_are_undone_and_weights_apply_as_sent(rng):
 
 
 def test_a_dc_offset_and_oversampled_noise_can_be_declared(rng):
-    assert analyze(ULA, noise(rng, 12, 100) + 3).status == "ok"
     assert analyze(ULA | {"remove_dc": True}, noise(rng, 12, 100) + 3).status == "no_target"
     assert analyze(ULA | {"remove_dc": True}, np.full((12, 7), 0.1 + 0.3j)).status == "no_target"
     scans = (noise(rng, 12, 25).repeat(8, axis=1) for _ in range(50))

@@ -1,0 +1,84 @@
+"""One signature, as a Bayesian regression on the sources' columns B:
+
+    u = B c + e,    c ~ CN(0, Γ),    e ~ CN(0, v I).
+
+v is what noise explains, or else more: the white part of the array's errors.
+"""
+
+import math
+
+from cogradar.algebra import FIRST, add_scaled, eliminate, inner, squared
+from cogradar.compiling import compilable
+from cogradar.estimation.subspace import CEILING, NULL, VARIANCE
+from cogradar.priors import MISMATCH, NO_DIRECTION
+from cogradar.types import ComplexArray, FloatArray
+
+ERROR, RESIDUAL, FREEDOM, EVIDENCE, HEADROOM, WORSE = range(6)
+"""The columns of a table of fits, which has a row for each signature.
+
+ERROR is v, RESIDUAL is ‖e‖², and FREEDOM its degrees of freedom. EVIDENCE is against the signature
+having no direction, and HEADROOM is what a perfect fit would add. WORSE is 1 if v is more than
+expected.
+"""
+LEAST_ERROR = 1e-13
+"""What double precision can resolve of a unit vector's residual."""
+
+
+@compilable
+def regress(
+    columns: ComplexArray,
+    gram: ComplexArray,
+    signature: ComplexArray,
+    variances: FloatArray,
+    work: ComplexArray,
+    residual: ComplexArray,
+    fit: FloatArray,
+) -> None:
+    """Ridge regression for the prior `variances` Γ and the fit's ERROR. `columns` is [B D].
+
+    `work` gets H⁻¹ for H = BᴴB + v Γ⁻¹, then DᴴΠD, and in its last column c = H⁻¹Bᴴu. EVIDENCE gets
+    the log likelihood, but for its terms in the residual, which `weigh` adds.
+    """
+    width, size, error = len(variances), len(gram), fit[ERROR]
+    for k in range(size):
+        for j in range(size):
+            work[k, j] = gram[k, j]
+        work[k, size] = inner(columns[k], signature)
+    for k in range(width):
+        work[k, k] += error / variances[k]
+    likelihood, fitted = -eliminate(work, FIRST, width, size + 1, 1e-16), 0.0
+    for m in range(len(signature)):
+        residual[m] = signature[m]
+    for k in range(width):
+        add_scaled(residual, -work[k, size], columns[k])
+        fitted += 1 - error * work[k, k].real / variances[k]
+        likelihood += math.log(error / variances[k]) - squared(work[k, size]) / variances[k]
+    fit[RESIDUAL], fit[FREEDOM] = inner(residual, residual).real, len(signature) - fitted
+    fit[EVIDENCE] = likelihood - fitted * math.log(error)
+
+
+@compilable
+def weigh(fit: FloatArray, signature: FloatArray, size: int, spent: float, known: float) -> None:
+    """Finish `fit` with the likelier of two errors: as expected, or as the residual shows it.
+
+    The expected one is noise and the `known` mismatch. Directions took `spent` degrees of freedom.
+    """
+    freedom, noise = max(fit[FREEDOM], 0.25), max(signature[VARIANCE], LEAST_ERROR)
+    expected = noise + known / size
+    seen = max(fit[RESIDUAL] / max(freedom - spent, 0.25), expected)
+    as_expected = -freedom * math.log(expected) - fit[RESIDUAL] / expected
+    as_seen = -freedom * math.log(seen) - fit[RESIDUAL] / seen + math.log(MISMATCH)
+    null = size * math.log(size) - size + math.log(MISMATCH)  # Any unit vector is as likely.
+    if signature[CEILING]:
+        null = signature[NULL]
+    elif signature[VARIANCE]:  # The eigenvalue is a detection, so a direction is likely.
+        null += math.log(NO_DIRECTION)
+        as_seen += math.log(NO_DIRECTION) * min((seen - noise) * size, 1.0)
+    likelihood = max(as_expected, as_seen)
+    fit[ERROR] = seen if as_seen > as_expected else expected
+    fit[WORSE] = as_seen > as_expected and not signature[CEILING]
+    fit[EVIDENCE] = max(fit[EVIDENCE] + likelihood - null, 0.0)
+    fit[HEADROOM] = -freedom * math.log(expected) - likelihood
+    if signature[CEILING]:  # A beam has this much to give, however many sources share it.
+        fit[EVIDENCE] = min(fit[EVIDENCE], signature[CEILING])
+        fit[HEADROOM] = signature[CEILING] - fit[EVIDENCE]
