@@ -20,6 +20,8 @@ ECHO = 0.1
 """The odds that a source has no waveform of its own."""
 SIGNAL_EIGENVALUE = 1e-3
 """The prior density of one more signal eigenvalue, per unit of its logarithm."""
+TRACKED_EIGENVALUE = 0.1
+"""The same where a track expects one."""
 NO_DIRECTION = 1e-3
 """The odds that a signal eigenvector is no sum of plane waves, against that it is one."""
 
@@ -30,7 +32,7 @@ PHASE_SHARE = 1.0
 """Of mismatch, for the error bars. Only errors of phase move a direction, so this is the worst."""
 SHAPE = 0.02
 """The odds of each kind of source or array that differs smoothly from the model."""
-COLOURED_NOISE = 1e-4
+COLOURED_NOISE = 0.01
 """The odds of each smaller number of effective snapshots, against the number given."""
 CLEAR_GAP = 10.0
 """Over a background that is not white, a signal eigenvalue is this far above the next."""

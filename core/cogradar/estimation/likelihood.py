@@ -13,7 +13,15 @@ import numpy as np
 from cogradar.algebra import FIRST, eliminate, gram_of, inner, sort_order, squared, zeros
 from cogradar.compiling import compilable, compiled
 from cogradar.estimation.prior import ACROSS_VARIANCE, ANGLES, BEAMWIDTH, associate, into_view
-from cogradar.estimation.regression import ERROR, EVIDENCE, FREEDOM, LEAST_ERROR, regress, weigh
+from cogradar.estimation.regression import (
+    CAUTIOUS,
+    ERROR,
+    EVIDENCE,
+    FREEDOM,
+    LEAST_ERROR,
+    regress,
+    weigh,
+)
 from cogradar.estimation.shapes import ORDER, POINT, SMOOTH, SOURCE, WEIGHT, all_columns
 from cogradar.estimation.subspace import CEILING, POWER, VARIANCE, WHITE
 from cogradar.physics.bounds import to_fisher
@@ -59,7 +67,7 @@ def evaluate(
     count, rank, elements, angles = len(start), len(signatures), len(positions), int(view[ANGLES])
     unknowns = count * angles
     sources, directions, extents = np.zeros((count, 12)), np.zeros((count, 2)), np.zeros(count)
-    fits, amplitudes, residuals = np.zeros((rank, 6)), zeros(rank, count), zeros(rank, elements)
+    fits, amplitudes, residuals = np.zeros((rank, 7)), zeros(rank, count), zeros(rank, elements)
     shares, steps = np.zeros((rank, count)), np.zeros((unknowns, 2))
     for n in range(count):
         directions[n, 0], directions[n, 1], extents[n] = start[n, 0], start[n, 1], _FIRST_EXTENT
@@ -170,7 +178,9 @@ def _add_sums(
             loss = freedom * math.log1p(size / (work[k, k].real * freedom * error))
             own[_SUPPORT] += min(loss + math.log(posterior), fit[EVIDENCE])
             own[_SNR] += size / error
-            own[_HONEST_SNR] += size / (white + 2 * PHASE_SHARE * crowding * (error - white))
+            own[_HONEST_SNR] += size / (
+                white + 2 * PHASE_SHARE * crowding * (fit[CAUTIOUS] - white)
+            )
             own[_WHITE_SNR] += size / white
         elif variances[k] < 1:
             own[_SEEN] += order * size / variances[k]

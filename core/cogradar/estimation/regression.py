@@ -13,12 +13,12 @@ from cogradar.estimation.subspace import CEILING, NULL, VARIANCE
 from cogradar.priors import MISMATCH, NO_DIRECTION
 from cogradar.types import ComplexArray, FloatArray
 
-ERROR, RESIDUAL, FREEDOM, EVIDENCE, HEADROOM, WORSE = range(6)
+ERROR, RESIDUAL, FREEDOM, EVIDENCE, HEADROOM, WORSE, CAUTIOUS = range(7)
 """The columns of a table of fits, which has a row for each signature.
 
 ERROR is v, RESIDUAL is ‖e‖², and FREEDOM its degrees of freedom. EVIDENCE is against the signature
 having no direction, and HEADROOM is what a perfect fit would add. WORSE is 1 if v is more than
-expected.
+expected. CAUTIOUS is v for the error bars, which also allows for errors too small to prove.
 """
 LEAST_ERROR = 1e-13
 """What double precision can resolve of a unit vector's residual."""
@@ -76,6 +76,9 @@ def weigh(fit: FloatArray, signature: FloatArray, size: int, spent: float, known
         as_seen += math.log(NO_DIRECTION) * min((seen - noise) * size, 1.0)
     likelihood = max(as_expected, as_seen)
     fit[ERROR] = seen if as_seen > as_expected else expected
+    doubt = -math.expm1(as_expected - max(as_seen - math.log(MISMATCH), as_expected))
+    few = 1 + 1 / max(freedom - spent, 1.0)  # Student's widening, for a variance that is measured.
+    fit[CAUTIOUS] = max(fit[ERROR], expected + doubt * (seen - expected)) * few**doubt
     fit[WORSE] = as_seen > as_expected and not signature[CEILING]
     fit[EVIDENCE] = max(fit[EVIDENCE] + likelihood - null, 0.0)
     fit[HEADROOM] = -freedom * math.log(expected) - likelihood

@@ -78,7 +78,6 @@ def estimate(
             worse |= error > ceiling * (variance + _GROWTH * known_mismatch / elements) + 1e-12
         mismatch += power * (error - variance) * elements
         undirected |= (error - variance) * elements > 0.5
-    mismatch *= worse or known_mismatch > 0
     noise = scan.noise or left
     unit = noise * scan.aperture.gain
     sources = weigh_sources(aperture.view, best, tried, unit)

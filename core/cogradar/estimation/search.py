@@ -23,7 +23,7 @@ from cogradar.estimation.regression import ERROR, FREEDOM, HEADROOM, RESIDUAL, W
 from cogradar.estimation.shapes import COUPLED, NO_COUPLING, POINT, SMOOTH, SPREAD, WIDEBAND
 from cogradar.estimation.signatures import Signatures
 from cogradar.estimation.subspace import VARIANCE
-from cogradar.physics.sphere import separation
+from cogradar.physics.sphere import arcs_to, moved, separation
 from cogradar.physics.view import Aperture
 from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE, STAYS
 from cogradar.types import ComplexArray, FloatArray
@@ -169,8 +169,20 @@ class Search:
         return gains[top], grid.directions[top]
 
     def _relocations(self, best: Hypothesis) -> Iterator[Hypothesis]:
-        """With one source on another of its lobes."""
-        for n in range(len(best.sources)):
+        """With one source on another of its lobes, or sharing a stronger one's lobe with it.
+
+        A close pair has a false optimum, in which a faint source further off stands in for it.
+        """
+        rows = best.sources.tolist()
+        for n, row in enumerate(rows):
+            for m, other in enumerate(rows):
+                apart, share = separation(row, other), row[SOURCE_POWER] / other[SOURCE_POWER]
+                if share < 0.25 and apart < 1.5 * self._view.beamwidth and best.model == PLAIN:
+                    start = best.directions
+                    step = math.sqrt(share) * np.array(arcs_to(other, row))
+                    start[n], start[m] = moved(other, *step), moved(other, *-step)
+                    start[:, 1] = start[:, 1] if self._view.angles == 2 else row[1]
+                    yield self.fit(start)
             for lobe in self._lobes(best, n):
                 start = best.directions
                 start[n] = lobe

@@ -50,7 +50,7 @@ def signatures_of(
     If each of those has an eigenvector, faint newcomers can wait for the next full scan. A track
     that has none lowers the bar for a beam.
     """
-    vectors, table, rank, noise, effective, levels = split(covariance, snapshots)
+    vectors, table, rank, noise, effective, levels = split(covariance, snapshots, followed)
     scales = None
     for _ in range(_WHITENINGS):
         if not len(levels):
@@ -58,7 +58,7 @@ def signatures_of(
         step = levels**-0.5
         scales = step if scales is None else scales * step
         covariance = covariance * step * step[:, None]
-        vectors, table, rank, noise, effective, levels = split(covariance, snapshots)
+        vectors, table, rank, noise, effective, levels = split(covariance, snapshots, followed)
     if scales is not None and not _signals_are_level(aperture, vectors, table, scales):
         aperture = aperture.scaled(scales)
 

@@ -6,7 +6,14 @@ import numpy as np
 
 from cogradar.algebra import add_outer, add_scaled, squared, zeros
 from cogradar.compiling import compilable, compiled
-from cogradar.priors import CHANCE_SIGMAS, CLEAR_GAP, COLOURED_NOISE, MAX_SOURCES, SIGNAL_EIGENVALUE
+from cogradar.priors import (
+    CHANCE_SIGMAS,
+    CLEAR_GAP,
+    COLOURED_NOISE,
+    MAX_SOURCES,
+    SIGNAL_EIGENVALUE,
+    TRACKED_EIGENVALUE,
+)
 from cogradar.types import ComplexArray, FloatArray
 
 POWER, VARIANCE, WHITE, NULL, CEILING = range(5)
@@ -18,7 +25,9 @@ _GROSS = 4.0
 
 
 @compilable
-def signal_rank(values: FloatArray, elements: int, snapshots: float) -> tuple[int, float]:
+def signal_rank(
+    values: FloatArray, elements: int, snapshots: float, tracked: int
+) -> tuple[int, float]:
     """The likeliest number r of signal eigenvalues, and the noise's effective snapshots.
 
     `values` fall, and are the P = min(M, L) that can differ from 0. The last p = P − r are those of
@@ -28,7 +37,7 @@ def signal_rank(values: FloatArray, elements: int, snapshots: float) -> tuple[in
     """
     count, longer = len(values), max(float(elements), snapshots)
     # For each r: the sum of the values from r on, of their logarithms, and of those of their gaps.
-    sums = np.zeros((count + 1, 4))
+    sums = np.zeros((count + 1, 3))
     for r in range(count - 1, -1, -1):
         gaps = 0.0
         for j in range(r + 1, count):
@@ -49,7 +58,8 @@ def signal_rank(values: FloatArray, elements: int, snapshots: float) -> tuple[in
             if r and values[r - 1] < total / p * (1 + math.sqrt(p / q)) ** 2:
                 continue
             evidence = math.lgamma(p * q) - gammas + sums[r, 2] - p * q * math.log(total)
-            evidence += (q - p + 1) * sums[r, 1] + r * math.log(SIGNAL_EIGENVALUE)
+            evidence += (q - p + 1) * sums[r, 1] + min(r, tracked) * math.log(TRACKED_EIGENVALUE)
+            evidence += max(r - tracked, 0) * math.log(SIGNAL_EIGENVALUE)
             evidence += math.log(COLOURED_NOISE) * (freedom < longer)
             if evidence > best:
                 best, rank, effective = evidence, r, snapshots * freedom / longer
@@ -59,7 +69,7 @@ def signal_rank(values: FloatArray, elements: int, snapshots: float) -> tuple[in
 
 @compiled
 def split(
-    covariance: ComplexArray, snapshots: float
+    covariance: ComplexArray, snapshots: float, tracked: int
 ) -> tuple[ComplexArray, FloatArray, int, float, float, FloatArray]:
     """The signal eigenvectors [r, M], their table, how many stand clear, and the noise.
 
@@ -73,7 +83,7 @@ def split(
     values = np.zeros(count)
     for i in range(count):
         values[i] = max(rising[elements - 1 - i], 1e-14)
-    rank, effective = signal_rank(values, elements, snapshots)
+    rank, effective = signal_rank(values, elements, snapshots, tracked)
     coloured = effective < snapshots
     clear = rank
     while coloured and clear and values[clear - 1] < CLEAR_GAP * values[clear]:
@@ -101,7 +111,7 @@ def split(
             table[i, WHITE] = table[i, VARIANCE] * effective / snapshots
     levels = _gross_levels(covariance, rising, axes) if snapshots >= 2 * elements else np.zeros(0)
     if noise and not len(levels) and elements - rank > 2:
-        levels = _noise_levels(covariance, vectors, table, noise, snapshots - rank)
+        levels = _noise_levels(covariance, vectors, table, noise, snapshots - rank, rank > tracked)
     return vectors, table, clear, noise, effective, levels
 
 
@@ -146,13 +156,17 @@ def _noise_levels(
     table: FloatArray,
     noise: float,
     snapshots: float,
+    unexpected: bool,
 ) -> FloatArray:
-    """Each element's noise over the mean, if a likelihood-ratio test says that they differ."""
+    """Each element's noise over the mean, if a likelihood-ratio test says that they differ.
+
+    With `unexpected`, there are more eigenvectors than tracks.
+    """
     elements, rest = len(covariance), without_signals(covariance, vectors, table, 0.0)
     levels = np.zeros(elements)
     for m in range(elements):
         levels[m] = covariance[m, m].real
-    usual = median(levels) if elements > 5 else math.inf
+    usual = median(levels) if unexpected and elements > 5 else math.inf
     for m in range(elements):
         levels[m], room = rest[m, m].real / noise - 1, 1.0
         for i in range(len(vectors)):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from cogradar.estimation.confidence import Source
 from cogradar.estimation.scene import Scene
 from cogradar.estimation.shapes import SPREAD, WIDEBAND
+from cogradar.estimation.subspace import VARIANCE
 from cogradar.loop.observe import Observation
 from cogradar.loop.tasks import DOUBT_SIGMAS, Task
 from cogradar.messages.decision import Status
@@ -107,7 +108,9 @@ def warnings(seen: Observation, clipped: float) -> list[str]:
             "a constant source at broadside may be an offset in the samples, or a still reflector; "
             "if it is an offset, set remove_dc"
         )
-    if scene.mismatch > _NOTABLE_MISMATCH and scan.noise:
+    # Noise alone leaves K times a signature's variance, give or take.
+    notable = scene.mismatch > _NOTABLE_MISMATCH and scan.noise
+    if notable and scene.mismatch > 3 * len(scan.covariance) * scan.table[0, VARIANCE]:
         found.append(
             f"the array model fits poorly ({math.sqrt(scene.mismatch):.0%} rms), so the standard "
             "deviations are wider: check the calibration and the positions, or expect multipath"

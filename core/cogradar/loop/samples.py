@@ -45,14 +45,14 @@ def statistics(
                 across += imag[i, t] * real[j, t] - real[i, t] * imag[j, t]
             along, across = along / snapshots, across * (i != j) / snapshots
             covariance[i, j], covariance[j, i] = complex(along, across), complex(along, -across)
-    return covariance, means, clipped, real_sum, imag_sum
+    return covariance, means, max(clipped, 0.0), real_sum, imag_sum
 
 
 @compilable
 def _on_rails(values: FloatArray) -> int:
-    """How many values share the highest or the lowest, if they pile up there.
+    """By how many the values pile up on the highest and the lowest; negative if they thin out.
 
-    A coarse converter repeats values too, but then the next value inwards is the commoner.
+    A coarse converter repeats values too, but then the next ones inwards are about as common.
     """
     high = low = values[0]
     for value in values:
@@ -60,7 +60,7 @@ def _on_rails(values: FloatArray) -> int:
     outer = 0
     for t in range(len(values)):
         outer += (values[t] == high) + (values[t] == low)
-    if outer < 4 or high == low:
+    if outer < 3 or high == low:
         return 0
     top, bottom, inner = low, high, 0
     for value in values:
@@ -70,7 +70,7 @@ def _on_rails(values: FloatArray) -> int:
         )
     for value in values:
         inner += (value == top) + (value == bottom)
-    return outer if outer > inner or top == low else 0
+    return outer - 2 * inner * (top != low)
 
 
 @compiled

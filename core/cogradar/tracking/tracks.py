@@ -131,7 +131,7 @@ def update(
                 continue
             t, size = size, size + 1
             _start(table[t], weights[t], measured)
-        track, confusion = table[t], _confusion(table[:size], measured, view[BEAMWIDTH])
+        track, confusion = table[t], _confusion(table[:size], t, measured, view[BEAMWIDTH])
         arcs = offsets(track, measured)
         for axis in range(2):
             variance = measured[ACROSS_VARIANCE + axis]
@@ -186,11 +186,11 @@ def _start(track: FloatArray, weights: FloatArray, measured: FloatArray) -> None
 
 
 @compilable
-def _confusion(table: FloatArray, measured: FloatArray, beamwidth: float) -> float:
-    """Two sources that cross merge into one estimate, which lies between them."""
+def _confusion(table: FloatArray, own: int, measured: FloatArray, beamwidth: float) -> float:
+    """Two sources that cross merge into one estimate between them, or two that are mixed up."""
     variance = 0.0
     for t in range(len(table)):
-        if table[t, MISSED] and table[t, ID]:
+        if t != own and table[t, ID]:
             apart = separation(table[t], measured)
             variance = max(variance, (4 * apart) ** 2 * (apart < 1.5 * SWERVE_BEAMS * beamwidth))
     return variance
