@@ -85,7 +85,7 @@ def evaluate(
         width, gram, signal = len(terms), gram_of(columns), zeros(count, count)
         work, system = zeros(len(gram) + 1, len(gram) + 1), zeros(unknowns + 1, unknowns + 1)
         variances, sums = np.zeros(width), np.zeros((count, 9))
-        before, evidence = evidence, 0.0
+        before, evidence, cancelling = evidence, 0.0, False
         for i in range(rank):
             fit, amplitude, ridge = fits[i], amplitudes[i], fits[i, ERROR]
             for k in range(width):
@@ -94,7 +94,9 @@ def evaluate(
                     own = sources[n, SOURCE_POWER] / table[i, POWER]
                     scale = own if shape < SMOOTH else squared(amplitude[n])
                 scale *= terms[k, WEIGHT] * extents[n] ** terms[k, ORDER]
-                variances[k] = min(scale, 1.0) + 1e-30
+                # Close sources all but cancel in a weak eigenvector, so they may be large in it.
+                most = 1.0 if terms[k, ORDER] else max(table[0, POWER] / table[i, POWER], 1.0)
+                variances[k] = min(scale, most) + 1e-30
             regress(columns, gram, signatures[i], variances, work, residuals[i], fit)
             weigh(fit, table[i], elements, unknowns / (2 * rank), known_mismatch)
             _add_sums(sums, terms, variances, work, ridge, fit, table[i], crowding)
@@ -102,7 +104,7 @@ def evaluate(
             for n in range(count):
                 # A source may be in any eigenvector that is weaker than its own.
                 earlier = shares[i - 1, n] if i and not table[i, CEILING] else 0.0
-                amplitude[n] = work[n, -1]
+                amplitude[n], cancelling = work[n, -1], cancelling or squared(work[n, -1]) > 2
                 shares[i, n] = squared(amplitude[n]) + ridge * work[n, n].real + earlier
                 for other in range(count):
                     signal[n, other] = work[n, -1] * work[other, -1].conjugate() / fit[ERROR]
@@ -130,7 +132,7 @@ def evaluate(
             if own[_FITTED] > 1e-9:  # MacKay's fixed point.
                 extent = extents[n] * (own[_SEEN] / own[_FITTED]) ** (own[_FITTED] / own[_BY_ORDER])
                 extents[n] = min(max(extent, _LEAST_EXTENT), _MOST_EXTENT)
-        settled = abs(evidence - before) < 0.1 or (shape == POINT and step > 0)
+        settled = abs(evidence - before) < 0.1 or (shape == POINT and step > 0 and not cancelling)
         if not count or (settled and gain < 0.01):
             break
 

@@ -29,7 +29,8 @@ def remember(
 ) -> tuple[Tracks, str | None]:
     """The tracks after `scene`, and how it differs from what they led one to expect."""
     values: list[float] = []
-    for source, is_target in zip(scene.sources, wanted, strict=True):
+    pairs = zip(scene.sources, wanted, strict=True)
+    for source, is_target in sorted(pairs, key=lambda pair: not pair[0].is_sure):
         for place, lobe in enumerate(source.lobes if source.is_present else ()):
             azimuth, elevation, across, upward, share, snr, _ = lobe
             values += azimuth, elevation, across * across, upward * upward, share, snr

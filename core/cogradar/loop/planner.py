@@ -18,6 +18,7 @@ from cogradar.tracking.tracks import BIASES, COMEBACKS, INTERMITTENT, IS_TARGET,
 
 _STALE_BEAMS = 1 / 10
 """A subarray is chosen for sources this far ahead, and again once they are as far beyond."""
+_MERGED_BEAMS = 0.15
 _SINR_DROP_DB = 1.0
 _UNCERTAIN_BEAMS = 1 / 12
 """A track that is less sure than this could slip to a subarray's next lobe."""
@@ -149,16 +150,20 @@ class Planner:
         )
 
     def _followed(self, news: News, task: Task) -> list[Row]:
-        """The tracks that a subarray is chosen for: those just seen, and those that may be back."""
-        return [
+        """The tracks that a subarray is chosen for: those just seen, and those that may be back.
+
+        A target may be back if it comes and goes, or if it is merged with one that it crosses.
+        """
+        seen = [row for row in news.tracks if row[LIKELIEST] and not row[MISSED]]
+        if task.aim or len(seen) == len(news.tracks):
+            return seen + news.nulls
+        reach = _MERGED_BEAMS * self._beamwidth
+        return seen + news.nulls + [
             row
             for row in news.tracks
-            if row[LIKELIEST]
-            and (
-                not row[MISSED]
-                or (row[COMEBACKS] >= INTERMITTENT and row[IS_TARGET] and not task.aim)
-            )
-        ] + news.nulls
+            if row[MISSED] and row[IS_TARGET]
+            if row[COMEBACKS] >= INTERMITTENT or any(separation(row, each) < reach for each in seen)
+        ]  # fmt: skip
 
     def _look(self, now: Schedule, reason: Reason, cause: str) -> Schedule:
         plan = Plan(self._full[now.sweeps % len(self._full)], reason, self._name, cause)

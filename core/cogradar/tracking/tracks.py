@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cogradar.algebra import FIRST
 from cogradar.compiling import compilable, compiled
 from cogradar.estimation.prior import (
     ACROSS_VARIANCE,
@@ -112,10 +113,19 @@ def update(
 ) -> tuple[int, int, int, int]:
     """Correct, start and end tracks in place.
 
+    The sure `measurements` come first, and claim their tracks before any lobe that is in doubt.
     Returns `size` and `last_id`; how many sources are new; and how many went that used to stay.
     """
-    rows, _ = associate(view, table[:size], measurements)
-    new = gone = 0
+    rows, new, gone = np.zeros(len(measurements), np.intp), 0, 0
+    sure = 0
+    while sure < len(rows) and measurements[sure, IS_SURE]:
+        sure += 1
+    for first, last in ((FIRST, sure), (sure, len(rows))):
+        claims, _ = associate(view, table[:size], measurements[first:last])
+        for n in range(last - first):
+            rows[first + n] = claims[n]
+            if claims[n] >= 0:
+                table[claims[n], ODDS] = 0
     for n in range(len(rows)):
         if rows[n] >= 0:
             track = table[rows[n]]
