@@ -116,8 +116,8 @@ def tones(rng, scene):
 
 
 def few_snapshots(rng, scene):
-    """1 to 8, of steady sources that are raised to at least 10 dB."""
-    scene.snapshots, scene.amplitudes = rng.integers(1, 9), np.maximum(scene.amplitudes, 10**0.5)
+    """1 to 8, of steady sources."""
+    scene.snapshots = rng.integers(1, 9)
     waveforms = np.exp(2j * np.pi * rng.random((len(scene.azimuths), scene.snapshots)))
     return scene.vectors() * scene.amplitudes @ waveforms + scene.noise(rng)
 
@@ -170,15 +170,22 @@ def above_a_ring(rng, scene):
 
 
 def outward_patches(rng, scene):
-    """On a ring: the cosine of the angle off each element's normal, and −30 dB behind it."""
+    """On a ring, the cosine of the angle off each element's normal, and −30 dB behind it."""
     facing = np.arctan2(scene.positions[:, 1], scene.positions[:, 0])[:, None]
     pattern = np.maximum(np.cos(facing - np.radians(scene.azimuths)), 10 ** (-30 / 20))
     return scene.through(rng, pattern * scene.vectors())
 
 
+def correlated_noise(rng, scene):
+    """Each channel shares a tenth of its noise power with the next."""
+    own = scene.noise(rng)
+    return scene.signal(rng) + np.sqrt(0.9) * own + np.sqrt(0.1) * np.roll(own, 1, axis=0)
+
+
 FAULTS = [
     *(no_fault, gains, positions, signature_error, near_field, oversampling, uneven_noise, tones),
     *(few_snapshots, coupling, angular_spread, bandwidth, clipping, above_a_ring, outward_patches),
+    correlated_noise,
 ]
 
 

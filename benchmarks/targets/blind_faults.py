@@ -1,6 +1,7 @@
 """Faults of real receivers that are kept out of the estimator's design and its tests.
 
-Whoever tunes the estimator to one of these should move it to tests/faults.py, and add another here.
+Whoever tunes the estimator to one of these should move it to tests/faults.py or to the examined ones,
+and add another.
 """
 
 import numpy as np
@@ -39,12 +40,6 @@ def impulses(rng, scene):
     return scene.through(rng) + 10 * spikes * scene.noise(rng)
 
 
-def correlated_noise(rng, scene):
-    """Each channel shares a tenth of its noise power with the next."""
-    own = scene.noise(rng)
-    return scene.signal(rng) + np.sqrt(0.9) * own + np.sqrt(0.1) * np.roll(own, 1, axis=0)
-
-
 def crosstalk(rng, scene):
     """−30 dB between every pair of channels, at random phases."""
     size = len(scene.positions)
@@ -76,7 +71,40 @@ def motion(rng, scene):
     return data
 
 
+def gain_step(rng, scene):
+    """Each channel's gain control steps by 3 dB, at its own moment."""
+    moments = rng.integers(scene.snapshots, size=(len(scene.positions), 1))
+    return scene.through(rng) * np.where(np.arange(scene.snapshots) < moments, 1, 10 ** (-3 / 20))
+
+
+def lost_samples(rng, scene):
+    """One channel gives zeros for a tenth to a half of the scan."""
+    data = scene.through(rng)
+    data[rng.integers(len(data)), : int(scene.snapshots * rng.uniform(0.1, 0.5))] = 0
+    return data
+
+
+def bent_array(rng, scene):
+    """It bows sideways by up to 0.1 λ at its ends."""
+    along = scene.positions[:, 0] - scene.positions[:, 0].mean()
+    bow = rng.uniform(-0.1, 0.1) * (along / np.abs(along).max()) ** 2
+    return scene.through(rng, scene.vectors(scene.positions + np.outer(bow, [0, 1, 0])))
+
+
+def ripple(rng, scene):
+    """A radome gives each element 1 dB and 8° of ripple, which changes with the direction."""
+    cycles, offsets = (
+        rng.integers(2, 7, (len(scene.positions), 1)),
+        noise(rng, len(scene.positions), 1),
+    )
+    waves = offsets * np.exp(1j * cycles * np.radians(scene.azimuths))
+    return scene.through(rng, scene.vectors() * np.exp(0.163 * waves.real + 0.197j * waves.imag))
+
+
 BLIND_FAULTS = [
-    *(phase_noise, timing_skew, unequal_iq, shared_iq, impulses),
-    *(correlated_noise, crosstalk, clock_spur, compression, motion),
+    *(phase_noise, unequal_iq, shared_iq, impulses, crosstalk, compression, motion),
+    *(gain_step, lost_samples, bent_array, ripple),
 ]
+EXAMINED_FAULTS = [timing_skew, clock_spur]
+"""The prior for a signature with no direction was set after a look at these, so they are not
+blind."""

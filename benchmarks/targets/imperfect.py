@@ -1,7 +1,7 @@
 """Random scenes that break the signal model, and how far `confidence` can be trusted."""
 
 import numpy as np
-from blind_faults import BLIND_FAULTS
+from blind_faults import BLIND_FAULTS, EXAMINED_FAULTS
 from common import Figure, Row
 
 import faults
@@ -33,10 +33,10 @@ def _row(bench, fault, judged):
         (others, None if hidden else "≥", 0.9),
         (covered, "≥", 0.9),
     ]
-    name = fault.__name__.replace("_", " ").capitalize()
+    name = fault.__name__.replace("_", " ").capitalize().replace(" iq", " I/Q")
     about = " ".join((fault.__doc__ or "").split()).rstrip(".")
     return Row(
-        f"{name}: {about[0].lower() if about[1].islower() else about[0]}{about[1:]}"
+        f"{name}: {about[0].lower() if not about[1].isupper() and about[:2] != 'I ' else about[0]}{about[1:]}"
         if about
         else name,
         [
@@ -58,8 +58,9 @@ def imperfect_scenes(bench):
 
 
 def blind_test(bench):
-    """The same scenes, under faults that played no part in designing or tuning the estimator."""
-    for fault in BLIND_FAULTS:
+    """The same scenes, under faults that played no part in designing or tuning the estimator.
+    The last two are not blind, since one prior was set after a look at them."""
+    for fault in BLIND_FAULTS + EXAMINED_FAULTS:
         yield _row(bench, fault, None)
 
 

@@ -14,16 +14,19 @@ NEGLIGIBLE = log(1e-4)
 MAX_SOURCES = 16
 NEW_SOURCE = 0.1
 """How many sources without a track are expected in the field of view."""
+UNANNOUNCED = 3.0
+"""Times as many, in a scan with too few snapshots for eigenvalues to announce any."""
 OUT_OF_VIEW = 1e-3
 """The odds of a direction outside the field of view, against one inside."""
-ECHO = 0.1
+ECHO = 0.05
 """The odds that a source has no waveform of its own."""
 SIGNAL_EIGENVALUE = 1e-3
 """The prior density of one more signal eigenvalue, per unit of its logarithm."""
 TRACKED_EIGENVALUE = 0.1
 """The same where a track expects one."""
-NO_DIRECTION = 1e-3
-"""The odds that a signal eigenvector is no sum of plane waves, against that it is one."""
+NO_DIRECTION = (1e-3, 0.1)
+"""The odds that a signal eigenvector is no sum of plane waves: the strongest, and any other. Spurs
+and distortion are common beside a source, and seldom the loudest thing."""
 
 # The array and the background.
 MISMATCH = 0.05

@@ -42,8 +42,8 @@ def with_beams(
 
     With C the covariance outside the signatures so far and Q = C/σ² − I, the beam b has the excess
     power e = bᴴQb, and the signature Qb / e. It is then taken out of C, as in CLEAN.
-    `crowding` elements share each independent sample of the background. `directions`, `grid` and
-    `in_view` are the search grid.
+    `crowding` elements share each independent sample of the background; it is 0 for white noise.
+    `directions`, `grid` and `in_view` are the search grid.
     """
     count, elements = vectors.shape
     most = min(count + MAX_SOURCES, elements - 1)
@@ -73,7 +73,10 @@ def with_beams(
         excess = max(min(inner(beam, signature).real, (room - 1) * (1 - 1e-12)), 1e-9)
         power = excess * room / (room - 1)
         effective = min(snapshots, (room**2 - 2) / max(total - excess * power, 1e-30))
-        evidence = _evidence(excess, room, effective, sky, crowding)
+        mean, deviation = _rest_of(sky, grid, beam, power) if crowding else (0.0, 0.0)
+        evidence = _evidence(excess, room, effective, mean, crowding)
+        # Over a background with a structure of its own, it must also stand out from the other beams.
+        evidence = min(evidence, (max(excess - mean, 0.0) / (deviation + 1e-30)) ** 2 / 2)
         if evidence < least:
             break
 
@@ -101,15 +104,14 @@ def with_beams(
 
 @compilable
 def _evidence(excess: float, room: int, snapshots: float, sky: float, crowding: float) -> float:
-    """The log likelihood ratio of a beam with this `excess`, where the mean beam has `sky`.
+    """The log likelihood ratio of a beam with this `excess`, where the others have `sky`.
 
     With no source, the beam's share of the power in `room` dimensions has a beta distribution. A
     diffuse field fills fewer of them, and so lifts all beams. The number of `snapshots` was
     measured, which makes this a t-test.
     """
     share, freedom = (1 + excess) / room, room**2 - 2
-    lift = 1 + (sky - excess * (crowding - 1) / room) / (1 - share)
-    cells = max(room / min(max(lift, 1.0), crowding), 2.0)
+    cells = max(room / max(min(1 + sky / (1 - share), crowding), 1.0), 2.0)
     ratio = math.log(cells * share) + (cells - 1) * math.log((1 - share) / (1 - 1 / cells))
     ratio *= -snapshots * (cells * share > 1)
     price_of_power = math.log1p(ratio) / 2
@@ -119,25 +121,39 @@ def _evidence(excess: float, room: int, snapshots: float, sky: float, crowding: 
 @compilable
 def _highest(
     excesses: ComplexArray,
-    basis: ComplexArray,
+    nulled: ComplexArray,
     grid: ComplexArray,
     in_view: FloatArray,
     handicap: float,
-) -> tuple[int, float, float]:
-    """The beam with the most excess power, with nulls on `basis`; that power; and the mean."""
+) -> tuple[int, float, FloatArray]:
+    """The beam with the most excess power, that power, and the sky: every plain beam's."""
     heard, length = np.dot(grid, excesses.T), inner(grid[0], grid[0]).real
-    best, highest, mean = 0, 0.0, 0.0
+    best, highest, sky = 0, 0.0, np.zeros(len(grid))
     for g in range(len(grid)):
-        excess = inner(grid[g], heard[g]).real
-        mean += excess / (length * len(grid))
-        if excess > 0.1 * highest * length:
-            kept = length
-            for i in range(len(basis)):
-                kept -= squared(inner(basis[i], grid[g]))
-            excess = excess / max(kept, 0.1 * length) - handicap * (1 - in_view[g])
+        sky[g] = inner(grid[g], heard[g]).real / length
+        if sky[g] > 0.1 * highest:
+            kept = 1.0
+            for i in range(len(nulled)):
+                kept -= squared(inner(nulled[i], grid[g])) / length
+            excess = sky[g] / max(kept, 0.1) - handicap * (1 - in_view[g])
             if excess > highest:
                 best, highest = g, excess
-    return best, highest, mean
+    return best, highest, sky
+
+
+@compilable
+def _rest_of(
+    sky: FloatArray, grid: ComplexArray, beam: ComplexArray, power: float
+) -> tuple[float, float]:
+    """The mean and the standard deviation of `sky` without this source. Other sources count little,
+    since the deviation is taken from the mean absolute one."""
+    mean, deviation, length = 0.0, 0.0, inner(grid[0], grid[0]).real
+    for g in range(len(grid)):
+        sky[g] -= power * (squared(inner(beam, grid[g])) / length - 1 / len(beam))
+        mean += sky[g] / len(grid)
+    for g in range(len(grid)):
+        deviation += abs(sky[g] - mean) / len(grid)
+    return mean, deviation * math.sqrt(math.pi / 2)
 
 
 @compilable

@@ -19,6 +19,7 @@ from cogradar.estimation.regression import (
     EVIDENCE,
     FREEDOM,
     LEAST_ERROR,
+    pooled_evidence,
     regress,
     weigh,
 )
@@ -26,7 +27,7 @@ from cogradar.estimation.shapes import ORDER, POINT, SMOOTH, SOURCE, WEIGHT, all
 from cogradar.estimation.subspace import CEILING, POWER, VARIANCE, WHITE
 from cogradar.physics.bounds import to_fisher
 from cogradar.physics.sphere import moved
-from cogradar.priors import ECHO, PHASE_SHARE, SHAPE
+from cogradar.priors import ECHO, PHASE_SHARE, SHAPE, UNANNOUNCED
 from cogradar.types import ComplexArray, FloatArray
 
 SOURCE_POWER, SHAPE_POWER, NOISE_SHARE, SUPPORT, TRACK, OVERLAP, COHERENCE, MIMIC = range(4, 12)
@@ -67,7 +68,7 @@ def evaluate(
     count, rank, elements, angles = len(start), len(signatures), len(positions), int(view[ANGLES])
     unknowns = count * angles
     sources, directions, extents = np.zeros((count, 12)), np.zeros((count, 2)), np.zeros(count)
-    fits, amplitudes, residuals = np.zeros((rank, 7)), zeros(rank, count), zeros(rank, elements)
+    fits, amplitudes, residuals = np.zeros((rank, 8)), zeros(rank, count), zeros(rank, elements)
     shares, steps = np.zeros((rank, count)), np.zeros((unknowns, 2))
     for n in range(count):
         directions[n, 0], directions[n, 1], extents[n] = start[n, 0], start[n, 1], _FIRST_EXTENT
@@ -98,7 +99,7 @@ def evaluate(
                 most = 1.0 if terms[k, ORDER] else max(table[0, POWER] / table[i, POWER], 1.0)
                 variances[k] = min(scale, most) + 1e-30
             regress(columns, gram, signatures[i], variances, work, residuals[i], fit)
-            weigh(fit, table[i], elements, unknowns / (2 * rank), known_mismatch)
+            weigh(fit, table, i, elements, unknowns / (2 * rank), known_mismatch)
             _add_sums(sums, terms, variances, work, ridge, fit, table[i], crowding)
             evidence += fit[EVIDENCE]
             for n in range(count):
@@ -139,8 +140,11 @@ def evaluate(
     for n in range(count):
         sources[n, 0], sources[n, 1] = into_view(view, (directions[n, 0], directions[n, 1]))
     _compare(sources, columns, amplitudes, table)
+    floorless = rank > 0 and not table[0, VARIANCE]
+    if floorless and count:
+        evidence = max(evidence, pooled_evidence(fits, table, elements, unknowns / 2))
     evidence += (unknowns * math.log(math.tau) - log_det) / 2 + _log_prior(
-        sources, view, prior, rank
+        sources, view, prior, -1 if floorless else rank
     )
     if shape != POINT:
         evidence += math.log(SHAPE)
@@ -219,7 +223,10 @@ def _score(
 
 @compilable
 def _log_prior(sources: FloatArray, view: FloatArray, prior: FloatArray, rank: int) -> float:
-    """The prior density of these sources. It also fills in TRACK, and finishes SUPPORT."""
+    """The prior density of these sources. It also fills in TRACK, and finishes SUPPORT.
+
+    `rank` is −1 if the eigenvalues can say nothing of how many sources there are.
+    """
     tracks, intensities = associate(view, prior, sources)
     total, new = 0.0, 0
     for n in range(len(sources)):
@@ -228,8 +235,10 @@ def _log_prior(sources: FloatArray, view: FloatArray, prior: FloatArray, rank: i
         sources[n, SUPPORT] += intensities[n]
         for axis in range(int(view[ANGLES])):
             sources[n, SUPPORT] += math.log(math.tau * sources[n, ACROSS_VARIANCE + axis]) / 2
-    # The more new sources there are, the likelier is another.
-    return total + math.lgamma(new + 1) + math.log(ECHO) * min(max(len(sources) - rank, 0), new)
+    total += math.lgamma(new + 1)  # The more new sources there are, the likelier is another.
+    if rank < 0:
+        return total + new * math.log(UNANNOUNCED)
+    return total + math.log(ECHO) * min(max(len(sources) - rank, 0), new)
 
 
 @compilable

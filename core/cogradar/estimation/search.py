@@ -35,6 +35,7 @@ _MOST_LOBES = 24
 _WELL_SUPPORTED = -2 * NEGLIGIBLE
 _SAME_LOBE = 0.25
 """Steering vectors with a higher squared correlation share a lobe."""
+_LOOK_AHEAD = 3
 _MASKING = 0.25
 """With this share of a signature unexplained, one more source alone may gain too little."""
 _CHEAPEST_SOURCE = math.log(LISTED / (NEW_SOURCE * ECHO))
@@ -156,7 +157,7 @@ class Search:
             if best.headroom < needed + 2:
                 return
             gain, direction = self._newcomer(best)
-            if not masked and (gain < needed or added > (self._model == PLAIN)):
+            if not masked and (gain < needed or added > _LOOK_AHEAD * (self._model == PLAIN)):
                 return
             yield (best := self.fit(np.vstack([best.directions, direction])))
 
@@ -217,7 +218,9 @@ def search(
     """
     first = Search(signatures, prior, known_mismatch, model)
     best = first.fit(start[: first.most]) if len(start) and first.most else None
-    if best and _confirms(best, prior):
+    # A spread source beside a coasting track may be the two of them, crossing.
+    settled = model.shape == POINT or len(prior) == len(start)
+    if best and settled and _confirms(best, prior):
         return best, first.tried
     if best is None or best.fits_poorly:
         afresh = first.fit(first.music() if first.most else NO_DIRECTIONS)
@@ -227,7 +230,7 @@ def search(
     rows = best.sources.tolist()
     suspects = [_could_be_a_shape(row, rows) for row in rows]
     tracked = rows and all(row[TRACK] >= 0 for row in rows)
-    if tracked or not (any(suspects) or best.fits_poorly):
+    if settled and (tracked or not (any(suspects) or best.fits_poorly)):
         return best, first.tried
     kept = best.sources[np.logical_not(suspects)]
     kept = kept[np.argsort(-kept[:, SOURCE_POWER]), :2]
@@ -240,7 +243,7 @@ def search(
     # explain most of every signature, the start tells which model is best. Else three go on.
     starts = [(each.restart(kept), each) for each in others]
     starts.sort(key=lambda pair: -pair[0].evidence)
-    if any(suspects) or best.fits[:, RESIDUAL].max() > _MASKING:
+    if any(suspects) or not settled or best.fits[:, RESIDUAL].max() > _MASKING:
         starts = [(each.climb(start, lobes=False), each) for start, each in starts[:3]]
     found, winner = max(starts, key=lambda pair: pair[0].evidence)
     if found.evidence > best.evidence:

@@ -69,7 +69,7 @@ def signatures_of(
         least = max(math.log(LISTED / (RETURNS if tracks > rank else odds)), 2.0)
         vectors, table = with_beams(
             covariance, vectors[:rank], table[:rank], noise, snapshots - rank,
-            aperture.crowding if effective < snapshots else 1.0, aperture.positions, aperture.gains,
+            aperture.crowding if effective < snapshots else 0.0, aperture.positions, aperture.gains,
             view.packed, view.grid.directions, aperture.grid, view.grid.in_view, least,
         )  # fmt: skip
     elif rank < len(vectors):

@@ -21,6 +21,8 @@ POWER, VARIANCE, WHITE, NULL, CEILING = range(5)
 _SNAPSHOT_STEP = math.sqrt(2)
 _SPARE_SNAPSHOTS = 12
 """With fewer beyond its size, coloured noise could mimic any set of signal eigenvalues."""
+_FLOOR_SNAPSHOTS = 6
+"""With fewer, a few equal sources could pass for the noise floor."""
 _GROSS = 4.0
 
 
@@ -89,7 +91,7 @@ def split(
     while coloured and clear and values[clear - 1] < CLEAR_GAP * values[clear]:
         clear -= 1
     noise = 0.0
-    if count - rank < 3 and count < elements:
+    if count < elements and (count - rank < 3 or count < _FLOOR_SNAPSHOTS):
         rank = clear = count
     else:
         for i in range(elements - rank):

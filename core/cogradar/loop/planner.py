@@ -14,11 +14,18 @@ from cogradar.messages.config import AdaptiveRefresh, RadarConfig
 from cogradar.messages.decision import Reason, ScanKind, Status
 from cogradar.physics.sphere import Direction, separation
 from cogradar.selection.check import Choice
-from cogradar.tracking.tracks import BIASES, COMEBACKS, INTERMITTENT, IS_TARGET, LIKELIEST, MISSED
+from cogradar.tracking.tracks import (
+    BIASES,
+    COMEBACKS,
+    INTERMITTENT,
+    IS_TARGET,
+    LIKELIEST,
+    MERGED_BEAMS,
+    MISSED,
+)
 
 _STALE_BEAMS = 1 / 10
 """A subarray is chosen for sources this far ahead, and again once they are as far beyond."""
-_MERGED_BEAMS = 0.15
 _SINR_DROP_DB = 1.0
 _UNCERTAIN_BEAMS = 1 / 12
 """A track that is less sure than this could slip to a subarray's next lobe."""
@@ -157,7 +164,7 @@ class Planner:
         seen = [row for row in news.tracks if row[LIKELIEST] and not row[MISSED]]
         if task.aim or len(seen) == len(news.tracks):
             return seen + news.nulls
-        reach = _MERGED_BEAMS * self._beamwidth
+        reach = MERGED_BEAMS * self._beamwidth
         return seen + news.nulls + [
             row
             for row in news.tracks

@@ -18,7 +18,7 @@ from cogradar.estimation.prior import (
     offsets,
 )
 from cogradar.physics.sphere import moved, separation
-from cogradar.priors import FIRST_RATE, MAX_SOURCES, RETURNS, STAYS, SWERVE_BEAMS
+from cogradar.priors import FIRST_RATE, MAX_SOURCES, RETURNS, STAYS
 from cogradar.tracking.motion import (
     MODELS,
     OFFSET,
@@ -42,6 +42,9 @@ are pairs, across and upward. A lobe that is in doubt has the ID 0, and is not r
 the variances that do not average out."""
 INTERMITTENT = 2
 """A source that has come back this often is expected back. Once may be another, by chance."""
+MERGED_BEAMS = 0.15
+"""Sources that are closer may give one estimate."""
+_CROSSING_SCANS = 10
 CAPACITY = 4 * MAX_SOURCES
 _SNR_MEMORY = 0.8
 _SURGE = 10 ** (15 / 10)
@@ -132,6 +135,8 @@ def update(
             new += measurements[n, SNR] > _SURGE * track[SNR] and track[MISSED] == 1
             # A faint source that is missed once has not gone anywhere.
             track[COMEBACKS] += track[MISSED] > 1 + (measurements[n, SNR] < 1)
+            # Any newcomer may fall into a wide gate, so only a return on the spot counts.
+            track[COMEBACKS] *= track[ACROSS_VARIANCE] < (MERGED_BEAMS * view[BEAMWIDTH]) ** 2
             track[MISSED] = 0
     for n in range(len(rows)):
         measured, t = measurements[n], rows[n]
@@ -141,7 +146,7 @@ def update(
                 continue
             t, size = size, size + 1
             _start(table[t], weights[t], measured)
-        track, confusion = table[t], _confusion(table[:size], t, measured, view[BEAMWIDTH])
+        track, confusion = table[t], _confusion(table[:size], t, gap_s, view[BEAMWIDTH])
         arcs = offsets(track, measured)
         for axis in range(2):
             variance = measured[ACROSS_VARIANCE + axis]
@@ -196,13 +201,16 @@ def _start(track: FloatArray, weights: FloatArray, measured: FloatArray) -> None
 
 
 @compilable
-def _confusion(table: FloatArray, own: int, measured: FloatArray, beamwidth: float) -> float:
-    """Two sources that cross merge into one estimate between them, or two that are mixed up."""
-    variance = 0.0
+def _confusion(table: FloatArray, own: int, gap_s: float, beamwidth: float) -> float:
+    """The variance that a crossing adds: two sources merge into one estimate, or two mixed ones."""
+    track, variance = table[own], 0.0
     for t in range(len(table)):
-        if t != own and table[t, ID]:
-            apart = separation(table[t], measured)
-            variance = max(variance, (4 * apart) ** 2 * (apart < 1.5 * SWERVE_BEAMS * beamwidth))
+        other = table[t]
+        if t != own and other[ID] and track[ID]:
+            closing = math.hypot(other[RATES] - track[RATES], other[RATES + 1] - track[RATES + 1])
+            reach = MERGED_BEAMS * beamwidth * (other[MISSED] > 0)
+            reach = max(reach, min(_CROSSING_SCANS * closing * gap_s, 2 * MERGED_BEAMS * beamwidth))
+            variance = max(variance, reach**2 * (separation(other, track) < reach))
     return variance
 
 
