@@ -10,7 +10,7 @@ from cogradar.estimation.likelihood import (
     SHAPE_POWER,
     SOURCE_POWER,
 )
-from cogradar.estimation.prior import NO_PRIOR
+from cogradar.estimation.prior import NO_PRIOR, ODDS
 from cogradar.estimation.regression import ERROR, FREEDOM, WORSE
 from cogradar.estimation.search import NO_DIRECTIONS, PLAIN, Hypothesis, Model, search
 from cogradar.estimation.shapes import SMOOTH
@@ -18,6 +18,7 @@ from cogradar.estimation.signatures import Signatures, signatures_of
 from cogradar.estimation.subspace import POWER, VARIANCE, by_chance
 from cogradar.physics.signals import model_covariance
 from cogradar.physics.view import Aperture
+from cogradar.priors import STAYS
 from cogradar.types import ComplexArray, FloatArray
 
 _GROWTH = 4.0
@@ -66,6 +67,10 @@ def estimate(
 ) -> Scene:
     """The scene in `covariance`. The last four are what earlier scans lead one to expect."""
     scan = signatures_of(aperture, covariance, snapshots, len(prior), len(start))
+    if scan.effective_share < 1 and len(prior):
+        # Such a background has peaks of its own near any track, so a track vouches for no source.
+        prior = prior.copy()
+        prior[:, ODDS] /= STAYS
     best, tried = search(scan, prior, start, known_mismatch, model)
 
     elements, worse, undirected = len(covariance), False, False

@@ -25,7 +25,7 @@ from cogradar.estimation.signatures import Signatures
 from cogradar.estimation.subspace import VARIANCE
 from cogradar.physics.sphere import arcs_to, moved, separation
 from cogradar.physics.view import Aperture
-from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE, STAYS
+from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE
 from cogradar.types import ComplexArray, FloatArray
 
 NO_DIRECTIONS: FloatArray = np.zeros((0, 2))
@@ -259,12 +259,12 @@ def _confirms(best: Hypothesis, prior: FloatArray) -> bool:
     residual = freedom = 0.0
     for fit in best.fits.tolist():
         residual, freedom = residual + fit[HEADROOM], freedom + fit[FREEDOM]
-    odds = prior[:, ODDS].tolist()
+    followed = [odds >= 1 for odds in prior[:, ODDS].tolist()]
     for row in best.sources.tolist():
         track = int(row[TRACK])
-        if track < 0 or odds[track] < STAYS or row[SUPPORT] < -NEGLIGIBLE:
+        if track < 0 or not followed[track] or row[SUPPORT] < -NEGLIGIBLE:
             return False
-    return len(best.sources) == odds.count(STAYS) and residual < freedom + 2 * math.sqrt(freedom)
+    return len(best.sources) == sum(followed) and residual < freedom + 2 * math.sqrt(freedom)
 
 
 def _could_be_a_shape(row: list[float], rows: list[list[float]]) -> bool:
