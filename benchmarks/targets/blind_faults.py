@@ -1,7 +1,7 @@
 """Faults of real receivers that are kept out of the estimator's design and its tests.
 
-Whoever tunes the estimator to one of these should move it to tests/faults.py or to the examined ones,
-and add another.
+Whoever tunes the estimator to one of these should move it to tests/faults.py or to the examined
+ones, and add another here.
 """
 
 import numpy as np

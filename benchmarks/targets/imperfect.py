@@ -34,11 +34,9 @@ def _row(bench, fault, judged):
         (covered, "≥", 0.9),
     ]
     name = fault.__name__.replace("_", " ").capitalize().replace(" iq", " I/Q")
-    about = " ".join((fault.__doc__ or "").split()).rstrip(".")
+    about = " ".join((fault.__doc__ or "").split())
     return Row(
-        f"{name}: {about[0].lower() if not about[1].isupper() and about[:2] != 'I ' else about[0]}{about[1:]}"
-        if about
-        else name,
+        f"**{name}.** {about}".strip(),
         [
             Figure("", np.mean(values), judged and relation, target, ".1%")
             for values, relation, target in targets

@@ -75,7 +75,7 @@ def with_beams(
         effective = min(snapshots, (room**2 - 2) / max(total - excess * power, 1e-30))
         mean, deviation = _rest_of(sky, grid, beam, power) if crowding else (0.0, 0.0)
         evidence = _evidence(excess, room, effective, mean, crowding)
-        # Over a background with a structure of its own, it must also stand out from the other beams.
+        # Over a background with a structure, it must also stand out from the other beams.
         evidence = min(evidence, (max(excess - mean, 0.0) / (deviation + 1e-30)) ** 2 / 2)
         if evidence < least:
             break
