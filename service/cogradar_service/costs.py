@@ -11,8 +11,8 @@ _BYTE_S = 5e-8
 """For decoding the worst body. Bytes of samples cost a hundredth of that."""
 _STEERING_VALUE_S = 1e-7
 _REMEMBERED_SCANS = 100
-_QUICK_ROWS = 20
-"""No size says how many sources a scan holds. With more rows, a crowded one takes over 30 ms."""
+_QUICK_ROWS = 8
+"""No size says what a scan holds. With more rows, a crowded or spread scene can take over 50 ms."""
 
 
 def decoding_s(body: bytes) -> float:
