@@ -65,6 +65,14 @@ def test_equal_coherent_arrivals_are_all_found(rng, elements, angles, snapshots)
         assert azimuths(decision) == approx(angles, abs=1)
 
 
+def test_an_element_in_the_null_between_two_coherent_arrivals_is_not_dead(rng):
+    radar = Radar(custom(line(32), selector="fixed"))
+    for _ in range(40):
+        vectors = np.transpose([wave(line(32), each) for each in (90, rng.uniform(50, 80))])
+        data = vectors * (1 + 0.08 * noise(rng, 32, 2)) @ (30 * phases(rng, 2))
+        assert radar.analyze((data + noise(rng, 32))[:, None]).dead_elements == []
+
+
 @pytest.mark.parametrize(
     ("config", "positions", "angles"), [(UCA, ring(), [60, 110]), (ULA, line(), [40, 75, 120])]
 )

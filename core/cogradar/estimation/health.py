@@ -48,8 +48,10 @@ def failed(
         )
         gains /= np.median(gains[live].real)
         # Echoes and patterns make all gains ripple, so an element must stand apart from that.
-        ripple = np.median(np.abs(gains[live] - 1) ** 2) / math.log(2)
-        variance = np.maximum(ripple, noise / (snapshots * due * quieter**2))
+        # Each source brings its own ripple, which does not cancel where coherent sources do.
+        fringe = due / (np.abs(vectors) ** 2 @ outputs.diagonal().real + 1e-30)
+        ripple = np.median((np.abs(gains - 1) ** 2 * fringe)[live]) / math.log(2)
+        variance = np.maximum(ripple / fringe, noise / (snapshots * due * quieter**2))
         nearest = np.minimum(np.abs(gains), np.abs(gains + 1))
         evidence = (np.abs(gains - 1) ** 2 - nearest**2) / variance
         near = nearest < 0.2 + CHANCE_SIGMAS * np.sqrt(variance / 2)
