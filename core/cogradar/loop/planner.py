@@ -164,12 +164,15 @@ class Planner:
         seen = [row for row in news.tracks if row[LIKELIEST] and not row[MISSED]]
         if task.aim or len(seen) == len(news.tracks):
             return seen + news.nulls
-        reach = MERGED_BEAMS * self._beamwidth
+        # A merged pair looks like one spread source, whose error bars cover its extent.
+        merged = MERGED_BEAMS * self._beamwidth
+        reaches = [merged + 3 * math.sqrt(row[ACROSS_VARIANCE]) for row in seen]
         return seen + news.nulls + [
             row
             for row in news.tracks
             if row[MISSED] and row[IS_TARGET]
-            if row[COMEBACKS] >= INTERMITTENT or any(separation(row, each) < reach for each in seen)
+            if row[COMEBACKS] >= INTERMITTENT
+            or any(separation(row, each) < reach for each, reach in zip(seen, reaches, strict=True))
         ]  # fmt: skip
 
     def _look(self, now: Schedule, reason: Reason, cause: str) -> Schedule:
