@@ -40,6 +40,13 @@ def test_a_faint_target_gets_a_subarray_with_low_false_lobes_from_a_network(rng,
         assert command.selector == "uca20-k6-guarded"
 
 
+def test_a_crossing_pair_that_looks_like_one_spread_source_is_still_chosen_for_as_two(rng):
+    scenes = [[(90 + n, 10), (126 - 0.2 * n, 10)] for n in range(34)]
+    for _ in range(10):
+        decisions = run(Radar(UCA | {"refresh": {"kind": "adaptive"}}), rng, ring(), scenes)
+        assert not any("from 2 to 1" in (each.next.cause or "") for each in decisions)
+
+
 def test_a_pulsed_emitter_keeps_one_id_and_needs_few_full_scans(rng):
     decisions = run(Radar(UCA), rng, ring(), [[(70, 10)] * (n % 5 == 0) for n in range(200)])
     assert {track.id for each in decisions for track in each.tracks} == {1}
