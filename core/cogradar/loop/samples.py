@@ -70,7 +70,7 @@ def _on_rails(values: FloatArray) -> int:
         )
     for value in values:
         inner += (value == top) + (value == bottom)
-    return outer - 2 * inner * (top != low)
+    return int(outer - 2 * inner * (top != low))
 
 
 @compiled
