@@ -29,6 +29,8 @@ _STALE_BEAMS = 1 / 10
 _SINR_DROP_DB = 1.0
 _UNCERTAIN_BEAMS = 1 / 12
 """A track that is less sure than this could slip to a subarray's next lobe."""
+_SPREAD_BEAMS = 2 * MERGED_BEAMS
+"""A full scan has no prior, and may take a crossing pair this far apart for one spread source."""
 _LEAST_GAP = 10
 """Between full scans for an uncertain track, which may stay so however often one looks."""
 
@@ -164,15 +166,12 @@ class Planner:
         seen = [row for row in news.tracks if row[LIKELIEST] and not row[MISSED]]
         if task.aim or len(seen) == len(news.tracks):
             return seen + news.nulls
-        # A merged pair looks like one spread source, whose error bars cover its extent.
-        merged = MERGED_BEAMS * self._beamwidth
-        reaches = [merged + 3 * math.sqrt(row[ACROSS_VARIANCE]) for row in seen]
+        reach = _SPREAD_BEAMS * self._beamwidth
         return seen + news.nulls + [
             row
             for row in news.tracks
             if row[MISSED] and row[IS_TARGET]
-            if row[COMEBACKS] >= INTERMITTENT
-            or any(separation(row, each) < reach for each, reach in zip(seen, reaches, strict=True))
+            if row[COMEBACKS] >= INTERMITTENT or any(separation(row, each) < reach for each in seen)
         ]  # fmt: skip
 
     def _look(self, now: Schedule, reason: Reason, cause: str) -> Schedule:
