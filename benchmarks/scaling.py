@@ -65,11 +65,12 @@ def replay():
     )
     print("| Scans | File | CPU time | Peak memory |\n|---|---|---|---|")
     for blocks in (4, 40):
-        with tempfile.NamedTemporaryFile() as file:
+        with tempfile.NamedTemporaryFile(suffix=".cf32") as file:
             for _ in range(blocks):
                 file.write(block.tobytes())
             file.flush()
             command = [COGRADAR, "replay", file.name, "--array", "uca:8", "--channels", "8"]
+            command += ["--layout", "interleaved"]
             child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(child.pid, 0)
             assert status == 0
