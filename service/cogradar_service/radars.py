@@ -161,7 +161,7 @@ class Radars:
         await self.warm()
         async with self._analysing:
             request = await self._decode(Analysis, body, decode)
-            radar = await self._build(request.config.model_copy(update={"acquisition": "full"}))
+            radar = await self._build(request.config.with_full_scans())
             expected_s = costs.grid_s(radar) + costs.StepCost(radar).expected_s(request.scan)
             return await self.lanes.run(expected_s, lambda: radar.analyze(request.scan))
 

@@ -294,5 +294,4 @@ def analyze(
     config: RadarConfig | Mapping[str, Any], scan: ScanLike, models: ModelStore | None = None
 ) -> Decision:
     """One decision from one scan, with the chosen K elements and their weights in `next`."""
-    whole = RadarConfig.parse(config).model_copy(update={"acquisition": "full"})
-    return Radar(whole, models).analyze(scan)
+    return Radar(RadarConfig.parse(config).with_full_scans(), models).analyze(scan)

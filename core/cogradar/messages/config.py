@@ -293,6 +293,10 @@ class RadarConfig(Document):
             subarray_size=size, switch={"never_on": off}, selector="greedy", fixed_elements=None
         )
 
+    def with_full_scans(self) -> "RadarConfig":
+        """For the analysis of one scan, which no sweep can follow up."""
+        return self.model_copy(update={"acquisition": "full"})
+
     def wiring(self) -> Switch:
         elements = len(self.array.positions())
         return Switch.wired(elements, self.subarray_size, **self.switch.model_dump())
