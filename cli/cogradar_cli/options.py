@@ -38,6 +38,11 @@ TokenFile = Annotated[
 Range = tuple[float, float] | None
 
 
+def setting(name: str, text: str, **limits: Any) -> Any:
+    """An option that the environment may give too."""
+    return Option(envvar=f"COGRADAR_{name}", help=text, **limits)
+
+
 def _recording_flags(
     radar: Annotated[Path | None, Option(metavar="FILE", help="A config, in TOML or JSON.")] = None,
     array: Annotated[

@@ -1,7 +1,6 @@
 """A radar's config."""
 
 import itertools
-import math
 from collections import Counter
 from typing import Annotated, Literal, Self
 
@@ -17,18 +16,13 @@ from pydantic import (
 )
 
 from cogradar.messages.arrays import MAX_ELEMENTS, Array
+from cogradar.messages.coverage import default_ranges
 from cogradar.messages.document import AnyCase, Document, Name, Range
 from cogradar.messages.switch import Switch
-from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
 from cogradar.physics.sphere import Sector
 from cogradar.types import FloatArray
 
 SELECTORS = ("auto", "exhaustive", "greedy", "random", "fixed")
-_FIRST_FRONT_DEG = -6.9
-"""Of a flat array's two normals, the front is the one from here to 180° further on: +y for a line
-along x, and +x for one along y. The choice must flip somewhere, so it does at no usual angle."""
-_UPRIGHT = 0.7
-"""The level part of a panel's normal: it leans by up to a little over 45°."""
 Elements = Annotated[list[int], Field(max_length=MAX_ELEMENTS)]
 
 Azimuth = Annotated[float, Field(ge=-720, le=720)]
@@ -241,22 +235,11 @@ class RadarConfig(Document):
     def _fit_to_array(cls, view: FieldOfView, info: ValidationInfo) -> FieldOfView:
         if "array" not in info.data:
             return view
-        axes, extents = principal_axes(info.data["array"].positions()[:, : view.angles + 1])
-        if extents[0] < 1e-3:
-            raise ValueError("a vertical line of elements cannot measure azimuth; lay it along x")
-        thin = extents < min(FLAT_WAVELENGTHS, 0.1 * extents[0])
-        if view.angles == 2 and thin[1]:
-            raise ValueError(
-                "a line of elements cannot measure both azimuth and elevation; "
-                "give one elevation, such as elevation_deg [0, 0]"
-            )
-        # A line, or a panel that stands more than it lies, cannot tell its front from its back.
-        x, y = axes[-1, :2]
-        if "azimuth_deg" in view.model_fields_set or not thin[-1] or math.hypot(x, y) < _UPRIGHT:
-            return view
-        front = (math.degrees(math.atan2(y, x)) - _FIRST_FRONT_DEG) % 180 + _FIRST_FRONT_DEG
-        start = round(front - 90, 6) + 0.0  # Not −0.
-        return FieldOfView(azimuth_deg=(start, start + 180), elevation_deg=view.elevation_deg)
+        stated = {key: getattr(view, key) for key in view.model_fields_set}
+        defaults = default_ranges(
+            info.data["array"], stated.get("azimuth_deg"), stated.get("elevation_deg")
+        )
+        return view.model_copy(update=defaults)
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:

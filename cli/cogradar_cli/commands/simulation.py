@@ -1,0 +1,68 @@
+"""The options of `demo` and `simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from cogradar_cli.options import (
+    Compare,
+    Csv,
+    Force,
+    Json,
+    Live,
+    Models,
+    Over,
+    Pace,
+    ScenarioName,
+    Seed,
+    TokenFile,
+    setting,
+)
+
+
+def demo(
+    scenario: ScenarioName = "snr-steps",
+    live: Live = False,
+    realtime: Pace = None,
+    compare: Compare = False,
+    transport: Over = "ws",
+    models: Models = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Start a service and its dashboard, play a scenario, and print the score."""
+    from cogradar_cli.simulation import Simulation
+
+    paced = (live or not as_json) if realtime is None else realtime
+    Simulation(scenario, seed, transport, paced, compare, as_json).demonstrate(models or [], live)
+
+
+def simulate(
+    scenario: ScenarioName,
+    url: Annotated[str, setting("URL", "Of a running service.")] = "http://127.0.0.1:8000",
+    name: Annotated[str | None, Option(help="Of the radar; by default, a new one.")] = None,
+    live: Live = False,
+    realtime: Pace = None,
+    compare: Compare = False,
+    transport: Over = "ws",
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write plots and score.")
+    ] = None,
+    csv: Csv = None,
+    record: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every row, as SigMF.")
+    ] = None,
+    force: Force = False,
+    token_file: TokenFile = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Play a scenario against a running service, and print the score."""
+    from cogradar_cli.simulation import Files, Simulation
+    from cogradar_cli.tokens import read_token
+
+    paced = live if realtime is None else realtime
+    files = Files(report, csv, record, force, token_file)
+    simulation = Simulation(scenario, seed, transport, paced, compare, as_json, files)
+    simulation.run(url, name, read_token(token_file), live)
