@@ -2,7 +2,8 @@
 
 import itertools
 from collections import Counter
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -15,10 +16,12 @@ from pydantic import (
     model_validator,
 )
 
-from cogradar.messages.arrays import MAX_ELEMENTS, Array
+from cogradar.messages.arrays import MAX_ELEMENTS, Array, CustomArray
 from cogradar.messages.coverage import default_ranges
 from cogradar.messages.document import AnyCase, Document, Name, Range
 from cogradar.messages.switch import Switch
+from cogradar.messages.waveforms import MAX_CUBE_SAMPLES, Waveform
+from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
 from cogradar.physics.sphere import Sector
 from cogradar.types import FloatArray
 
@@ -27,6 +30,11 @@ Elements = Annotated[list[int], Field(max_length=MAX_ELEMENTS)]
 
 Azimuth = Annotated[float, Field(ge=-720, le=720)]
 Elevation = Annotated[float, Field(ge=-90, le=90)]
+
+
+def optional(default: Any = None, **keys: Any) -> Any:
+    """A field that dumps leave out while it is at its default."""
+    return Field(default, exclude_if=lambda value: value == default, **keys)
 
 
 def _anticlockwise(pair: tuple[float, float]) -> tuple[float, float]:
@@ -64,6 +72,9 @@ class FieldOfView(SectorOfInterest):
         (0.0, 360.0), description="By default, all that the array can tell apart: 0–180 on a ULA."
     )
     elevation_deg: ElevationRange = (0.0, 0.0)
+    range_m: Range | None = optional(
+        description="With a waveform. By default, from just past the leakage to the farthest."
+    )
 
     def __str__(self) -> str:
         return "azimuth {:g} to {:g}°, elevation {:g} to {:g}°".format(
@@ -169,6 +180,70 @@ class Wiring(Document):
             )
 
 
+class Transmit(Document):
+    """Transmitters that take turns. With the receivers they make a virtual array."""
+
+    array: Array
+    subarray_size: int | None = Field(
+        None, ge=1, description="Kt, the transmitters that run between full frames; by default all."
+    )
+    switch: Wiring = Wiring()
+    fixed_elements: Elements | None = Field(None, description="For the `fixed` selector.")
+    calibration: list[tuple[float, float]] | None = Field(
+        None,
+        max_length=MAX_ELEMENTS,
+        description="[re, im] for each virtual element, the first transmitter's first; it "
+        "multiplies that channel's samples, as do the two arrays' own.",
+    )
+
+    @property
+    def size(self) -> int:
+        """Kt."""
+        return self.subarray_size or len(self.array.positions()) - len(self.switch.never_on)
+
+    def wiring(self) -> Switch:
+        return Switch.wired(len(self.array.positions()), self.size, **self.switch.model_dump())
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        _check_subarray(len(self.array.positions()), self.size, self.switch, self.fixed_elements)
+        if not all(1e-12 < abs(complex(*factor)) < 1e12 for factor in self.calibration or ()):
+            raise ValueError("calibration: each factor must be of size 1e-12 to 1e12")
+        return self
+
+
+def _check_subarray(elements: int, size: int, switch: Wiring, fixed: list[int] | None) -> None:
+    if size > elements:
+        raise ValueError(f"subarray_size: {size} is more than the array's {elements} elements")
+    switch.check(elements, size)
+    if fixed is not None:
+        if not len(fixed) == len(set(fixed) & set(range(elements))) == size:
+            raise ValueError(f"fixed_elements: give {size} different ones, 0 to {elements - 1}")
+        if not Switch.wired(elements, size, **switch.model_dump()).allows(np.array([fixed]))[0]:
+            raise ValueError("fixed_elements: the switch cannot run them together")
+
+
+def _virtual(array: Array, transmit: Transmit | None) -> Array:
+    """The sums of the two arrays' positions, which decide what directions can be told apart."""
+    if transmit is None:
+        return array
+    sums = transmit.array.positions()[:, None] + array.positions()
+    if (count := sums.size // 3) > MAX_ELEMENTS:
+        raise ValueError(f"transmit: {count:,} virtual elements are more than {MAX_ELEMENTS}")
+    return CustomArray(kind="custom", positions_wavelengths=sums.reshape(-1, 3).tolist())
+
+
+def _stands_upright(array: Array) -> bool:
+    """Whether it has both width and height."""
+    positions = array.positions()
+    return bool(min(np.ptp(positions[:, 2]), principal_axes(positions)[1][1]) > FLAT_WAVELENGTHS)
+
+
+def _with_carrier(array: Any, carrier_hz: Any) -> Any:
+    in_metres = isinstance(array, Mapping) and any(str(key).endswith("_m") for key in array)
+    return {**array, "carrier_hz": array.get("carrier_hz") or carrier_hz} if in_metres else array
+
+
 class RadarConfig(Document):
     """The first three keys are required."""
 
@@ -187,6 +262,8 @@ class RadarConfig(Document):
     array: Array
     subarray_size: int = Field(ge=2, description="K, the elements that run between full scans.")
     task: Task
+    waveform: Waveform | None = optional(description="With it, each scan is a `cube`.")
+    transmit: Transmit | None = optional(description="By default, one isotropic transmitter.")
     field_of_view: FieldOfView = Field(default_factory=FieldOfView, validate_default=True)
     selector: Name = Field("auto", description=f"A model's name, or one of {', '.join(SELECTORS)}.")
     verify: bool = Field(True, description="False takes a network's first choice unchecked.")
@@ -223,7 +300,25 @@ class RadarConfig(Document):
         1.0, ge=1, le=1e12, description="Snapshots for each independent one."
     )
     remove_dc: bool = Field(False, description="Subtract each row's mean. Erases still reflectors.")
+    remove_clutter: bool = optional(False, description="With a waveform: drop all that is still.")
+    false_alarms_per_frame: float = optional(
+        0.001, ge=1e-12, le=1, description="With a waveform: how often noise is listed as a target."
+    )
     version: Literal[1] = Field(1, description="Of this format.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_carrier(cls, keys: Any) -> Any:
+        """An array in metres need not repeat the waveform's carrier."""
+        if not (isinstance(keys, dict) and isinstance(waveform := keys.get("waveform"), Mapping)):
+            return keys
+
+        def shared(part: Any) -> Any:
+            if not (isinstance(part, dict) and "array" in part):
+                return part
+            return part | {"array": _with_carrier(part["array"], waveform.get("carrier_hz"))}
+
+        return shared(keys) | {"transmit": shared(keys.get("transmit"))}
 
     @field_validator("selector")
     @classmethod
@@ -236,31 +331,73 @@ class RadarConfig(Document):
         if "array" not in info.data:
             return view
         stated = {key: getattr(view, key) for key in view.model_fields_set}
-        defaults = default_ranges(
-            info.data["array"], stated.get("azimuth_deg"), stated.get("elevation_deg")
-        )
+        array, defaults = _virtual(info.data["array"], info.data.get("transmit")), dict[str, Any]()
+        if waveform := info.data.get("waveform"):
+            nearest, farthest = defaults["range_m"] = view.range_m or waveform.ranges_m
+            if not 0 <= nearest < min(farthest, waveform.ranges_m[1]):
+                reach = f"{waveform.ranges_m[1]:.4g} m"
+                raise ValueError(f"range_m: must rise, from between 0 and the waveform's {reach}")
+            if "elevation_deg" not in stated and _stands_upright(array):
+                stated["elevation_deg"] = defaults["elevation_deg"] = (-90.0, 90.0)
+        defaults |= default_ranges(array, stated.get("azimuth_deg"), stated.get("elevation_deg"))
         return view.model_copy(update=defaults)
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
         elements, size = len(self.array.positions()), self.subarray_size
-        if size > elements:
-            raise ValueError(f"subarray_size: {size} is more than the array's {elements} elements")
-        if size <= self.field_of_view.angles:
+        _check_subarray(elements, size, self.switch, self.fixed_elements)
+        if size * self.transmit_size <= self.field_of_view.angles:
             raise ValueError("subarray_size: azimuth and elevation need at least 3 elements")
-        self.switch.check(elements, size)
         if self.noise_power is not None and len(self.noise_power) != elements:
             raise ValueError(f"noise_power: {len(self.noise_power)} values for {elements} elements")
-        if (fixed := self.fixed_elements) is not None:
-            if self.selector != "fixed":
-                raise ValueError('fixed_elements: needs "selector": "fixed"')
-            if not len(fixed) == len(set(fixed) & set(range(elements))) == size:
-                raise ValueError(f"fixed_elements: give {size} different ones, 0 to {elements - 1}")
-            if not self.wiring().allows(np.array([fixed]))[0]:
-                raise ValueError("fixed_elements: the switch cannot run them together")
+        fixed = self.fixed_elements or (self.transmit and self.transmit.fixed_elements)
+        if fixed and self.selector != "fixed":
+            raise ValueError('fixed_elements: needs "selector": "fixed"')
         if isinstance(self.task, BeamformTask) and (fault := self.look_fault(self.task.look)):
             raise ValueError(f"task.{fault}")
         return self
+
+    @model_validator(mode="after")
+    def _check_waveform(self) -> Self:
+        if (waveform := self.waveform) is None:
+            for key in ("transmit", "remove_clutter", "false_alarms_per_frame"):
+                if getattr(self, key) != RadarConfig.model_fields[key].default:
+                    raise ValueError(f"{key}: needs a waveform")
+            if self.field_of_view.range_m:
+                raise ValueError("field_of_view.range_m: needs a waveform")
+            return self
+        for key in ("acquisition", "estimator", "beamformer", "oversampling", "remove_dc"):
+            if getattr(self, key) != RadarConfig.model_fields[key].default:
+                hint = "; remove_clutter drops what is still" * (key == "remove_dc")
+                raise ValueError(f"{key}: is for snapshots, and not for a waveform's cubes{hint}")
+        transmit, channels = self.transmit, len(self.array.positions()) * self.transmitters
+        if (size := waveform.chirps * channels * waveform.samples) > MAX_CUBE_SAMPLES:
+            raise ValueError(
+                f"waveform: a full frame would hold {size:,} samples, and the largest cube is "
+                f"{MAX_CUBE_SAMPLES:,}; take fewer chirps or samples"
+            )
+        if transmit and transmit.calibration and len(transmit.calibration) != channels:
+            raise ValueError(
+                f"transmit.calibration has {len(transmit.calibration)} entries for {channels} "
+                "virtual elements"
+            )
+        for array in (self.array, *([transmit.array] if transmit else [])):
+            if abs((array.carrier_hz or waveform.carrier_hz) / waveform.carrier_hz - 1) > 1e-4:
+                raise ValueError(
+                    f"an array's carrier_hz is {array.carrier_hz:g} and the waveform's is "
+                    f"{waveform.carrier_hz:g}; give only the waveform's"
+                )
+        return self
+
+    @property
+    def transmitters(self) -> int:
+        """How many there are."""
+        return len(self.transmit.array.positions()) if self.transmit else 1
+
+    @property
+    def transmit_size(self) -> int:
+        """Kt."""
+        return self.transmit.size if self.transmit else 1
 
     def look_fault(self, look: Look) -> str | None:
         """Why this radar cannot look there, or None if it can."""
@@ -272,9 +409,12 @@ class RadarConfig(Document):
         """The same radar with every element on, all the time."""
         off = self.switch.never_on
         size = len(self.array.positions()) - len(off)
-        return self.changed(
-            subarray_size=size, switch={"never_on": off}, selector="greedy", fixed_elements=None
-        )
+        keys: dict[str, Any] = {"subarray_size": size, "switch": {"never_on": off}}
+        if transmit := self.transmit:
+            keys["transmit"] = transmit.model_dump(include={"array", "calibration"}) | {
+                "switch": {"never_on": transmit.switch.never_on}
+            }
+        return self.changed(selector="greedy", fixed_elements=None, **keys)
 
     def with_full_scans(self) -> "RadarConfig":
         """For the analysis of one scan, which no sweep can follow up."""

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from cogradar.messages.config import RadarConfig
+from cogradar.messages.config import RadarConfig, optional
 from cogradar.types import ComplexArray
 
 Status = Literal["ok", "no_target", "ambiguous"]
@@ -36,12 +36,20 @@ class Source(Reply):
     elevation_deg: float
     azimuth_std_deg: float
     elevation_std_deg: float | None = Field(description="Null unless elevation is estimated.")
-    snr_db: float = Field(description="Per element.")
+    snr_db: float = Field(description="Per element; in a cube, per virtual one, after integration.")
     confidence: float = Field(
         description="The probability that a source is there, within half a beamwidth or 3σ."
     )
     source: int = Field(
         description="Entries that share this number are directions of one source, likeliest first."
+    )
+    range_m: float | None = optional(description="At the middle of the frame. A jammer has none.")
+    range_rate_m_s: float | None = optional(description="Positive going away.")
+    range_std_m: float | None = optional()
+    range_rate_std_m_s: float | None = optional()
+    fold_confidence: float | None = optional(
+        description="The probability that the range rate is unfolded rightly. Where that is in "
+        "doubt, each likely fold is an entry of the same `source`."
     )
 
 
@@ -58,6 +66,11 @@ class Track(Reply):
     azimuth_rate_deg_s: float
     elevation_rate_deg_s: float
     snr_db: float = Field(description="Smoothed, up to when it was last seen.")
+    range_m: float | None = optional()
+    range_rate_m_s: float | None = optional()
+    range_std_m: float | None = optional()
+    range_rate_std_m_s: float | None = optional()
+    fold_confidence: float | None = optional()
 
 
 class _Weighted(Reply):
@@ -65,6 +78,11 @@ class _Weighted(Reply):
     weights: list[tuple[float, float]] | None = Field(
         description="[re, im] for each of `elements`: y = wᴴx, on the samples as sent. "
         "Null if there is nothing to point at."
+    )
+    transmitters: list[int] | None = optional(description="With a waveform: in firing order.")
+    transmit_weights: list[tuple[float, float]] | None = optional(
+        description="[re, im] for each of `transmitters`. A virtual element's weight is its "
+        "transmitter's times its element's, once the Doppler phase between the turns is out."
     )
 
     @property

@@ -17,14 +17,18 @@ class Link(Protocol):
 
 
 class Commands:
-    """The elements that a front end runs, when its switch obeys `lag` scans late."""
+    """The antennas that a front end runs, when its switch obeys `lag` scans late."""
 
-    def __init__(self, first: list[int], lag: int) -> None:
-        self._waiting = deque([first] * (1 + lag), maxlen=1 + lag)
+    def __init__(self, first: list[int], lag: int, transmitters: list[int] | None = None) -> None:
+        self._waiting = deque([(first, transmitters)] * (1 + lag), maxlen=1 + lag)
 
     @property
     def elements(self) -> list[int]:
-        return self._waiting[0]
+        return self._waiting[0][0]
+
+    @property
+    def transmitters(self) -> list[int] | None:
+        return self._waiting[0][1]
 
     def take(self, decision: Decision) -> None:
-        self._waiting.append(decision.next.elements)
+        self._waiting.append((decision.next.elements, decision.next.transmitters))

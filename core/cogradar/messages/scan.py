@@ -18,6 +18,7 @@ from pydantic import (
 from cogradar.errors import ScanError
 from cogradar.messages.arrays import MAX_ELEMENTS
 from cogradar.messages.config import Look
+from cogradar.messages.cubes import Cube, SampleType
 from cogradar.messages.dialects import respelled
 from cogradar.messages.document import AnyCase, Message
 from cogradar.types import ComplexArray
@@ -79,9 +80,9 @@ Matrix = Annotated[
 
 
 class Scan(Message):
-    """Only the samples are required: `iq`, or `covariance` with `snapshots`.
+    """Only the samples are required: `iq`, `covariance` with `snapshots`, or `cube`.
 
-    Either is [[[re, im], …], …] in JSON, little-endian complex64 bytes in MessagePack, and a
+    Each is nested [re, im] pairs in JSON, little-endian complex64 bytes in MessagePack, and a
     complex array in Python.
     """
 
@@ -99,6 +100,22 @@ class Scan(Message):
     covariance: Matrix | None = Field(None, description="X Xᴴ / snapshots.")
     snapshots: int | None = Field(
         None, ge=1, le=10**12, description="Behind `covariance`. With `iq`, a check on its size."
+    )
+    cube: Cube | None = Field(
+        None,
+        description="(chirps, transmitters, elements, samples), for a radar with a waveform: "
+        "complex, real with [I, Q] last, or real alone for a radar without Q.",
+    )
+    transmitters: list[StrictInt] | None = Field(
+        None,
+        min_length=1,
+        max_length=MAX_ELEMENTS,
+        description="Of `cube`, in firing order. By default, those last commanded.",
+    )
+    sample_type: Annotated[SampleType, AnyCase] | None = Field(
+        None,
+        description="Of `cube` as little-endian bytes: complex64 (cf32, the default), int16 I then "
+        "Q (ci16), or real float32 or int16 (rf32, ri16).",
     )
     order: Annotated[Literal["row", "column"], AnyCase] | None = Field(
         None,
@@ -119,7 +136,7 @@ class Scan(Message):
         if type(given) is dict:  # Asked first, since `isinstance` on a model is slow.
             return cls.parse(given)
         if isinstance(given, np.ndarray):
-            return cls.parse({"iq": given})
+            return cls.parse({"cube" if given.ndim > 3 else "iq": given})
         return given if isinstance(given, cls) else cls.parse(given)
 
     @model_validator(mode="wrap")
@@ -135,9 +152,11 @@ class Scan(Message):
 
     @model_validator(mode="after")
     def _check_samples(self) -> Self:
-        if (self.iq is None) == (self.covariance is None):
-            raise ValueError("give either iq, or covariance with snapshots")
-        if self.iq is None and self.snapshots is None:
+        if (self.iq is None) + (self.covariance is None) + (self.cube is None) != 2:
+            raise ValueError("give either iq, or covariance with snapshots, or a cube")
+        if self.cube is None and (self.transmitters or self.sample_type):
+            raise ValueError("transmitters and sample_type are for a cube")
+        if self.covariance is not None and self.snapshots is None:
             raise ValueError("snapshots: is required with covariance")
         if self.order == "column" and not isinstance(self.samples, bytes):
             raise ValueError("order: is for bytes; nested lists and arrays are always rows")
@@ -146,7 +165,7 @@ class Scan(Message):
     @property
     def field(self) -> str:
         """Which field holds the samples."""
-        return "covariance" if self.iq is None else "iq"
+        return "iq" if self.iq is not None else "covariance" if self.cube is None else "cube"
 
     @property
     def samples(self) -> ComplexArray | bytes:
