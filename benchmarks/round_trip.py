@@ -1,57 +1,30 @@
-"""The stream's round trip beside a bare echo on the same stack.
+"""A scan's round trip beside a bare FastAPI echo's, over WebSocket and over REST.
 
     python benchmarks/round_trip.py
 
-Both servers are FastAPI under the same uvicorn settings, in their own process, and get the same
-frames from the same client. The echo answers each with a few bytes. They take turns in blocks, so
-that a change in the machine's pace hits both. Times are medians.
+Both servers get the same bytes from the same client: `websockets` for the stream, and httpx for
+REST. They take turns in blocks, so that a change in the machine's pace hits both. Times are
+medians. "Step" is the radar's own `timing_us.total`, and "all else" is what remains of a round
+trip without that and the echo's time.
 """
 
 import argparse
-import multiprocessing
+import json
 import time
 from contextlib import ExitStack, contextmanager
 
+import httpx
 import numpy as np
-from fastapi import FastAPI, WebSocket
+from echo import process, running_echo
 from threadpoolctl import threadpool_limits
 from websockets.sync.client import connect
 
 from cogradar import Radar
-from cogradar.messages.wire import encode_msgpack
+from cogradar.messages import wire
 from cogradar_service.child import running_service
-from cogradar_service.server import listen, serve
-from cogradar_service.settings import Settings
 from cogradar_simulator import FrontEnd, RadarClient, Scenario
 
-
-def serve_echo(listener):
-    app = FastAPI()
-
-    @app.websocket("/")
-    async def echo(socket: WebSocket):
-        await socket.accept()
-        async for _ in socket.iter_bytes():
-            await socket.send_text("{}")
-
-    serve(app, listener, Settings())
-
-
-@contextmanager
-def process(work, argument):
-    child = multiprocessing.get_context("spawn").Process(target=work, args=(argument,))
-    child.start()
-    try:
-        yield
-    finally:
-        child.kill()
-
-
-@contextmanager
-def running_echo():
-    listener, url = listen("127.0.0.1", 0)
-    with process(serve_echo, listener):
-        yield url
+TARGETS = {("ws", "doa"): 1.7, ("ws", "beamform"): 2, ("rest", "doa"): 1.5, ("rest", "beamform"): 1.5}
 
 
 def frames_of(scenario):
@@ -60,22 +33,35 @@ def frames_of(scenario):
     frames = []
     for seq in range(scenario.scans):
         scan, _ = front_end.scan(seq, radar.next.elements)
-        frames.append(encode_msgpack(scan))
+        frames.append(wire.encode_msgpack(scan))
         radar.step(scan)
     return frames
 
 
-def round_trips_us(url, frames):
-    times = []
-    with connect(url.replace("http", "ws"), compression=None, proxy=None) as socket:
+@contextmanager
+def exchanging(transport, url):
+    """A function that sends bytes to `url` and returns the answer."""
+    if transport == "rest":
+        with httpx.Client(headers={"content-type": wire.MSGPACK}, trust_env=False) as http:
+            yield lambda body: http.post(url, content=body).content
+    else:
+        with connect(url.replace("http", "ws"), compression=None, proxy=None) as socket:
+            yield lambda frame: socket.send(frame) or socket.recv()
+
+
+def round_trips_us(transport, url, frames):
+    """For each frame, its round trip and the step within it."""
+    times, replies = [], []
+    with exchanging(transport, url) as exchange:
         for frame in frames:
             sent = time.perf_counter()
-            socket.send(frame)
-            reply = socket.recv()
+            replies.append(exchange(frame))
             times.append(1e6 * (time.perf_counter() - sent))
-            if reply.startswith('{"error"'):
-                raise SystemExit(reply)
-    return times
+    decisions = list(map(json.loads, replies))
+    if errors := [each for each in decisions if "error" in each]:
+        raise SystemExit(errors[0])
+    steps = [each["timing_us"]["total"] if each else 0 for each in decisions]
+    return list(zip(times, steps, strict=True))
 
 
 def watch(url):
@@ -84,28 +70,38 @@ def watch(url):
             pass
 
 
+def row(transport, scenario, echo_url, clients, blocks):
+    frames, runs = frames_of(scenario), [[], [], []]
+    route = {"ws": "/stream", "rest": "/scans"}[transport]
+    for _ in range(blocks):
+        runs[0] += round_trips_us(transport, echo_url, frames)
+        for client, own in zip(clients, runs[1:], strict=True):
+            client.configure(scenario.radar)
+            own += round_trips_us(transport, client.address.radar_url + route, frames)
+    (echo, _), (radar, step), (watched, _) = (np.median(run, axis=0) for run in runs)
+    p99, task = np.percentile(runs[1], 99, axis=0)[0], scenario.radar.task.kind
+    return (
+        f"| {transport} | `{task}` | {echo:.0f} µs | {radar:.0f} µs | {radar / echo:.2f} "
+        f"| {TARGETS[transport, task]} | {step:.0f} µs ({step / radar:.0%}) "
+        f"| {radar - echo - step:.0f} µs | {p99 / radar:.1f} | {watched / radar - 1:+.1%} |"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--blocks", type=int, default=20, help="runs of each scenario")
-    blocks = parser.parse_args().blocks
-    print("| Scenario | Echo | Radar | Ratio | Radar, p99 | With a watcher |\n" + "|---" * 6 + "|")
+    parser.add_argument("--blocks", type=int, default=10, help="runs of each scenario")
+    parser.add_argument("--transport", choices=["ws", "rest"], help="by default, both")
+    options = parser.parse_args()
+    print(
+        "| Transport | Task | Echo | Radar | Ratio | Target | Step | All else "
+        "| p99, in medians | A watcher adds |\n" + "|---" * 10 + "|"
+    )
     with running_echo() as echo_url, running_service() as url, ExitStack() as stack:
         clients = [stack.enter_context(RadarClient(name, url)) for name in ("alone", "watched")]
         stack.enter_context(process(watch, f"{url}/v1/radars/watched/watch"))
-        for name in ("snr-steps", "sweep"):
-            scenario = Scenario.load(name)
-            frames, times = frames_of(scenario), [[], [], []]
-            for _ in range(blocks):
-                times[0] += round_trips_us(echo_url, frames)
-                for client, own in zip(clients, times[1:], strict=True):
-                    client.configure(scenario.radar)
-                    own += round_trips_us(client.address.socket_url("stream"), frames)
-            echo, radar, watched = map(np.median, times)
-            print(
-                f"| `{name}` ({scenario.radar.task.kind}) | {echo:.0f} µs | {radar:.0f} µs "
-                f"| {radar / echo:.2f} | {np.percentile(times[1], 99):.0f} µs "
-                f"| {watched / radar - 1:+.1%} |"
-            )
+        for transport in [options.transport] if options.transport else ["ws", "rest"]:
+            for name in ("snr-steps", "sweep"):
+                print(row(transport, Scenario.load(name), echo_url, clients, options.blocks))
 
 
 if __name__ == "__main__":
