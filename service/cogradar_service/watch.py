@@ -4,60 +4,63 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import orjson
 
 from cogradar import Decision, Radar
 from cogradar.estimation.scene import Scene
 from cogradar.loop.chart import Chart
-from cogradar.loop.report import Fields
 from cogradar.types import FloatArray
 from cogradar_service.costs import PRODUCT_S
+from cogradar_service.history import KEPT_SCANS, History, Past
 from cogradar_service.lanes import QUICK_S, Lanes
-from cogradar_service.radars import Feed
 
 Frame = dict[str, Any]
+_SCANS_PER_FRAME = 100
+"""After the first frame, which holds all that is kept."""
 
 
 class Watcher:
-    def __init__(self, feed: Feed, lanes: Lanes) -> None:
-        self._feed, self._lanes, self._told = feed, lanes, False
-        self._radar: Radar | None = None
+    def __init__(self, lanes: Lanes) -> None:
+        self._lanes, self._told = lanes, False
+        self._history: History | None = None
         self._chart: Chart | None = None
+        self._full_scene: Scene | None = None
+        self._sent = 0
 
-    async def news(self, radar: Radar | None) -> list[Frame]:
+    async def news(self, history: History | None) -> list[Frame]:
         """What has happened since the last call: a new radar, and the scans it has taken."""
         frames: list[Frame] = []
-        fresh = radar is not self._radar or not self._told
-        if fresh:
-            self._radar, self._told = radar, True
-            self._chart = (
-                await self._lanes.run(QUICK_S, partial(Chart, radar.view)) if radar else None
-            )
-            frames.append(self._describe())
-        feed, chart = self._feed, self._chart
-        scans = [(time_s, decision) for owner, time_s, decision in feed.scans if owner is radar]
-        dropped, look = feed.count - len(feed.scans), feed.last_look
-        feed.scans.clear()
-        feed.count, feed.last_look = 0, None
-        if radar is None or chart is None or radar.last is None or radar.scene is None:
+        if history is not self._history or not self._told:
+            frames.append(await self._describe(history))
+        if history is None or self._chart is None or history.total == self._sent:
             return frames
-        if fresh and not scans:  # A radar at rest still has its last scan to show.
-            scans = [(radar.time_s, radar.last.model_dump())]
-        if scans:
-            whole = look[1] if look and look[0] is radar else None
-            work = partial(_picture, chart, radar, radar.scene, radar.last, whole)
-            expected_s = len(radar.view.positions) ** 2 * len(chart.directions) * PRODUCT_S
-            picture = work() if expected_s <= QUICK_S else await self._lanes.run(expected_s, work)
-            history = [_row(*scan) for scan in scans]
-            frames.append({"type": "scans", "history": history, "dropped": dropped} | picture)
-        return frames
+        radar, chart = history.radar, self._chart
+        if (decision := radar.last) is None or radar.scene is None:
+            return frames
+        unsent = history.total - self._sent
+        scans = history.latest(min(unsent, _SCANS_PER_FRAME if self._sent else KEPT_SCANS))
+        dropped, self._sent = unsent - len(scans) if self._sent else 0, history.total
+        whole = None if history.full_scene is self._full_scene else history.full_scene
+        self._full_scene = history.full_scene
+        work = partial(_picture, chart, radar, radar.scene, decision, whole)
+        expected_s = len(radar.view.positions) ** 2 * len(chart.directions) * PRODUCT_S
+        picture = work() if expected_s <= QUICK_S else await self._lanes.run(expected_s, work)
+        rows = [_row(scan) for scan in scans]
+        return [*frames, {"type": "scans", "history": rows, "dropped": dropped} | picture]
 
-    def _describe(self) -> Frame:
-        if self._radar is None or self._chart is None:
+    async def _describe(self, history: History | None) -> Frame:
+        continues = bool(history and self._history and history.origin is self._history.origin)
+        self._history, self._told = history, True
+        if history is None:
             return {"type": "absent"}
+        radar = history.radar
+        if not continues or self._chart is None:
+            self._chart, self._sent = await self._lanes.run(QUICK_S, partial(Chart, radar.view)), 0
         return {
             "type": "radar",
-            "config": self._radar.config.model_dump(mode="json"),
-            "positions": self._radar.view.positions.round(4).tolist(),
+            "continues": continues,
+            "config": radar.config.model_dump(mode="json"),
+            "positions": radar.view.positions.round(4).tolist(),
             "azimuths_deg": np.degrees(self._chart.azimuths).round(3).tolist(),
             "elevations_deg": np.degrees(self._chart.elevations).round(3).tolist(),
         }
@@ -81,10 +84,11 @@ def _picture(
     }
 
 
-def _row(time_s: float, decision: Fields) -> Frame:
+def _row(scan: Past) -> Frame:
+    decision = orjson.loads(scan.reply)
     return {
         **{key: decision[key] for key in ("seq", "status", "scan", "elements", "sinr_db")},
-        "time_s": time_s,
+        "time_s": scan.time_s,
         "targets": [
             [each["azimuth_deg"], each["azimuth_std_deg"], each["elevation_deg"], each["snr_db"]]
             for each in decision["targets"]
