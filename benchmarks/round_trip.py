@@ -24,7 +24,12 @@ from cogradar.messages import wire
 from cogradar_service.child import running_service
 from cogradar_simulator import FrontEnd, RadarClient, Scenario
 
-TARGETS = {("ws", "doa"): 1.7, ("ws", "beamform"): 2, ("rest", "doa"): 1.5, ("rest", "beamform"): 1.5}
+TARGETS = {
+    ("ws", "doa"): 1.7,
+    ("ws", "beamform"): 2,
+    ("rest", "doa"): 1.5,
+    ("rest", "beamform"): 1.5,
+}
 
 
 def frames_of(scenario):

@@ -12,19 +12,19 @@ from cogradar import CogradarError, ModelStore
 
 
 @contextmanager
-def running_service(model_folders: Sequence[Path] = ()) -> Iterator[str]:
-    """Start a service on a free loopback port, and yield its URL."""
+def running_service(model_folders: Sequence[Path] = (), port: int = 0) -> Iterator[str]:
+    """Start a service on a loopback port, by default any free one, and yield its URL."""
     ModelStore(model_folders)  # Refuse a missing folder here, not in the child.
-    command = [sys.executable, "-P", "-m", __name__, *map(str, model_folders)]
+    command = [sys.executable, "-P", "-m", __name__, str(port), *map(str, model_folders)]
     # In a session of its own, the child does not hear Ctrl-C; it ends when its stdin closes.
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as child:
         try:
             assert child.stdout is not None
-            if not (url := child.stdout.readline().strip()):
-                raise CogradarError("the service did not start; its message is above")
-            yield url
+            if not (line := child.stdout.readline().strip()).startswith("http://"):
+                raise CogradarError(line or "the service did not start; its message is above")
+            yield line
         finally:
             child.kill()
 
@@ -40,8 +40,12 @@ def _main() -> None:
     from cogradar_service.server import listen, serve
     from cogradar_service.settings import Settings
 
-    app = create_app(ModelStore(sys.argv[1:]))
-    listener, url = listen("127.0.0.1", 0)
+    app = create_app(ModelStore(sys.argv[2:]))
+    try:
+        listener, url = listen("127.0.0.1", int(sys.argv[1]))
+    except CogradarError as refusal:
+        print(refusal, flush=True)
+        return
     print(url, flush=True)
     serve(app, listener, Settings())
 

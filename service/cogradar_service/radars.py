@@ -5,7 +5,6 @@ import gc
 import logging
 import re
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +13,6 @@ from typing import Any, TypeVar
 import orjson
 
 from cogradar import ConfigError, Decision, ModelStore, Radar, RadarConfig
-from cogradar.estimation.scene import Scene
 from cogradar.loop.report import Fields
 from cogradar.loop.warm_up import warm_up
 from cogradar.messages.decision import RadarState
@@ -24,6 +22,7 @@ from cogradar.messages.text import printable
 from cogradar.messages.wire import decode_json
 from cogradar_service import costs
 from cogradar_service.errors import Refusal
+from cogradar_service.history import History
 from cogradar_service.lanes import QUICK_S, Lanes
 from cogradar_service.metrics import Metrics
 from cogradar_service.settings import Settings
@@ -44,19 +43,11 @@ class Analysis(Message):
     scan: Scan
 
 
-@dataclass(eq=False)
-class Feed:
-    """What a watcher has yet to be told. Old scans fall off the end."""
-
-    scans: deque[tuple[Radar, float, Fields]] = field(default_factory=lambda: deque(maxlen=100))
-    count: int = 0
-    last_look: tuple[Radar, Scene] | None = None
-
-
 @dataclass
 class _Entry:
     radar: Radar
     cost: costs.StepCost
+    history: History
     used_at: float = field(default_factory=time.perf_counter)
     queued: int = 0
     """Scans that hold the lock or wait for it. While there are none, the loop needs no lock."""
@@ -73,7 +64,6 @@ class Radars:
     def __init__(self, models: ModelStore, settings: Settings) -> None:
         self.models, self.settings, self.metrics = models, settings, Metrics()
         self.lanes, self.ready = Lanes(), False
-        self.feeds: dict[str, list[Feed]] = {}
         self._entries: dict[str, _Entry] = {}
         self._warming = asyncio.Lock()
         self._analysing = asyncio.Semaphore(_ANALYSES_AT_ONCE)
@@ -100,14 +90,15 @@ class Radars:
         await self.lanes.run(costs.grid_s(radar), lambda: radar.view.grid)
         for other in self._displaced(name, radar):
             del self._entries[other]
-        self._entries[name] = _Entry(radar, costs.StepCost(radar))
+        history = History(radar, self.history(name))
+        self._entries[name] = _Entry(radar, costs.StepCost(radar), history)
         return radar.state(name)
 
     async def _build(self, config: RadarConfig) -> Radar:
         return await self.lanes.run(costs.setup_s(config), lambda: Radar(config, self.models))
 
-    def find(self, name: str) -> Radar | None:
-        return entry.radar if (entry := self._entries.get(name)) else None
+    def history(self, name: str) -> History | None:
+        return entry.history if (entry := self._entries.get(name)) else None
 
     def state(self, name: str) -> RadarState:
         return self._entry(name).radar.state(name)
@@ -127,7 +118,6 @@ class Radars:
     async def step(self, name: str, body: bytes, decode: Decoder) -> bytes:
         """One scan in, one decision out as JSON. A radar takes its scans singly, in order."""
         entry, started = self._entry(name), time.perf_counter()
-        radar = entry.radar
         quick = not entry.queued and costs.decoding_s(body) <= QUICK_S
         scan = Scan.parse(decode(body)) if quick else None
         if scan and entry.cost.is_quick(scan):
@@ -136,12 +126,9 @@ class Radars:
             decision = await self._step_in_lane(entry, scan, body, decode)
         entry.used_at = time.perf_counter()
         self.metrics.steps.observe((decision["scan"], decision["status"]), entry.used_at - started)
-        for feed in self.feeds.get(name, ()):
-            feed.scans.append((radar, radar.time_s, decision))
-            feed.count += 1
-            if decision["scan"] == "full" and radar.scene:
-                feed.last_look = radar, radar.scene
-        return orjson.dumps(decision, option=orjson.OPT_SERIALIZE_NUMPY)
+        reply = orjson.dumps(decision, option=orjson.OPT_SERIALIZE_NUMPY)
+        entry.history.add(decision["scan"], reply)
+        return reply
 
     async def _step_in_lane(
         self, entry: _Entry, scan: Scan | None, body: bytes, decode: Decoder

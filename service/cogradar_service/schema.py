@@ -14,7 +14,10 @@ from cogradar.physics.signals import complex_normal, receive
 from cogradar_service.errors import ErrorReply
 from cogradar_service.radars import Analysis
 
-RadarName = Annotated[str, Path(description="Chosen by the client.", examples=["demo"])]
+RadarName = Annotated[
+    str,
+    Path(description="Chosen by the client.", openapi_examples={"my-radar": {"value": "my-radar"}}),
+]
 
 _REFERENCE = "#/components/schemas/{model}"
 _BYTES = {"schema": {"type": "string", "format": "binary"}}

@@ -24,7 +24,7 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
         raise CogradarError(
-            f"cannot listen on {host}:{port}: {cause}; choose another --port or --host"
+            f"cannot listen on {host}:{port}: {cause}; choose another --port"
         ) from None
     address = f"[{host}]" if family == socket.AF_INET6 else host
     return listener, f"http://{address}:{listener.getsockname()[1]}"

@@ -15,7 +15,7 @@ from cogradar import CogradarError
 from cogradar.messages import wire
 from cogradar_service.errors import Refusal, error_json
 from cogradar_service.guard import SUBPROTOCOL
-from cogradar_service.radars import Feed, Radars
+from cogradar_service.radars import Radars
 from cogradar_service.watch import Watcher
 
 _FRAME_GAP_S = 0.1
@@ -69,16 +69,13 @@ def streams_for(radars: Radars) -> APIRouter:
     @router.websocket("/watch")
     async def watch(name: str, socket: WebSocket) -> None:
         async def send_frames() -> None:
-            watcher = Watcher(feed, radars.lanes)
+            watcher = Watcher(radars.lanes)
             while True:
-                for frame in await watcher.news(radars.find(name)):
+                for frame in await watcher.news(radars.history(name)):
                     await socket.send_text(to_json(frame, inf_nan_mode="null").decode())
                 await asyncio.sleep(_FRAME_GAP_S)
 
-        async with (
-            _listed(radars.feeds, name, feed := Feed()),
-            opened(socket, "watch", send_frames),
-        ):
+        async with opened(socket, "watch", send_frames):
             while (await socket.receive())["type"] == "websocket.receive":
                 pass
 

@@ -8,7 +8,8 @@ import pytest
 from pytest import approx
 from websockets.sync.client import connect
 
-from cogradar import Decision, Radar
+from cogradar import CogradarError, Decision, Radar
+from cogradar_service.child import running_service
 from cogradar_simulator import InProcess, RadarClient, Scenario, ServiceError, play
 from scenes import BEAM, UCA, line, ring, samples
 
@@ -141,13 +142,16 @@ def test_the_client_raises_the_services_own_message(url):
 
 def test_the_schemas_examples_work(http):
     paths = http.get("/openapi.json").json()["paths"]
+    (filled_in,) = paths["/v1/radars/{name}"]["put"]["parameters"][0]["examples"].values()
+    name = filled_in["value"]
     for method, path in [
         ("put", "/v1/radars/{name}"),
         ("post", "/v1/radars/{name}/scans"),
         ("post", "/v1/analyze"),
     ]:
         example = paths[path][method]["requestBody"]["content"]["application/json"]["example"]
-        reply = http.request(method, path.format(name="a"), json=example).raise_for_status()
+        reply = http.request(method, path.format(name=name), json=example).raise_for_status()
+    assert http.delete("/v1/radars/my-radar").is_success
     assert reply.json()["targets"][0]["azimuth_deg"] == approx(60, abs=1)
 
 
@@ -178,6 +182,22 @@ def test_a_watcher_gets_the_spectrum_and_the_pattern(http, url):
     assert max(frame["full_spectrum_db"]) == approx(10, abs=1)
     assert frame["pattern_db"][108] == approx(0, abs=0.1)
     assert [row["reason"] for row in frame["history"]] == ["select"]
+
+
+def test_a_watcher_that_comes_late_gets_the_scans_before_it_and_before_a_reset(http, url):
+    for _ in range(2):
+        http.put("/v1/radars/a", json=UCA)
+        for _ in range(3):
+            post(http, FRAME, "application/msgpack")
+    with socket(url, "watch") as watch:
+        _, frame = (json.loads(watch.recv()) for _ in range(2))
+    assert [row["seq"] for row in frame["history"]] == [0, 1, 2] * 2
+
+
+def test_a_busy_port_is_refused_in_the_parent(url):
+    busy = running_service(port=httpx.URL(url).port)
+    with pytest.raises(CogradarError, match="cannot listen"), busy:
+        pass
 
 
 def test_a_large_arrays_chart_is_whole_though_it_is_made_in_blocks(http, url, rng):
