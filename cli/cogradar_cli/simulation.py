@@ -106,9 +106,9 @@ class Simulation:
                 for record in records if files.csv else ():
                     write(record_cells(record))
             if files.report:
-                from cogradar_simulator.report import report
+                from cogradar_simulator.report import scored_report
 
-                outputs.write(files.report, report(title, scenario, records, scores).encode())
+                outputs.write(files.report, scored_report(title, scenario, records, scores))
             if files.record:
                 write_sigmf(scenario, outputs, files.record)
 

@@ -1,108 +1,161 @@
-"""A run as one self-contained web page."""
+"""A run, or one decision, as a self-contained web page with no script."""
 
-import io
-import math
-from array import array
+import base64
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-import numpy as np
-from matplotlib.figure import Figure
-
+from cogradar import Decision, RadarConfig
 from cogradar.messages.text import printable
+from cogradar_simulator.errors import true_sources
+from cogradar_simulator.judge import Judge
+from cogradar_simulator.report_plots import RunPlots
 from cogradar_simulator.run import Record
 from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.score_sheet import score_notes, score_rows, setting
 from cogradar_simulator.scoring import Score
 
 _STYLE = """
-body { max-width: 60em; margin: 2em auto; padding: 0 1em; font: 15px/1.5 system-ui, sans-serif; }
-h1 { font-size: 1.3em; } svg { width: 100%; height: auto; } table { border-collapse: collapse; }
-td, th { padding: 2px 12px; border-bottom: 1px solid #ddd; text-align: right; white-space: pre; }
-td:first-child { text-align: left; }
+body { max-width: 60em; margin: 2em auto; padding: 0 1em; font: 15px/1.5 system-ui, sans-serif;
+  color: #18212d; background: #fff; overflow-wrap: anywhere; }
+h1 { font-size: 1.4em; } h2 { margin: 1.5em 0 0; font-size: 1.1em; } h2 + p { margin: 0; }
+h2 + p, th { color: #525d6c; } svg, img { display: block; width: 100%; height: auto; }
+table { margin: .5em 0; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+tr { border-bottom: 1px solid #dbe0e8; } td, th { padding: 2px 10px; text-align: right; }
+td:first-child, th:first-child { padding-left: 0; text-align: left; white-space: pre-wrap; }
+@media (max-width: 760px) {
+  svg text { font-size: 17px !important; }
+  table { width: 100%; } .wide thead { display: none; }
+  .wide tr { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr)); padding: 4px 0; }
+  .wide td { padding: 0; text-align: left; }
+  .wide td:first-child { grid-column: 1 / -1; font-weight: 600; white-space: normal; }
+  .wide td + td::before { content: attr(data-name); display: block; font-size: 11px;
+    color: #525d6c; }
+}
 """
-_MOST_VECTOR_SCANS = 3000
-"""Beyond this, the marks are embedded as a picture, which keeps the page small."""
+_ESTIMATES = [
+    ("Azimuth ±2σ", "azimuth_deg", "azimuth_std_deg", "°"),
+    ("Elevation ±2σ", "elevation_deg", "elevation_std_deg", "°"),
+    ("Range ±2σ", "range_m", "range_std_m", " m"),
+    ("Range rate ±2σ", "range_rate_m_s", "range_rate_std_m_s", " m/s"),
+]
+_LISTED_EVENTS = 20
 
 
-def report(
+class Report:
+    """`add` each decision, then take the `html`. It needs no truth, so recordings have it too."""
+
+    def __init__(self, title: str, config: RadarConfig) -> None:
+        self.plots = RunPlots(config)
+        self._title, self._scans, self._switch_count = title, 0, 0
+        self._last: Decision | None = None
+        self._switches: list[str] = []
+        self._warnings = Counter[str]()
+
+    def add(
+        self, decision: Decision, time_s: float = 0.0, reference: Decision | None = None
+    ) -> None:
+        """`reference` is the full array's decision on the same scan, to compare with."""
+        self.plots.add(decision, time_s, reference)
+        self._last, self._scans = decision, self._scans + 1
+        if decision.next.reason in ("select", "reselect") and decision.next.cause:
+            self._switch_count += 1
+            if len(self._switches) < _LISTED_EVENTS:
+                self._switches.append(f"{time_s:.2f} s: {decision.next.cause}")
+        for warning in decision.warnings:
+            if warning in self._warnings or len(self._warnings) < _LISTED_EVENTS:
+                self._warnings[warning] += 1
+
+    def html(
+        self,
+        notes: Iterable[str] = (),
+        picture: bytes | None = None,
+        table: Sequence[Sequence[str]] = (),
+    ) -> bytes:
+        """`notes` are paragraphs of text, `picture` an SVG file, and `table` has a header row."""
+        title = _text(self._title)
+        parts = [f"<h1>{title}</h1>", *(f"<p>{_text(note)}</p>" for note in notes)]
+        if picture:
+            data = base64.b64encode(picture).decode()
+            parts.append(f'<img alt="What the array hears" src="data:image/svg+xml;base64,{data}">')
+        if table:
+            parts += ["<h2>Score</h2>", _table(table)]
+        if self._scans > 1:
+            parts += [
+                f"<h2>{each.heading}</h2><p>{each.caption}</p>{each.svg}" for each in self.plots
+            ]
+        elif self._last is not None:
+            parts += _one_decision(self._last)
+        if self._switches and self._scans > 1:
+            rest = self._switch_count - len(self._switches)
+            items = self._switches + [f"and {rest} more"] * (rest > 0)
+            parts.append(_list("Why it switched", items))
+        if self._warnings:
+            counted = (f"In {n} of {self._scans} scans: {w}" for w, n in self._warnings.items())
+            parts.append(_list("Warnings", counted if self._scans > 1 else self._warnings))
+        return (
+            f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
+            f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
+            f"{''.join(parts)}</html>\n"
+        ).encode()
+
+
+def scored_report(
     title: str, scenario: Scenario, records: Iterable[Record], scores: Mapping[str, Score]
-) -> str:
-    def row(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+) -> bytes:
+    """The page of a simulated run, with its truth, its errors and its score."""
+    report, judge = Report(title, scenario.radar), Judge(scenario)
+    for record in records:
+        report.add(record.decision, record.truth.time_s)
+        report.plots.add_truth(record.truth.time_s, true_sources(judge, record), record.latency_s)
+    notes = [setting(scenario), " ".join(score_notes(next(iter(scores.values()))))]
+    return report.html(notes, table=[["", *scores], *score_rows(scores.values())])
 
-    title = escape(printable(title))
-    table = [row("th", ["", *scores]), *(row("td", each) for each in score_rows(scores.values()))]
-    notes = " ".join(score_notes(next(iter(scores.values()))))
-    return (
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
-        f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
-        f"<h1>{title}</h1><p>{escape(setting(scenario))}</p>{_plots(scenario, records)}"
-        f"<table>{''.join(table)}</table><p>{escape(notes)}</p></html>\n"
+
+def _one_decision(decision: Decision) -> list[str]:
+    roles = {
+        "target": decision.targets,
+        "candidate": decision.candidates,
+        "interferer": decision.interferers,
+    }
+    sources = [(role, each.model_dump()) for role, listed in roles.items() for each in listed]
+    known = [each for each in _ESTIMATES if any(s.get(each[2]) is not None for _, s in sources)]
+    rows = [["Source", *(name for name, *_ in known), "SNR", "Confidence"]]
+    for role, source in sources:
+        estimates = [
+            "" if source[std] is None else f"{source[key]:z.2f} ± {2 * source[std]:.2g}{unit}"
+            for _, key, std, unit in known
+        ]
+        levels = [f"{source['snr_db']:z.1f} dB", f"{source['confidence']:.0%}"]
+        rows.append([f"{role} {source['source']}", *estimates, *levels])
+    parts = [f"<h2>Sources</h2><p>Status: {decision.status.replace('_', ' ')}.</p>"]
+    parts += [_table(rows)] * bool(sources)
+    if (command := decision.next).selector != "full":
+        chosen = ", ".join(map(str, command.elements))
+        parts.append(f"<p>The best elements, by {_text(command.selector)}: {chosen}.</p>")
+    return parts
+
+
+def _text(words: str) -> str:
+    return escape(printable(words))
+
+
+def _list(heading: str, items: Iterable[str]) -> str:
+    return f"<h2>{heading}</h2><ul>{''.join(f'<li>{_text(item)}</li>' for item in items)}</ul>"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    """On a phone, each row of a wide table becomes a block whose cells name their columns."""
+    names = [_text(name) for name in rows[0]]
+    head = "".join(f"<th>{name}</th>" for name in names)
+    body = "".join(
+        "<tr>"
+        + "".join(
+            f'<td data-name="{name}">{escape(cell)}</td>'
+            for name, cell in zip(names, row, strict=True)
+        )
+        + "</tr>"
+        for row in rows[1:]
     )
-
-
-def _plots(scenario: Scenario, records: Iterable[Record]) -> str:
-    figure = Figure(figsize=(9, 9), layout="constrained")
-    where, error, level, used, latency = figure.subplots(5, sharex=True)
-    field, marks = (
-        scenario.radar.field_of_view.sector,
-        {"rasterized": scenario.scans > _MOST_VECTOR_SCANS},
-    )
-    # Flat arrays, and a picture of bounded width: a run may have 200,000 scans.
-    true, found, nulled, scans = array("d"), array("d"), array("d"), array("d")
-    stride = math.ceil(scenario.scans / _MOST_VECTOR_SCANS)
-    on = np.zeros((len(scenario.radar.array.positions()), math.ceil(scenario.scans / stride)))
-    for seq, record in enumerate(records):
-        time_s, decision = record.truth.time_s, record.decision
-        sinr_db = math.nan if decision.sinr_db is None else decision.sinr_db
-        scans.extend((time_s, sinr_db, 1e3 * record.latency_s))
-        on[decision.elements, seq // stride] += (1 if decision.scan == "subarray" else 0.3) / stride
-        for true_azimuth, _ in record.truth.directions:
-            true.extend((time_s, math.degrees(field.wrap(true_azimuth))))
-        for interferer in decision.interferers:
-            nulled.extend((time_s, interferer.azimuth_deg))
-        for target in decision.targets if decision.status == "ok" else ():
-            misses = (
-                target.azimuth_deg - np.degrees(record.truth.directions[:, 0]) + 180
-            ) % 360 - 180
-            miss = min(misses, key=abs, default=np.nan)
-            found.extend(
-                (time_s, target.azimuth_deg, miss, 2 * target.azimuth_std_deg, target.snr_db)
-            )
-    at, azimuth, miss, band, snr_db = np.reshape(found, (-1, 5)).T
-    times, sinrs_db, latencies_ms = np.reshape(scans, (-1, 3)).T
-    where.plot(*np.reshape(true, (-1, 2)).T, ".", color="0.8", ms=8, label="truth", **marks)
-    where.plot(at, azimuth, ".", ms=2, label="targets", **marks)
-    where.plot(*np.reshape(nulled, (-1, 2)).T, "C3.", ms=2, label="interferers", **marks)
-    every = slice(None, None, stride)
-    error.vlines(
-        at[every], -band[every], band[every], color="C0", alpha=0.15, label="stated ±2σ", **marks
-    )
-    error.plot(at, miss, ".", ms=2, **marks)
-    level.plot(at, snr_db, ".", ms=2, label="SNR", **marks)
-    level.plot(times, sinrs_db, "C2.", ms=2, label="SINR", **marks)
-
-    extent = (0, times[-1] + scenario.radar.scan_period_s, -0.5, len(on) - 0.5)
-    used.locator_params(axis="y", integer=True)
-    used.imshow(
-        on,
-        "Blues",
-        interpolation="nearest",
-        vmin=0,
-        vmax=1.3,
-        aspect="auto",
-        origin="lower",
-        extent=extent,
-    )
-    latency.semilogy(times, latencies_ms, ".", ms=2, **marks)
-
-    labels = ("Azimuth (°)", "Error (°)", "dB", "Elements on", "Round trip (ms)")
-    for panel, label in zip(figure.axes, labels, strict=True):
-        panel.set_ylabel(label)
-    for panel in (where, error, level):
-        panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, markerscale=2)
-    latency.set_xlabel("Time (s)")
-    blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    figure.savefig(svg := io.StringIO(), format="svg", metadata=blank)
-    return svg.getvalue()[svg.getvalue().index("<svg") :]
+    kind = ' class="wide"' * (len(names) > 3)
+    return f"<table{kind}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

@@ -1,0 +1,195 @@
+"""The report's plots over time. Each is an SVG with a heading and a caption."""
+
+import io
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from cogradar import Decision, RadarConfig
+from cogradar.types import FloatArray
+from cogradar_simulator.errors import TrueSource
+
+_MOST_VECTOR_MARKS = 3000
+"""Beyond this, the marks are embedded as a picture, which keeps the page small."""
+_MOST_COLUMNS = 1500
+_BLUE, _RED, _GREEN, _GREY = "#1168c4", "#c8372d", "#0b8563", "#c9ced6"
+_QUANTITIES = {
+    "azimuth_deg": ("Azimuth", "°"),
+    "elevation_deg": ("Elevation", "°"),
+    "range_m": ("Range", "m"),
+    "range_rate_m_s": ("Range rate", "m/s"),
+}
+
+
+class Plot(NamedTuple):
+    heading: str
+    caption: str
+    svg: str
+
+
+class RunPlots:
+    """It keeps a few numbers of each scan in flat arrays, since a run may have 200,000 scans."""
+
+    def __init__(self, config: RadarConfig) -> None:
+        self._sector, self._flat = config.field_of_view.sector, config.field_of_view.angles == 1
+        self._series: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
+        self._times = array("d")
+        self._on: dict[str, bytearray] = defaultdict(bytearray)
+        self._sizes = {"elements": len(config.array.positions())}
+        if transmit := getattr(config, "transmit", None):
+            self._sizes["transmitters"] = len(transmit.array.positions())
+        self._period_s, self._compared = config.scan_period_s, "the truth"
+
+    def add(self, decision: Decision, time_s: float, reference: Decision | None) -> None:
+        self._times.append(time_s)
+        answered = decision.targets if decision.status == "ok" else []
+        self._add_places("target", time_s, (each.model_dump() for each in answered))
+        self._add_places("interferer", time_s, (each.model_dump() for each in decision.interferers))
+        if reference is not None and reference.status == "ok":
+            self._compared = "what the full array finds in the same scans"
+            self._add_places("truth", time_s, (each.model_dump() for each in reference.targets))
+        for target in answered:
+            self._series["level", "snr"].extend((time_s, target.snr_db))
+        if decision.sinr_db is not None:
+            self._series["level", "sinr"].extend((time_s, decision.sinr_db))
+        for kind, size in self._sizes.items():
+            on = np.zeros(size, bool)
+            on[getattr(decision, kind)] = True
+            self._on[kind] += np.packbits(on).tobytes()
+        self._series["scan", "subarray"].append(decision.scan == "subarray")
+
+    def add_truth(self, time_s: float, sources: list[TrueSource], latency_s: float) -> None:
+        self._add_places("truth", time_s, sources)
+        for source in sources:
+            for quantity, (error, band, bound) in source.get("errors", {}).items():
+                self._series[quantity, "error"].extend((time_s, error, band, bound))
+        self._series["latency", "latency"].extend((time_s, 1e3 * latency_s))
+
+    def _add_places(self, role: str, time_s: float, sources: Iterable[dict[str, Any]]) -> None:
+        for source in sources:
+            wrapped = math.degrees(self._sector.wrap(math.radians(source["azimuth_deg"])))
+            for quantity in _QUANTITIES:
+                value = wrapped if quantity == "azimuth_deg" else source.get(quantity)
+                if value is not None and not (self._flat and quantity == "elevation_deg"):
+                    self._series[quantity, role].extend((time_s, value))
+
+    def __iter__(self) -> Iterator[Plot]:
+        for quantity, (name, unit) in _QUANTITIES.items():
+            if any((quantity, role) in self._series for role in ("truth", "target", "interferer")):
+                yield self._places(quantity, name, unit)
+        angle = "Azimuth" if self._flat else "Great-circle"
+        for quantity, (name, unit) in ({"angle_deg": (angle, "°")} | _QUANTITIES).items():
+            if (quantity, "error") in self._series:
+                yield self._errors(quantity, name, unit)
+        if ("level", "snr") in self._series or ("level", "sinr") in self._series:
+            yield self._levels()
+        for kind in self._sizes:
+            yield self._usage(kind)
+        if ("latency", "latency") in self._series:
+            axes = self._axes("ms")
+            self._dots(axes, *self._columns("latency", "latency"), _BLUE)
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
+            yield Plot("Round trip", "From sending a scan to holding its decision.", _svg(axes))
+
+    def _places(self, quantity: str, name: str, unit: str) -> Plot:
+        axes, keys = self._axes(f"{name} ({unit})"), []
+        for role, colour, size, key in [
+            ("truth", _GREY, 8, f"Grey is {self._compared}."),
+            ("target", _BLUE, 2, "Blue dots are the targets that the radar was sure of."),
+            ("interferer", _RED, 2, "Red dots are interferers."),
+        ]:
+            if (quantity, role) in self._series:
+                self._dots(axes, *self._columns(quantity, role), colour, size)
+                keys.append(key)
+        return Plot(name, " ".join(keys), _svg(axes))
+
+    def _errors(self, quantity: str, name: str, unit: str) -> Plot:
+        times, errors, bands, bounds = self._columns(quantity, "error", 4)
+        signed = self._flat or quantity != "angle_deg"
+        axes, few = self._axes(f"Error ({unit})"), slice(None, None, _stride(len(times)))
+        lows = -bands[few] if signed else 0
+        axes.vlines(times[few], lows, bands[few], color="#cfe1f3", lw=1.5, rasterized=True)
+        self._dots(axes, times, errors, _BLUE)
+        top = 1.1 * max(np.abs(errors).max(), np.percentile(bands, 95))
+        axes.set_ylim(-top * signed, top)
+        rmse, bound = (math.sqrt(np.mean(each**2)) for each in (errors, bounds))
+        gap = "" if unit == "°" else " "
+        caption = (
+            f"Each dot is one estimate's error, and the pale band is the {'±' * signed}2σ that the "
+            f"radar stated for it. Over all scans the RMSE is {rmse:.3g}{gap}{unit}, the "
+            f"Cramér-Rao bound for the elements in use is {bound:.3g}{gap}{unit}, and the largest "
+            f"error is {np.abs(errors).max():.3g}{gap}{unit}."
+        )
+        return Plot(f"{name} error", caption, _svg(axes))
+
+    def _levels(self) -> Plot:
+        axes = self._axes("dB")
+        self._dots(axes, *self._columns("level", "snr"), _BLUE)
+        self._dots(axes, *self._columns("level", "sinr"), _GREEN)
+        caption = (
+            "Blue is each target's SNR at one element, and green the SINR after the beamformer. "
+            "Both are the radar's own estimates."
+        )
+        return Plot("Signal levels", caption, _svg(axes))
+
+    def _usage(self, kind: str) -> Plot:
+        size, scans = self._sizes[kind], len(self._times)
+        packed = np.frombuffer(self._on[kind], np.uint8).reshape(scans, -1)
+        weights, stride = 0.3 + 0.7 * np.array(self._series["scan", "subarray"]), _stride(scans)
+        columns = [
+            weights[at : at + stride]
+            @ np.unpackbits(packed[at : at + stride], axis=1, count=size)
+            / len(weights[at : at + stride])
+            for at in range(0, scans, stride)
+        ]
+        axes = self._axes(kind[:-1].capitalize())
+        axes.locator_params(axis="y", integer=True)
+        axes.grid(False)
+        extent = (*axes.get_xlim(), -0.5, size - 0.5)
+        shown: dict[str, Any] = {"aspect": "auto", "origin": "lower", "interpolation": "nearest"}
+        axes.imshow(np.transpose(columns), "Blues", vmin=0, vmax=1.3, extent=extent, **shown)
+        caption = "Dark marks are those of the chosen subarray. Pale columns are full scans."
+        return Plot(f"{kind.capitalize()} in use", caption, _svg(axes))
+
+    def _columns(self, quantity: str, role: str, count: int = 2) -> FloatArray:
+        return np.reshape(self._series.get((quantity, role), []), (-1, count)).T
+
+    def _axes(self, label: str) -> Axes:
+        """The margins are the same in every plot, and have room for a phone's larger type."""
+        axes = Figure(figsize=(9, 2.6)).add_axes((0.14, 0.22, 0.84, 0.73))
+        limits = self._times[0] - self._period_s / 2, self._times[-1] + self._period_s / 2
+        axes.set(xlim=limits, xlabel="Time (s)", ylabel=label)
+        axes.xaxis.set_label_coords(0.5, -0.19)
+        axes.yaxis.set_label_coords(-0.125, 0.5)
+        axes.locator_params(nbins=6)
+        axes.ticklabel_format(useOffset=False)
+        axes.grid(color="#e8ebf0")
+        axes.set_axisbelow(True)
+        return axes
+
+    def _dots(
+        self, axes: Axes, times: FloatArray, values: FloatArray, colour: str, size: float = 2
+    ) -> None:
+        many = len(times) > _MOST_VECTOR_MARKS
+        axes.plot(times, values, ".", color=colour, ms=size + (len(times) < 200), rasterized=many)
+
+
+def _stride(count: int) -> int:
+    return math.ceil(count / _MOST_COLUMNS)
+
+
+def _svg(axes: Axes) -> str:
+    blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        axes.figure.figure.savefig(svg := io.StringIO(), format="svg", metadata=blank, dpi=150)
+    return svg.getvalue()[svg.getvalue().index("<svg") :]
