@@ -1,0 +1,140 @@
+"""What each way of choosing transmitters and receivers loses to exhaustive search.
+
+    python benchmarks/pair_selection.py [--scenes 100] [--seed 0] [--times]
+
+Receivers stand half a wavelength apart on a line, and transmitters one receive aperture apart, so
+that the whole virtual array is a filled line. The scenes are known, with directions from 30° to
+150°. The loss is the mean in dB of the loop's own criterion: the bound with its penalty for false
+lobes, or the SINR. "Separate" gives each side its exhaustive optimum while the other runs whole.
+"""
+
+import argparse
+import time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from cogradar import ModelStore, RadarConfig
+from cogradar.messages.switch import Switch, all_subarrays
+from cogradar.selection.criteria import first_best
+from cogradar.selection.pairs.chooser import PairChooser
+from cogradar.selection.pairs.criterion import Echoes
+
+SIZES = [(2, 4, 4, 8), (3, 6, 6, 16)]
+"""Kt of Mt transmitters and K of M receivers."""
+WAVEFORM = {
+    "kind": "fmcw", "carrier_hz": 77e9, "slope_hz_per_s": 30e12, "sample_rate_hz": 10e6,
+    "samples": 256, "chirps": 64, "chirp_period_s": 60e-6,
+}  # fmt: skip
+SELECTORS = {
+    "`auto`": {},
+    "`any-array`": {"selector": "any-array"},
+    "The same, unchecked": {"selector": "any-array", "search_margin_db": 1e9},
+    "`greedy`": {"selector": "greedy"},
+    "`random`": {"selector": "random"},
+    "`exhaustive`": {"selector": "exhaustive"},
+}
+
+
+def radar(sending, transmitters, size, elements, **keys):
+    line = {"kind": "ula", "elements": transmitters, "spacing_wavelengths": elements / 2}
+    config = {
+        "array": {"kind": "ula", "elements": elements},
+        "subarray_size": size,
+        "task": {"kind": "doa"},
+        "transmit": {"array": line, "subarray_size": sending},
+        "waveform": WAVEFORM,
+    }
+    return RadarConfig.parse(config | keys)
+
+
+def directions(rng, count):
+    return np.radians(rng.uniform([30, 0], [150, 0], (count, 2)))
+
+
+def powers(rng, count, low, high):
+    return 10 ** (rng.uniform(low, high, count) / 10)
+
+
+def one_target(rng):
+    """Of 8 to 25 dB on one virtual element, after integration; so are all the echoes."""
+    return Echoes(directions(rng, 1), powers(rng, 1, 8, 25), [0]), None
+
+
+def five_targets(rng):
+    return Echoes(directions(rng, 5), powers(rng, 5, 8, 25), range(5)), None
+
+
+def two_in_a_cell(rng):
+    """1° to 15° apart."""
+    both = directions(rng, 1) + np.radians([[0, 0], [rng.uniform(1, 15), 0]])
+    return Echoes(both, powers(rng, 2, 8, 25), [0, 1], [0, 0]), None
+
+
+def a_target_and_two_jammers(rng):
+    """The jammers have 10 to 30 dB."""
+    jammers = {"jammers": directions(rng, 2), "jnr": powers(rng, 2, 10, 30)}
+    return Echoes(directions(rng, 1), powers(rng, 1, 8, 25), [0], **jammers), None
+
+
+def beamform(rng):
+    """Against one jammer and three echoes."""
+    jammers = {"jammers": directions(rng, 1), "jnr": powers(rng, 1, 10, 30)}
+    scene = Echoes(directions(rng, 3), powers(rng, 3, 8, 25), [], **jammers)
+    return scene, tuple(directions(rng, 1)[0])
+
+
+def separate(criterion, sending, transmitters, size, elements):
+    inward = all_subarrays(Switch.wired(elements, size)).astype(int)
+    outward = elements + all_subarrays(Switch.wired(transmitters, sending)).astype(int)
+
+    def best(own, other):
+        pairs = np.hstack([own, np.tile(other, (len(own), 1))])
+        return own[first_best(criterion(pairs, guarded=False))]
+
+    everyone = np.arange(elements + transmitters)
+    return np.append(best(inward, everyone[elements:]), best(outward, everyone[:elements]))
+
+
+def measure(sizes, kind, choosers, scenes, rng):
+    """Mean losses by method, the share of choices that were the network's own, and median ms."""
+    sides, costs, own, times = choosers["`auto`"].sides, [], [], []
+    for _ in range(scenes):
+        scene, look = kind(rng)
+        criterion, pairs, clock = sides.criterion(scene, look), {}, [time.process_time()]
+        for name, chooser in choosers.items():
+            pairs[name] = chooser.choose(scene, look=look)
+            clock.append(time.process_time())
+        chosen = [sides.joined(pair.transmitters, pair.elements) for pair in pairs.values()]
+        chosen.insert(-2, separate(criterion, *sizes))
+        costs.append([criterion(pair[None])[0] for pair in chosen])
+        own.append(pairs["`any-array`"].selector == "any-array")
+        times.append(np.diff(clock))
+    losses = np.mean(costs, axis=0)
+    return losses[:-1] - losses[-1], np.mean(own), 1e3 * np.median(times, axis=0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--scenes", type=int, default=100, help="of each kind")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--times", action="store_true", help="print each choice's time too")
+    options, models = parser.parse_args(), ModelStore()
+    methods = [*SELECTORS][:-1]
+    methods.insert(-1, "Separate")
+    for sizes in SIZES:
+        choosers = {n: PairChooser(radar(*sizes, **keys), models) for n, keys in SELECTORS.items()}
+        title = "{} of {} × {} of {}".format(*sizes)
+        print(f"\n| {title} | {' | '.join(methods)} | Network's own |\n" + "|---" * 8 + "|")
+        for kind in (one_target, five_targets, two_in_a_cell, a_target_and_two_jammers, beamform):
+            rng = np.random.default_rng(options.seed)
+            losses, own, times = measure(sizes, kind, choosers, options.scenes, rng)
+            name = kind.__name__.replace("_", " ").capitalize()
+            print(f"| {name} | {' | '.join(f'{loss:.3f}' for loss in losses)} | {own:.0%} |")
+            if options.times:
+                print("  ms:", *(f"{n} {ms:.2f};" for n, ms in zip(choosers, times, strict=True)))
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

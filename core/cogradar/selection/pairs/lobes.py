@@ -1,0 +1,224 @@
+"""A pair that can tell a target from its false lobes, in angle and in speed.
+
+Kt transmitters that take turns sample each target's Doppler phase Kt times more slowly. A speed
+that is wrong by k folds fits every single channel, and differs only by the phase 2π k n / Kt on
+the n-th turn. Across the transmitters that ramp can pass for another angle θ′. The squared
+correlation with the true echo is a product of the two sides' patterns,
+
+    ρ²(θ′, k) ∝ |Σₙ aₙ(θ)* aₙ(θ′) exp(−j 2π k n / Kt)|² · |aᵣ(θ)ᴴ Q⁻¹ aᵣ(θ′)|²,
+
+and an echo with the total SNR g has the expected log likelihood ratio g² / (1 + g) · (1 − ρ²)
+against it. As on a receive array, a pair pays for the share by which that falls short: once for
+its worst lobe in angle alone, and once for its worst with a wrong fold.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+import numpy as np
+
+from cogradar.algebra import add_scaled, inner, orthonormalise, squared, zeros
+from cogradar.compiling import compilable, compiled
+from cogradar.lazy import lazy
+from cogradar.physics.geometry import principal_axes
+from cogradar.physics.sphere import Sector
+from cogradar.selection.lobes import _PENALTY_DB as PENALTY_DB
+from cogradar.selection.lobes import NEEDED_EVIDENCE
+from cogradar.selection.pairs._shim import Manifold
+from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
+
+_POINTS_PER_BEAM = 12
+_MAX_GRID_VALUES = 1_000_000
+"""Past this many steering values, the grid gets fewer rows of elevation, and then fewer columns."""
+_ORDERS = 12
+"""The most firing orders that are tried. Up to five transmitters, that is all that differ."""
+
+
+class LobeGrid:
+    """Both sides' steering vectors over the field of view, in rows of one elevation."""
+
+    def __init__(self, transmit: Manifold, receive: Manifold, field: Sector) -> None:
+        self.transmit, self.receive = transmit, receive
+        sides = transmit.positions, receive.positions
+        level = sum(principal_axes(each[:, :2])[1] for each in sides)
+        height = sum(np.ptp(each[:, 2]) for each in sides)
+        (left, right), (low, high) = field
+        most = _MAX_GRID_VALUES // sum(map(len, sides))
+        self.columns = min(_points(right - left, level[0]), most)
+        rows = min(_points(high - low, max(level[1], height)), most // self.columns)
+        across = np.linspace(left, right, self.columns)
+        upward = np.linspace(low, high, rows) if rows > 1 else [(low + high) / 2]
+        self._directions = np.stack(np.meshgrid(across, upward), axis=-1).reshape(-1, 2)
+        self._middle = np.array([[(left + right) / 2, (low + high) / 2]])
+        self._order = lru_cache(4096)(self._best_order)
+
+    @lazy
+    def sent(self) -> ComplexArray:
+        """[Mt, G]."""
+        return np.ascontiguousarray(self.transmit.steering(self._directions))
+
+    @lazy
+    def heard(self) -> ComplexArray:
+        """[M, G]."""
+        return np.ascontiguousarray(self.receive.steering(self._directions))
+
+    def firing_order(self, transmitters: Iterable[int]) -> list[int]:
+        """The order with the lowest lobe at a wrong fold, for a target in mid view."""
+        return list(self._order(tuple(sorted(transmitters))))
+
+    def _best_order(self, transmitters: tuple[int, ...]) -> tuple[int, ...]:
+        orders = np.array(transmitters)[_turns(len(transmitters))]
+        if len(orders) == 1:
+            return transmitters
+        outward = self.transmit.steering(self._middle)
+        inward = _patterns(self.receive.steering(self._middle), self.heard)[0, 0]
+        lobes = [(_patterns(outward[o], self.sent[o])[0, 1] * inward).max() for o in orders]
+        return tuple(orders[np.round(lobes, 6).argmin()].tolist())
+
+
+class FoldGuard:
+    """For targets at `directions` [T, 2] with `snr` [T], beside `jamming` [M, J]."""
+
+    def __init__(
+        self, grid: LobeGrid, directions: FloatArray, snr: FloatArray, jamming: ComplexArray
+    ) -> None:
+        self._grid, self._snr, self._jamming = grid, snr, jamming
+        self._outward = grid.transmit.steering(directions)
+        inward = grid.receive.steering(directions)
+        self._inward = np.ascontiguousarray(inward.T)
+        # The main lobe is no false one, nor is a lobe that the whole array has too.
+        whole = _patterns(self._outward, grid.sent, 1) * _patterns(inward, grid.heard, 1)
+        self._false = whole[:, 0] < 0.5
+        self._sent: dict[tuple[int, ...], tuple[FloatArray, FloatArray]] = {}
+
+    def penalise(self, costs: FloatArray, pairs: IndexArray, margin_db: float) -> None:
+        """Add the penalties to `costs` [Q] of `pairs` [Q, K + Kt], in place.
+
+        A pair that is over `margin_db` behind the best even without its penalty is left so.
+        """
+        best, receivers = math.inf, len(self._jamming)
+        for q in costs.argsort():
+            if costs[q] > best + margin_db:
+                break
+            pair = pairs[q].tolist()
+            order = self._grid.firing_order(m - receivers for m in pair if m >= receivers)
+            evidence = self.evidence(order, [m for m in pair if m < receivers]).min(axis=0)
+            costs[q] += PENALTY_DB * sum(max(1 - e / NEEDED_EVIDENCE, 0) for e in evidence.tolist())
+            best = min(best, costs[q])
+
+    def evidence(self, transmitters: list[int], receivers: list[int]) -> FloatArray:
+        """[T, 2]: against the worst lobe at the right fold, and the worst at a wrong one."""
+        if (key := tuple(transmitters)) not in self._sent:
+            vectors = self._outward[transmitters]
+            gains = self._snr * np.vecdot(vectors, vectors, axis=0).real
+            self._sent[key] = _patterns(vectors, self._grid.sent[transmitters]), gains
+        return _evidence(
+            *self._sent[key], self._inward, self._grid.heard, self._jamming,
+            np.array(receivers, np.intp), self._false, self._grid.columns,
+        )  # fmt: skip
+
+
+def _points(arc: float, extent: float) -> int:
+    return math.ceil(arc * max(extent, 1.0) * _POINTS_PER_BEAM) + 1
+
+
+@cache
+def _turns(count: int) -> IndexArray:
+    """Firing orders [orders, `count`] that differ in their lobes, the plain one first.
+
+    Moving the turns by n → c n + d (mod `count`), with c coprime to it, only renumbers the folds.
+    So up to three transmitters all orders are alike; four have 3 kinds, and five have 6.
+    """
+    turns, rng = np.arange(count), np.random.default_rng(0)
+    steps = [c for c in range(1, count + 1) if math.gcd(c, count) == 1]
+    alike = np.array([(c * turns + d) % count for c in steps for d in range(count)])
+    drawn = itertools.chain([turns], (rng.permutation(count) for _ in range(_ORDERS - 1)))
+    orders = map(np.array, itertools.permutations(turns)) if count <= 5 else drawn
+    return np.array(sorted({min(map(tuple, order[alike].tolist())) for order in orders}))
+
+
+def _patterns(vectors: ComplexArray, grid: ComplexArray, folds: int = 2) -> FloatArray:
+    """ρ² [T, `folds`, G] between `vectors` [K, T] and `grid` [K, G], whose rows take turns.
+
+    The first pattern is at the right fold, and the second is the highest at any wrong one.
+    """
+    turns = len(vectors)
+    ramps = np.exp(-2j * np.pi / turns * np.outer(range(turns if folds > 1 else 1), range(turns)))
+    beams = (vectors.T.conj()[:, None] * ramps) @ grid
+    lengths = np.outer(*(np.vecdot(each, each, axis=0).real for each in (vectors, grid)))
+    power = (beams.real**2 + beams.imag**2) / (lengths[:, None] + 1e-30)
+    return np.stack([power[:, 0], power[:, 1:].max(axis=1, initial=0)][:folds], axis=1)
+
+
+@compiled
+def _evidence(
+    sent: FloatArray,
+    gains: FloatArray,
+    vectors: ComplexArray,
+    grid: ComplexArray,
+    jamming: ComplexArray,
+    receivers: IndexArray,
+    false: BoolArray,
+    columns: int,
+) -> FloatArray:
+    """Q⁻¹ = I − UUᴴ, where U is the first K rows of an orthonormal basis of [B; I]."""
+    size, jammers, points = len(receivers), jamming.shape[1], grid.shape[1]
+    basis, lengths, beam = zeros(jammers, size + jammers), np.zeros(points), zeros(1, points)[0]
+    for m in receivers:
+        for g in range(points):
+            lengths[g] += squared(grid[m, g])
+    for j in range(jammers):
+        for k in range(size):
+            basis[j, k] = jamming[receivers[k], j]
+        basis[j, size + j] = 1.0
+        orthonormalise(basis, j)
+        _steer(basis[j], grid, receivers, beam)
+        for g in range(points):
+            lengths[g] -= squared(beam[g])
+
+    evidence, power, lobes = np.zeros((len(gains), 2)), np.zeros(points), np.zeros(points)
+    for t in range(len(gains)):
+        own, weights = zeros(1, size + jammers)[0], zeros(1, size + jammers)[0]
+        for k in range(size):
+            own[k] = weights[k] = vectors[t, receivers[k]]
+        for j in range(jammers):
+            add_scaled(weights, -inner(basis[j], own), basis[j])
+        _steer(weights, grid, receivers, beam)
+        length = max(inner(own, weights).real, 1e-30)
+        for g in range(points):
+            power[g] = squared(beam[g]) / (length * max(lengths[g], 1e-30))
+        gain = gains[t] * length
+        for fold in range(2):
+            for g in range(points):
+                lobes[g] = power[g] * sent[t, fold, g]
+            highest = _highest(lobes, false[t], fold > 0, columns)
+            evidence[t, fold] = gain**2 / (1 + gain) * max(1 - highest, 0.0)
+    return evidence
+
+
+@compilable
+def _steer(
+    weights: ComplexArray, grid: ComplexArray, receivers: IndexArray, beam: ComplexArray
+) -> None:
+    beam.fill(0)
+    for k in range(len(receivers)):
+        add_scaled(beam, weights[k].conjugate(), grid[receivers[k]])
+
+
+@compilable
+def _highest(lobes: FloatArray, false: BoolArray, all_false: bool, columns: int) -> float:
+    """The highest false peak of `lobes`, which lie in rows of `columns`."""
+    highest = 0.0
+    for g in range(len(lobes)):
+        top = lobes[g]
+        if top > 0.9 * highest and (all_false or false[g]):
+            column = g % columns
+            left, right = lobes[g - (column > 0)], lobes[g + (column < columns - 1)]
+            below = lobes[g - columns] if g >= columns else 0.0
+            above = lobes[g + columns] if g + columns < len(lobes) else 0.0
+            if top >= max(left, right, below, above):  # The vertex of a parabola through three.
+                rise = (right - left) ** 2 / (8 * (2 * top - left - right) + 1e-30)
+                highest = max(highest, top + rise * (0 < column < columns - 1))
+    return highest

@@ -1,0 +1,213 @@
+"""Choosing transmitters and receivers, against the whole virtual array in plain numpy."""
+
+import itertools
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from cogradar import ConfigError, ModelError, RadarConfig
+from cogradar.selection.pairs.chooser import Pair, PairChooser
+from cogradar.selection.pairs.criterion import Echoes
+from cogradar.selection.store import shipped_models
+from scenes import interference, line, noise, wave
+
+WAVEFORM = {
+    "kind": "fmcw", "carrier_hz": 77e9, "slope_hz_per_s": 30e12, "sample_rate_hz": 10e6,
+    "samples": 256, "chirps": 64, "chirp_period_s": 60e-6,
+}  # fmt: skip
+TX, RX = line(4, 4), line(8)
+PAIRS = [
+    Pair(list(sending), list(hearing), "")
+    for sending in itertools.combinations(range(4), 2)
+    for hearing in itertools.combinations(range(8), 4)
+]
+
+
+def chooser(tx=TX, rx=RX, sizes=(2, 4), transmit=None, function=None, **keys):
+    tx, rx = ({"kind": "custom", "positions_wavelengths": each.tolist()} for each in (tx, rx))
+    config = {"array": rx, "subarray_size": sizes[1], "task": {"kind": "doa"}, "waveform": WAVEFORM}
+    config["transmit"] = {"array": tx, "subarray_size": sizes[0]} | (transmit or {})
+    return PairChooser(RadarConfig.parse(config | keys), shipped_models(), function)
+
+
+def scene(echoes, targets=(0,), cells=None, jammers=()):
+    """`echoes` and `jammers` are (azimuth, dB), or (azimuth, elevation, dB)."""
+
+    def split(sources):
+        directions = np.radians([(*each[:-1], 0)[:2] for each in sources]).reshape(-1, 2)
+        return directions, np.array([10 ** (each[-1] / 10) for each in sources])
+
+    return Echoes(*split(echoes), targets, cells, *split(jammers))
+
+
+def virtual(pair, *direction, tx=TX, rx=RX):
+    return np.kron(wave(tx, *direction)[pair.transmitters], wave(rx, *direction)[pair.elements])
+
+
+def disturbance(pair, jammers):
+    """A jammer is independent from turn to turn."""
+    return np.kron(np.eye(len(pair.transmitters)), interference(RX[pair.elements], jammers))
+
+
+def bounds(pair, echoes, jammers=()):
+    """Stoica and Nehorai's bound in rad² for echoes of one cell, on the whitened virtual array."""
+    whiten = np.linalg.inv(np.linalg.cholesky(disturbance(pair, jammers)))
+    a, ahead, behind = (
+        whiten @ np.column_stack([virtual(pair, azimuth + step) for azimuth, _ in echoes])
+        for step in (0, 1e-4, -1e-4)
+    )
+    d, p = (ahead - behind) / np.radians(2e-4), np.diag([10 ** (db / 10) for _, db in echoes])
+    u = p @ a.conj().T @ np.linalg.solve(a @ p @ a.conj().T + np.eye(len(a)), a) @ p
+    across = d - a @ np.linalg.pinv(a) @ d
+    return np.linalg.inv(2 * (d.conj().T @ across * u.T).real).diagonal()
+
+
+def lobes(pair, truth, directions, jammers=(), **sides):
+    """ρ² [folds, directions] with the echo from `truth`, and that echo's squared length."""
+    turns = len(pair.transmitters)
+    inverse = np.linalg.inv(disturbance(pair, jammers))
+    own = virtual(pair, *truth, **sides)
+    grid = np.array([virtual(pair, *each, **sides) for each in directions])
+    ramps = np.exp(2j * np.pi * np.outer(range(turns), range(turns)) / turns)
+    others = grid * ramps.repeat(len(pair.elements), axis=1)[:, None]
+    length, lengths = (own.conj() @ inverse @ own).real, np.vecdot(others, others @ inverse.T).real
+    return abs(others.conj() @ inverse @ own) ** 2 / (length * lengths), length
+
+
+@pytest.mark.parametrize("jammers", [(), ((50, 25), (120, 15))])
+def test_the_bound_is_that_of_the_virtual_array_summed_over_cells(jammers):
+    echoes, pair = [(70, 12), (100, 20), (73, 15), (40, 0)], Pair([3, 1], [0, 2, 3, 7], "")
+    expected = bounds(pair, echoes[::2], jammers)[0] + bounds(pair, echoes[1:2], jammers)[0]
+    cost = chooser().cost_db(scene(echoes, [0, 1], [5, 2, 5, 9], jammers), pair)
+    assert cost == approx(10 * np.log10(expected), abs=1e-4)
+
+
+def test_beamforming_takes_the_pair_with_the_best_sinr():
+    echoes, jammers = [(93, 20), (60, 25)], [(80, 30)]
+
+    def sinr(pair):
+        a, b = (
+            virtual(pair, 90),
+            np.array([virtual(pair, az) * 10 ** (db / 20) for az, db in echoes]),
+        )
+        return (a.conj() @ np.linalg.solve(disturbance(pair, jammers) + b.T @ b.conj(), a)).real
+
+    picker, given, look = chooser(), scene(echoes, [], jammers=jammers), (np.pi / 2, 0.0)
+    pair = picker.choose(given, look=look)
+    assert sinr(pair) == approx(max(map(sinr, PAIRS)))
+    assert picker.cost_db(given, pair, look) == approx(-10 * np.log10(sinr(pair)))
+
+
+def test_strong_targets_get_the_pair_with_the_least_bound():
+    echoes = [(80, 45), (83, 45)]
+    pair = chooser().choose(scene(echoes, [0, 1], [0, 0]))
+    assert bounds(pair, echoes).sum() == approx(min(bounds(p, echoes).sum() for p in PAIRS))
+
+
+@pytest.mark.parametrize("jammers", [(), ((55, 20),)])
+@pytest.mark.parametrize("pair", [PAIRS[140], PAIRS[175], Pair([0, 3, 1, 2], [0, 1, 6, 7], "")])
+def test_the_evidence_is_that_of_the_worst_lobe_on_a_dense_grid(pair, jammers):
+    azimuths = np.arange(0, 180, 0.05)
+    power, length = lobes(pair, (70,), azimuths[:, None], jammers)
+    peaks = np.pad((power[0, 1:-1] >= power[0, 2:]) & (power[0, 1:-1] >= power[0, :-2]), 1)
+    worst, gain = (
+        max(power[1:].max(), power[0, peaks & (abs(azimuths - 70) > 1)].max()),
+        10 * length,
+    )
+    evidence = chooser().evidence(scene([(70, 10)], jammers=jammers), pair)
+    assert evidence == approx([gain**2 / (1 + gain) * (1 - worst)], abs=2e-3 * gain)
+
+
+def test_crossed_arrays_confuse_a_fold_with_elevation_unless_the_transmitters_are_uneven():
+    upright = np.outer([0, 0.5, 1, 2.5, 3], [0, 0, 1])
+    view = {"azimuth_deg": [30, 150], "elevation_deg": [-60, 60]}
+    picker, given = chooser(upright, sizes=(3, 4), field_of_view=view), scene([(80, 5, 20)])
+    assert picker.evidence(given, Pair([0, 1, 2], [0, 1, 4, 6], "")) < 3
+    pair = picker.choose(given)
+    power, length = lobes(pair, (80, 5), [(80, el) for el in np.arange(-60, 60, 0.1)], tx=upright)
+    assert picker.evidence(given, pair) > 20
+    assert 100 * length * (1 - power[1:].max()) > 20
+
+
+def test_a_faint_target_gets_a_pair_with_fewer_gross_errors_at_nearly_the_least_bound(rng):
+    def gross_errors(pair):
+        """Of a search over all angles and folds, with no track to lean on."""
+        azimuths = np.arange(0, 180, 0.1)
+        grid = np.array([virtual(pair, azimuth) for azimuth in azimuths])
+        both = np.vstack([grid, grid * np.repeat([1, -1], 4)])
+        found = abs((4 * virtual(pair, 70) + noise(rng, 1000, 8)) @ both.conj().T).argmax(axis=1)
+        return np.mean((found >= len(grid)) | (abs(azimuths[found % len(grid)] - 70) > 1))
+
+    echo = [(70, 12)]
+    pair, least = chooser().choose(scene(echo)), min(PAIRS, key=lambda p: bounds(p, echo))
+    assert gross_errors(pair) < gross_errors(least) / 2
+    assert np.sqrt(bounds(pair, echo) / bounds(least, echo)) < 1.02
+
+
+@pytest.mark.parametrize("count", [4, 5])
+def test_the_firing_order_is_the_best_of_all(count):
+    tx, azimuths = line(count, 2), np.arange(0, 180, 0.5)[:, None]
+
+    def worst(order):
+        return lobes(Pair(list(order), [0, 1, 2, 3], ""), (90,), azimuths, tx=tx)[0][1:].max()
+
+    order = chooser(tx, line(4)).firing_order(range(count))
+    orders = [(0, *rest) for rest in itertools.permutations(range(1, count))]
+    assert worst(order) == approx(min(map(worst, orders)), abs=0.005)
+    assert worst(order) < 0.8 * worst(range(count))
+
+
+@pytest.mark.parametrize("look", [None, (1.5, 0.0)])
+@pytest.mark.parametrize(
+    "selector", ["auto", "exhaustive", "greedy", "random", "fixed", "any-array"]
+)
+def test_every_selector_obeys_both_switches_and_avoids_the_dead(selector, look):
+    switch = {"always_on": [3], "never_on": [0], "groups": [[6, 7]]}
+    picker = chooser(transmit={"switch": {"never_on": [3]}}, switch=switch, selector=selector)
+    given = scene([(70, 15), (100, 20)], jammers=[(40, 20)])
+    pair = picker.choose(given, Pair([0, 2], [1, 2, 3, 7], "before"), frozenset({7}), look)
+    assert len(set(pair.transmitters) & {0, 1, 2}) == len(pair.transmitters) == 2
+    assert len(set(pair.elements) & {1, 2, 4, 5}) == 2
+    assert {3, 6} < set(pair.elements)
+
+
+def test_a_pair_is_held_until_another_is_clearly_better():
+    picker = chooser()
+    pair = picker.choose(scene([(70, 20)]))
+    assert picker.choose(scene([(75, 20)]), pair) is pair
+    poor, given = Pair([0, 1], [0, 1, 2, 3], "before"), scene([(70, 50)])
+    better = picker.choose(given, poor)
+    assert better.gain_db == approx(
+        10 * np.log10(bounds(poor, [(70, 50)]) / bounds(better, [(70, 50)]))[0]
+    )
+
+
+def test_fixed_fires_in_the_order_given():
+    keys = {"selector": "fixed", "fixed_elements": [1, 2, 4, 7]}
+    pair = chooser(transmit={"fixed_elements": [3, 1]}, **keys).choose(scene([(70, 20)]))
+    assert (pair.transmitters, pair.elements) == ([3, 1], [1, 2, 4, 7])
+
+
+def test_beyond_quick_enumeration_the_network_proposes_and_loses_little(rng):
+    sides = {"tx": line(6, 6), "rx": line(12), "sizes": (3, 6)}
+    auto, exact, losses, selectors = (
+        chooser(**sides),
+        chooser(**sides, selector="exhaustive"),
+        [],
+        [],
+    )
+    for azimuth, jammer in rng.uniform(30, 150, (12, 2)):
+        given = scene([(azimuth, 45), (azimuth + 6, 45)], [0, 1], [0, 0], [(jammer, 20)])
+        pair = auto.choose(given)
+        losses.append(auto.cost_db(given, pair) - auto.cost_db(given, exact.choose(given)))
+        selectors.append(pair.selector)
+    assert np.mean(losses) < 0.1
+    assert selectors.count("any-array") > 6
+
+
+def test_selectors_that_cannot_serve_say_why():
+    with pytest.raises(ModelError, match="a cube has none"):
+        chooser(selector="uca20-k6-cnn")
+    with pytest.raises(ConfigError, match="pairs of transmitters and receivers"):
+        chooser(line(12, 16), line(32), (6, 16), selector="exhaustive")
