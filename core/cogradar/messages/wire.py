@@ -3,7 +3,6 @@
 import io
 import json
 import math
-import re
 from collections.abc import Callable, Sized
 from typing import IO, Any
 
@@ -12,28 +11,24 @@ import numpy as np
 
 from cogradar.errors import CogradarError, ScanError
 from cogradar.messages.arrays import MAX_ELEMENTS
-from cogradar.messages.scan import RAGGED, Scan, as_bytes
+from cogradar.messages.cubes import AXES, cube_as_bytes
+from cogradar.messages.long_json import MAX_VALUES, PIECE_BYTES, decode_long_json
+from cogradar.messages.scan import Scan, as_bytes
 
 JSON, MSGPACK, NPY = "application/json", "application/msgpack", "application/x-npy"
-MAX_JSON_BYTES = 4 * 2**20
-MAX_VALUES = 10_000
-"""In a JSON body, besides the samples. The largest config has about half as many."""
-_MOST_ITEMS = 500_000
-_MOST_LENGTHS = {"max_array_len": 2**16, "max_map_len": 2**8}
-
-# A call into a parser holds up every other thread, so none is given more than this at once.
-_PIECE_BYTES = 2**15
-_SAMPLES = re.compile(rb'"(?:iq|covariance)"\s{0,99}:\s{0,99}(?=(?:\[\s{0,99}){3})')
-_LAST_KEY = re.compile(rb'"(\w{1,40})"\s*$')
-_NOT_PUNCTUATION = bytes(set(range(256)) - set(b"[],"))
-_STAND_IN = {"\0": "samples"}
+MAX_JSON_BYTES = 16 * 2**20
+"""The largest measured manifold fits, with every digit."""
+MAX_ITEMS = 2**20
+"""In a MessagePack body, where a list counts as one more. The largest measured manifold fits."""
 
 
 def encode_msgpack(scan: Scan) -> bytes:
     fields = {key: value for key, value in vars(scan).items() if value is not None}
     if scan.look is not None:
         fields["look"] = scan.look.model_dump()
-    if not isinstance(samples := scan.samples, bytes):
+    if isinstance(scan.cube, np.ndarray):
+        fields["cube"], fields["sample_type"] = cube_as_bytes(scan.cube)
+    elif not isinstance(samples := scan.samples, bytes):
         # Bytes have no shape, so say how wide they are: a wrong one is then refused.
         fields.setdefault("snapshots", samples.shape[1])
         fields[scan.field] = as_bytes(samples)
@@ -43,10 +38,9 @@ def encode_msgpack(scan: Scan) -> bytes:
 
 def decode_msgpack(body: bytes) -> Any:
     try:
-        if len(body) <= _PIECE_BYTES:
+        if len(body) <= PIECE_BYTES:
             return msgpack.unpackb(body)
-        hook = _item_counter()
-        return msgpack.unpackb(body, list_hook=hook, object_hook=hook, **_MOST_LENGTHS)
+        return _unpack(body, MAX_ITEMS, max_array_len=2**17, max_map_len=2**8)
     except ScanError:
         raise
     except (ValueError, TypeError) as error:
@@ -54,69 +48,37 @@ def decode_msgpack(body: bytes) -> Any:
         raise ScanError(f"not one whole MessagePack map, perhaps cut short: {cause}") from None
 
 
-def _item_counter() -> Callable[[Sized], Sized]:
+def decode_flat_msgpack(body: bytes) -> Any:
+    """A few values around the samples' bytes, which cost one copy. None for any other body."""
+    limits = {"max_array_len": MAX_ELEMENTS, "max_map_len": 32, "max_str_len": 64}
+    try:
+        return _unpack(body, 4 * MAX_ELEMENTS, **limits)
+    except (ValueError, TypeError):
+        return None
+
+
+def _unpack(body: bytes, most_items: int, **limits: int) -> Any:
     """One byte can unpack into an object a hundred times its size, so count them as they come."""
     items = 0
 
     def count(container: Sized) -> Sized:
         nonlocal items
-        if (items := items + max(len(container), 2) + 1) > _MOST_ITEMS:
-            raise ScanError(f"more than {_MOST_ITEMS:,} separate values; send the samples as bytes")
+        if (items := items + max(len(container), 2) + 1) > most_items:
+            raise ScanError(f"more than {most_items:,} separate values; send the samples as bytes")
         return container
 
-    return count
+    return msgpack.unpackb(body, list_hook=count, object_hook=count, **limits)
 
 
 def decode_json(body: bytes, refusal: type[CogradarError] = ScanError) -> Any:
     if len(body) > MAX_JSON_BYTES:
         raise refusal(f"JSON may hold up to {MAX_JSON_BYTES // 2**20} MiB; send samples as bytes")
     try:
-        return json.loads(body) if len(body) <= MAX_VALUES else _decode_long_json(body, refusal)
+        return json.loads(body) if len(body) <= MAX_VALUES else decode_long_json(body, refusal)
     except CogradarError:
         raise
     except (ValueError, RecursionError) as error:
         raise refusal(f"not valid JSON: {error}") from None
-
-
-def _decode_long_json(body: bytes, refusal: type[CogradarError]) -> Any:
-    """The samples go straight into an array, and the rest is counted before it is parsed."""
-    samples = None
-    if found := _SAMPLES.search(body):
-        start = found.end()
-        stop = min(
-            at for at in (body.find(b'"', start), body.find(b"}", start), len(body)) if at > 0
-        )
-        stop = max(body.rfind(b"]", start, stop) + 1, start)
-        samples = _json_samples(body[start:stop])
-        body = body[:start] + json.dumps(_STAND_IN).encode() + body[stop:]
-    if sum(map(body.count, (b",", b"[", b"{"))) > MAX_VALUES:
-        head = b",".join(body.split(b",", MAX_VALUES)[:-1])
-        key = _LAST_KEY.search(head.rpartition(b":")[0][-100:])
-        raise refusal(
-            f"{key[1].decode() if key else 'the body'}: more than {MAX_VALUES:,} values; a list "
-            f"holds up to {MAX_ELEMENTS}, and samples are [[[re, im], …], …]"
-        )
-    return json.loads(
-        body,
-        object_hook=lambda keys: samples if keys == _STAND_IN else keys,
-        parse_int=lambda digits: int(digits),  # Long ones are slow, and a Python call yields.
-    )
-
-
-def _json_samples(text: bytes) -> np.ndarray:
-    """[[[re, im], …], …] as an array [rows, columns, 2]."""
-    marks = text.translate(None, _NOT_PUNCTUATION)
-    columns = max(marks.find(b"]]") // len(b"[,],"), 1)
-    row = b"[" + (b"[,]," * columns)[:-1] + b"],"
-    if marks != b"[" + (row * (len(marks) // len(row)))[:-1] + b"]":
-        raise ScanError(f"the samples' {RAGGED}")
-    pieces, start = [], 0
-    while start < len(text):
-        stop = text.find(b",", start + _PIECE_BYTES) % (len(text) + 1)
-        numbers = text[start:stop].replace(b"[", b" ").replace(b"]", b" ")
-        pieces.append(np.array(json.loads(b"[" + numbers + b"]", parse_int=float)))
-        start = stop + 1
-    return np.concatenate(pieces).reshape(-1, columns, 2)
 
 
 def read_npy_header(
@@ -137,13 +99,14 @@ def decode_npy(body: bytes) -> Any:
     if dtype.kind not in "iufc":
         raise ScanError(f"the .npy file holds {dtype}, not complex numbers")
     found, needed = len(body) - stream.tell(), math.prod(shape) * dtype.itemsize
-    if found != needed or min(shape, default=0) <= 0 or len(shape) > 3:
+    if found != needed or min(shape, default=0) <= 0 or len(shape) > 5:
         raise ScanError(
             f"the .npy header describes {needed} bytes of shape {shape}, and {found} follow; "
-            "the file is cut, or is not (elements, snapshots)"
+            f"the file is cut, or is neither (elements, snapshots) nor {AXES}"
         )
     values = np.frombuffer(body, dtype, offset=stream.tell())
-    return {"iq": values.reshape(shape, order="F" if fortran_order else "C")}
+    samples = values.reshape(shape, order="F" if fortran_order else "C")
+    return {"cube" if samples.ndim > 3 else "iq": samples}
 
 
 DECODERS: dict[str, Callable[[bytes], Any]] = {
