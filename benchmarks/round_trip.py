@@ -19,10 +19,10 @@ from echo import process, running_echo
 from threadpoolctl import threadpool_limits
 from websockets.sync.client import connect
 
-from cogradar import Radar
 from cogradar.messages import wire
 from cogradar_service.child import running_service
-from cogradar_simulator import FrontEnd, RadarClient, Scenario
+from cogradar_simulator import InProcess, RadarClient, Scenario
+from cogradar_simulator.frames import run_frames
 
 TARGETS = {
     ("ws", "doa"): 1.7,
@@ -30,17 +30,6 @@ TARGETS = {
     ("rest", "doa"): 1.5,
     ("rest", "beamform"): 1.5,
 }
-
-
-def frames_of(scenario):
-    """The run's frames, made ahead. The loop is deterministic, so the service commands the same."""
-    radar, front_end = Radar(scenario.radar), FrontEnd(scenario)
-    frames = []
-    for seq in range(scenario.scans):
-        scan, _ = front_end.scan(seq, radar.next.elements)
-        frames.append(wire.encode_msgpack(scan))
-        radar.step(scan)
-    return frames
 
 
 @contextmanager
@@ -76,7 +65,7 @@ def watch(url):
 
 
 def row(transport, scenario, echo_url, clients, blocks):
-    frames, runs = frames_of(scenario), [[], [], []]
+    frames, runs = list(run_frames(scenario, InProcess())), [[], [], []]
     route = {"ws": "/stream", "rest": "/scans"}[transport]
     for _ in range(blocks):
         runs[0] += round_trips_us(transport, echo_url, frames)

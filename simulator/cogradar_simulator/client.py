@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar
 
 import httpx
+import numpy as np
 from pydantic import BaseModel, ValidationError
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection
 
 from cogradar import Decision, RadarConfig, Scan
 from cogradar.messages import wire
-from cogradar.messages.decision import RadarState
+from cogradar.messages.decision import Command, RadarState
 from cogradar.messages.scan import ScanLike
 from cogradar_simulator.address import DEFAULT_URL, Address, ServiceError
 
@@ -68,13 +69,13 @@ class RadarClient:
         self._http = httpx.Client(timeout=timeout_s, trust_env=False, headers=self.address.headers)
         self._stream: ClientConnection | None = None
         self._config: RadarConfig | None = None
-        self._commanded: list[int] = []
+        self._commanded: Command | None = None
 
     def configure(self, config: RadarConfig | Mapping[str, Any]) -> RadarState:
         """Create the radar, or reset it."""
         body = RadarConfig.parse(config).model_dump_json()
         state = self._read(RadarState, self._request("PUT", "", body, wire.JSON))
-        self._config, self._commanded = state.config, state.next.elements
+        self._config, self._commanded = state.config, state.next
         return state
 
     def step(self, scan: ScanLike) -> Decision:
@@ -88,14 +89,12 @@ class RadarClient:
             decision = self._recover(scan, self._config, started)
         if scan.look is not None and self._config is not None:
             self._config = self._config.changed(task={"kind": "beamform", "look": scan.look})
-        self._commanded = decision.next.elements
+        self._commanded = decision.next
         return decision
 
     def _recover(self, scan: Scan, config: RadarConfig, started: float) -> Decision:
         """Send the scan again: a radar that did see it takes that for a retry."""
-        if scan.elements is None and scan.rows in (None, len(self._commanded)):
-            # A new radar would expect all of them.
-            scan = scan.model_copy(update={"elements": self._commanded})
+        scan = _named(scan, self._commanded) if self._commanded else scan
         deadline, forgotten = time.monotonic() + self._reconnect_s, False
         while True:
             try:
@@ -200,6 +199,20 @@ class RadarClient:
         cause = str(error) or type(error).__name__
         message = f"no answer from {self.address.url} ({cause}); is `cogradar serve` running there?"
         return ServiceError("unreachable", message)
+
+
+def _named(scan: Scan, command: Command) -> Scan:
+    """`scan`, with the antennas that it leaves to the last command. A new radar expects all."""
+    transmitters, elements = None, scan.rows if scan.cube is None else None
+    if isinstance(scan.cube, np.ndarray):
+        transmitters, elements = scan.cube.shape[1:3]
+    names = {}
+    if scan.elements is None and elements in (None, len(command.elements)):
+        names["elements"] = command.elements
+    fired = command.transmitters
+    if scan.transmitters is None and fired and transmitters in (None, len(fired)):
+        names["transmitters"] = fired
+    return scan.model_copy(update=names)
 
 
 @contextmanager

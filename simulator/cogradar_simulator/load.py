@@ -6,9 +6,9 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import httpx
-import msgpack
 import numpy as np
 from pydantic import Field
 from websockets.asyncio.client import connect
@@ -16,13 +16,11 @@ from websockets.exceptions import WebSocketException
 
 from cogradar.messages import wire
 from cogradar.messages.decision import Reply, Timing
-from cogradar.messages.scan import WIRE_SAMPLE
 from cogradar_simulator.address import Address
 from cogradar_simulator.client import Transport, borrowed_radar
-from cogradar_simulator.front_end import FrontEnd
+from cogradar_simulator.frames import Frames, repeated_run, still_scene
 from cogradar_simulator.scenario import Scenario
 
-_POOLED_SCANS = 64
 _PATIENCE_S = 10.0
 """How long after the end a radar may still wait for answers."""
 _STAGGERED_SCANS = 10
@@ -64,11 +62,16 @@ class Load:
     def run(self, url: str, token: str | None = None) -> LoadResult:
         self._samples, self._lost = {}, 0
         with ExitStack() as stack:
-            starts = []
-            for _ in range(self.radars):
-                client = stack.enter_context(borrowed_radar(None, url, token=token))
-                starts.append((client.address, client.configure(self.scenario.radar).next.elements))
-            elapsed_s = asyncio.run(self._drive(starts))
+            borrow = partial(borrowed_radar, None, url, token=token)
+            clients = [stack.enter_context(borrow()) for _ in range(self.radars)]
+            config = self.scenario.radar
+            frames = (
+                repeated_run(self.scenario, clients[0])
+                if config.waveform
+                else still_scene(self.scenario)
+            )
+            starts = [(each.address, each.configure(config).next.elements) for each in clients]
+            elapsed_s = asyncio.run(self._drive(starts, frames))
         deadline_s = 1 / self.rate_per_s if self.rate_per_s else self.scenario.radar.scan_period_s
         kinds = {"all": [row for rows in self._samples.values() for row in rows]} | self._samples
         return LoadResult(
@@ -81,27 +84,23 @@ class Load:
             latencies={kind: _summarise(rows, deadline_s) for kind, rows in kinds.items() if rows},
         )
 
-    async def _drive(self, starts: list[tuple[Address, list[int]]]) -> float:
-        """The scene is held still and made ahead, so that this process spends its time waiting."""
-        still = self.scenario.changed(radar=self.scenario.radar.changed(scan_period_s=1e-9))
-        front_end, rows = FrontEnd(still), list(range(len(still.radar.array.positions())))
-        pool = [
-            np.asarray(front_end.scan(n, rows)[0].iq, WIRE_SAMPLE) for n in range(_POOLED_SCANS)
-        ]
+    async def _drive(self, starts: list[tuple[Address, list[int]]], frames: Frames) -> float:
         begin = time.perf_counter() + 0.2 + 0.02 * self.radars
         # Real radars are not in step, so neither their scans nor their full scans coincide.
-        offsets = np.random.default_rng(still.seed).uniform(0, _STAGGERED_SCANS, self.radars)
+        offsets = np.random.default_rng(self.scenario.seed).uniform(
+            0, _STAGGERED_SCANS, self.radars
+        )
         offsets *= 1 / self.rate_per_s if self.rate_per_s else 0
         await asyncio.gather(
             *(
-                self._radar(*start, pool, begin + at)
+                self._radar(*start, frames, begin + at)
                 for start, at in zip(starts, offsets, strict=True)
             )
         )
         return max(time.perf_counter() - begin - offsets.max(), self.seconds)
 
     async def _radar(
-        self, address: Address, elements: list[int], pool: list[np.ndarray], begin: float
+        self, address: Address, elements: list[int], frames: Frames, begin: float
     ) -> None:
         rate, end, seq = self.rate_per_s, begin + self.seconds, 0
         planned = max(round(rate * self.seconds), 1) if rate else None
@@ -112,8 +111,7 @@ class Load:
             ):
                 await asyncio.sleep(begin - time.perf_counter())
                 while seq < planned if planned else time.perf_counter() < end:
-                    iq = pool[seq % len(pool)][elements].tobytes()
-                    frame = msgpack.packb({"seq": seq, "elements": elements, "iq": iq})
+                    frame = frames(seq, elements)
                     due = begin + seq / rate if rate else time.perf_counter()
                     if (wait_s := due - time.perf_counter()) > 0:
                         await asyncio.sleep(wait_s)

@@ -22,7 +22,7 @@ def serve(
     allow_host: Annotated[list[str] | None, setting("ALLOW_HOST", "A proxy's name.")] = None,
     max_radars: Annotated[int, setting("MAX_RADARS", "Held at once.", min=1)] = 256,
     max_connections: Annotated[int, setting("MAX_CONNECTIONS", "WebSockets.", min=1)] = 512,
-    max_message_mib: Annotated[int, setting("MAX_MESSAGE_MIB", "A body or frame.", min=1)] = 32,
+    max_message_mib: Annotated[int, setting("MAX_MESSAGE_MIB", "A body or frame.", min=1)] = 33,
     idle_s: Annotated[float, setting("IDLE_S", "Until a silent stream closes.", min=0.1)] = 300,
 ) -> None:
     """Run the service. A token file that does not exist is made, with a random token."""
@@ -47,7 +47,7 @@ def bench(
     seed: Seed = None,
     as_json: Json = False,
 ) -> None:
-    """Load a service with a scenario's radar and first scene, and print the latencies."""
+    """Load a service with a scenario's radar and scans, and print the latencies."""
     from cogradar_cli.benchmarking import run_bench
 
     run_bench(scenario, url, radars, rate, seconds, transport, token_file, seed, as_json)
