@@ -16,7 +16,7 @@ from cogradar_service.errors import Refusal, error_response
 from cogradar_service.guard import Guard
 from cogradar_service.pages import add_pages
 from cogradar_service.radars import Radars
-from cogradar_service.routes import router_for
+from cogradar_service.routes import add_scan_route, router_for
 from cogradar_service.schema import request_models
 from cogradar_service.settings import Settings
 from cogradar_service.streams import streams_for
@@ -52,6 +52,7 @@ def create_app(models: ModelStore | None = None, settings: Settings | None = Non
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
+    add_scan_route(app, radars)
     app.include_router(streams_for(radars))
     app.include_router(router_for(radars))
     add_pages(app)

@@ -1,6 +1,7 @@
 """Who may ask. It stands before every route, since CORS does not guard WebSockets."""
 
 import hmac
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -13,6 +14,7 @@ SUBPROTOCOL = "cogradar"
 """A browser cannot set a WebSocket's headers, so it offers this and "token.<hex>" as protocols.
 Unlike a query, they reach no log."""
 _PUBLIC = {"/", "/docs", "/openapi.json", "/healthz", "/readyz"}
+_REMEMBERED_CALLERS = 16
 
 
 class Guard:
@@ -20,6 +22,7 @@ class Guard:
         self._app, self._settings = app, settings
         self._allowed = {host.lower() for host in settings.allowed_hosts}
         self._streams = 0
+        self._foreign = lru_cache(_REMEMBERED_CALLERS)(self._judge_caller)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
@@ -33,23 +36,27 @@ class Guard:
 
     def _refusal(self, scope: Scope) -> Refusal | None:
         headers, settings = Headers(scope=scope), self._settings
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
-        try:
-            name, source = urlsplit(f"//{host}").hostname or "", urlsplit(origin or "")
-        except ValueError:
-            return Refusal(400, "bad_header", "the Host or Origin header is malformed")
-        # Any web page can point a name of its own at 127.0.0.1, or open a socket to it.
-        if is_loopback(settings.host) and not (is_loopback(name) or name in self._allowed):
-            advice = "use 127.0.0.1, or start the service with --allow-host"
-            return Refusal(403, "forbidden_host", f"Host: {host!r:.80} is not loopback; {advice}")
-        if origin and source.netloc.lower() != host and source.hostname not in self._allowed:
-            return Refusal(403, "forbidden_origin", "Origin: other sites' pages may not call this")
+        if refusal := self._foreign(headers.get("host", "").lower(), headers.get("origin")):
+            return refusal
         public = scope["path"] in _PUBLIC or scope["path"].startswith("/static/")
         if settings.token and not public and not _carries(settings.token, headers, scope):
             return Refusal(401, "unauthorized", "send the service's token: set COGRADAR_TOKEN")
         if scope["type"] == "websocket" and self._streams >= settings.max_connections:
             message = f"the service holds its limit of {settings.max_connections} streams"
             return Refusal(429, "too_many_connections", message)
+        return None
+
+    def _judge_caller(self, host: str, origin: str | None) -> Refusal | None:
+        try:
+            name, source = urlsplit(f"//{host}").hostname or "", urlsplit(origin or "")
+        except ValueError:
+            return Refusal(400, "bad_header", "the Host or Origin header is malformed")
+        # Any web page can point a name of its own at 127.0.0.1, or open a socket to it.
+        if is_loopback(self._settings.host) and not (is_loopback(name) or name in self._allowed):
+            advice = "use 127.0.0.1, or start the service with --allow-host"
+            return Refusal(403, "forbidden_host", f"Host: {host!r:.80} is not loopback; {advice}")
+        if origin and source.netloc.lower() != host and source.hostname not in self._allowed:
+            return Refusal(403, "forbidden_origin", "Origin: other sites' pages may not call this")
         return None
 
 

@@ -5,11 +5,12 @@ import bisect
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 Result = TypeVar("Result")
 QUICK_S = 0.005
-"""Work that is expected to take less may run on the event loop: a thread would cost more."""
+"""How long one piece of work may hold the event loop."""
 _LONGEST_S = (QUICK_S, 0.05, 0.5)
 _QUICK_WORKERS = 4
 
@@ -20,7 +21,26 @@ class Lanes:
     def __init__(self) -> None:
         workers = [_QUICK_WORKERS] + [max((os.cpu_count() or 1) // 2, 1)] * len(_LONGEST_S)
         self._pools = [ThreadPoolExecutor(count, "cogradar") for count in workers]
+        self._overdue = 0
 
     async def run(self, expected_s: float, work: Callable[[], Result]) -> Result:
         pool = self._pools[bisect.bisect_left(_LONGEST_S, expected_s)]
         return await asyncio.get_running_loop().run_in_executor(pool, work)
+
+    async def run_ahead(self, work: Callable[[], Result]) -> Result:
+        """For work that is nearly always quick, and now and then is not.
+
+        The event loop stands still for it, so that it has the interpreter to itself. If it is not
+        done in `QUICK_S`, the loop goes on beside it.
+        """
+        future = self._pools[0].submit(work)
+        if self._overdue < _QUICK_WORKERS:
+            with suppress(TimeoutError):
+                future.exception(QUICK_S)
+        if future.done():
+            return future.result()
+        self._overdue += 1
+        try:
+            return await asyncio.wrap_future(future)
+        finally:
+            self._overdue -= 1

@@ -1,10 +1,11 @@
 """The REST routes. The core checks their bodies, so that both transports refuse alike."""
 
 import asyncio
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
@@ -13,46 +14,36 @@ from cogradar.messages import wire
 from cogradar.messages.decision import RadarState
 from cogradar.selection.cards import Card
 from cogradar_service import schema
+from cogradar_service.decoding import Decoder
 from cogradar_service.errors import Refusal
 from cogradar_service.lanes import QUICK_S
-from cogradar_service.radars import Decoder, Radars
+from cogradar_service.radars import Radars
 from cogradar_service.schema import RadarName, errors
+from cogradar_service.settings import Settings
 
 _ANALYSIS_DECODERS = {kind: decode for kind, decode in wire.DECODERS.items() if kind != wire.NPY}
 _JOINED_INLINE_BYTES = 2**22
+_RADAR, _BAD_BODY = "/v1/radars/{name}", errors(404, 408, 413, 415, 422)
 
 
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
-def router_for(radars: Radars) -> APIRouter:
-    router = APIRouter(responses=errors(401, 403))
-    radar_path, bad_body = "/v1/radars/{name}", errors(404, 408, 413, 415, 422)
+class _DirectRoute(APIRoute):
+    """Its signature serves the schema alone: solving it at each request takes as long as a step."""
 
-    @router.put(radar_path, responses=bad_body | errors(409), openapi_extra=schema.CONFIG_BODY)
-    async def put_radar(name: RadarName, request: Request) -> RadarState:
-        """Create a radar, or reset it. `next` says what the front end should run first."""
-        return await radars.put(name, await _body(request, radars))
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def handle(request: Request) -> Response:
+            response: Response = await self.endpoint(request.path_params["name"], request)
+            return response
 
-    @router.get("/v1/radars", response_model=list[RadarState])
-    async def list_radars() -> Response:
-        return Response(await radars.states(), media_type=wire.JSON)
+        return handle
 
-    @router.get(radar_path, responses=errors(404, 422))
-    async def show_radar(name: RadarName) -> RadarState:
-        return radars.state(name)
 
-    @router.delete(radar_path, status_code=204, responses=errors(404, 422))
-    async def delete_radar(name: RadarName) -> None:
-        radars.delete(name)
+def add_scan_route(app: FastAPI, radars: Radars) -> None:
+    """Call it first, since routes are tried in order."""
 
-    @router.post(
-        f"{radar_path}/scans",
-        response_model=Decision,
-        responses=bad_body,
-        openapi_extra=schema.SCAN_BODY,
-    )
     async def post_scan(name: RadarName, request: Request) -> Response:
         """One scan in, one decision out.
 
@@ -63,7 +54,38 @@ def router_for(radars: Radars) -> APIRouter:
         decision = await radars.step(name, await _body(request, radars), decode)
         return Response(decision, media_type=wire.JSON)
 
-    @router.post("/v1/analyze", responses=bad_body, openapi_extra=schema.ANALYSIS_BODY)
+    app.router.add_api_route(
+        f"{_RADAR}/scans",
+        post_scan,
+        methods=["POST"],
+        response_model=Decision,
+        responses=errors(401, 403) | _BAD_BODY,
+        openapi_extra=schema.SCAN_BODY,
+        route_class_override=_DirectRoute,
+    )
+
+
+def router_for(radars: Radars) -> APIRouter:
+    router = APIRouter(responses=errors(401, 403))
+
+    @router.put(_RADAR, responses=_BAD_BODY | errors(409), openapi_extra=schema.CONFIG_BODY)
+    async def put_radar(name: RadarName, request: Request) -> RadarState:
+        """Create a radar, or reset it. `next` says what the front end should run first."""
+        return await radars.put(name, await _body(request, radars))
+
+    @router.get("/v1/radars", response_model=list[RadarState])
+    async def list_radars() -> Response:
+        return Response(await radars.states(), media_type=wire.JSON)
+
+    @router.get(_RADAR, responses=errors(404, 422))
+    async def show_radar(name: RadarName) -> RadarState:
+        return radars.state(name)
+
+    @router.delete(_RADAR, status_code=204, responses=errors(404, 422))
+    async def delete_radar(name: RadarName) -> None:
+        radars.delete(name)
+
+    @router.post("/v1/analyze", responses=_BAD_BODY, openapi_extra=schema.ANALYSIS_BODY)
     async def analyze(request: Request) -> Decision:
         """One decision with no state kept. `next` holds the chosen elements and their weights."""
         decode = _decoder(request, _ANALYSIS_DECODERS)
@@ -105,18 +127,22 @@ def _decoder(request: Request, decoders: Mapping[str, Decoder]) -> Decoder:
 
 async def _body(request: Request, radars: Radars) -> bytes:
     settings = radars.settings
-    too_large = Refusal(413, "too_large", f"a body may hold up to {settings.max_message_mib} MiB")
     if int(request.headers.get("content-length", 0)) > settings.max_message_bytes:
-        raise too_large
+        raise _too_large(settings)
     chunks, size, wait_s = [], 0, settings.request_wait_s
     try:
         async with asyncio.timeout(wait_s):
             async for chunk in request.stream():
                 chunks.append(chunk)
                 if (size := size + len(chunk)) > settings.max_message_bytes:
-                    raise too_large
+                    raise _too_large(settings)
     except TimeoutError:
         raise Refusal(408, "timeout", f"the body did not arrive within {wait_s:g} s") from None
     if size < _JOINED_INLINE_BYTES:
         return b"".join(chunks)
     return await radars.lanes.run(QUICK_S, lambda: b"".join(chunks))
+
+
+def _too_large(settings: Settings) -> Refusal:
+    limit = f"a body may hold up to {settings.max_message_mib} MiB (--max-message-mib)"
+    return Refusal(413, "too_large", f"{limit}; a cube takes half the room as int16")

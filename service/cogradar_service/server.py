@@ -34,6 +34,9 @@ def uvicorn_config(app: FastAPI, settings: Settings) -> uvicorn.Config:
     return uvicorn.Config(
         app,
         log_level="warning",
+        access_log=False,
+        proxy_headers=False,  # Nothing reads the client's address.
+        server_header=False,
         http=limited_protocol(settings.request_wait_s),
         ws_max_size=settings.max_message_bytes,
         ws_per_message_deflate=False,  # Samples are noise-like: it costs time and saves nothing.

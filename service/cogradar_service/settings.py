@@ -18,7 +18,8 @@ class Settings:
     """Names besides loopback's own that a proxy in front of a loopback service may pass on."""
     max_radars: int = 256
     max_connections: int = 512
-    max_message_mib: int = 32
+    max_message_mib: int = 33
+    """The largest cube fits as int16, with the scan's other fields."""
     idle_s: float = 300.0
 
     def __post_init__(self) -> None:

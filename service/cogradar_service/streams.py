@@ -15,6 +15,7 @@ from cogradar import CogradarError
 from cogradar.messages import wire
 from cogradar_service.errors import Refusal, error_json
 from cogradar_service.guard import SUBPROTOCOL
+from cogradar_service.lanes import QUICK_S
 from cogradar_service.radars import Radars
 from cogradar_service.watch import Watcher
 
@@ -49,7 +50,7 @@ def streams_for(radars: Radars) -> APIRouter:
     @router.websocket("/stream")
     async def stream(name: str, socket: WebSocket) -> None:
         idle_s, answered_at = radars.settings.idle_s, time.monotonic()
-        busy = False
+        busy, yielded_at = False, answered_at
 
         async def close_when_idle() -> None:
             while (left_s := answered_at + idle_s - time.monotonic()) > 0 or busy:
@@ -65,6 +66,9 @@ def streams_for(radars: Radars) -> APIRouter:
                     {"type": "websocket.send", "text": await _answer(radars, name, frame)}
                 )
                 busy, answered_at = False, time.monotonic()
+                if answered_at > yielded_at + QUICK_S:  # Frames that are queued never wait.
+                    await asyncio.sleep(0)
+                    yielded_at = time.monotonic()
 
     @router.websocket("/watch")
     async def watch(name: str, socket: WebSocket) -> None:

@@ -99,7 +99,7 @@ def test_nginx_spools_no_scan_refuses_a_huge_one_and_follows_a_replica_that_move
             assert azimuths(decision) == [approx(108, abs=0.1)]
             assert "temporary file" not in (tmp_path / "log").read_text()
             with pytest.raises(ServiceError) as refusal:
-                client.step({"iq": bytes(33 * 2**20)})
+                client.step({"iq": bytes(34 * 2**20)})
             assert refusal.value.code == "too_large"
         first.kill()
         with serving("--host", "127.0.0.2", port=httpx.URL(first.url).port):

@@ -86,7 +86,8 @@ def test_a_scenario_through_the_service_matches_one_in_process(url, transport):
         (b'{"\\ud800": 1}', "application/json", 422, ""),
         (b"[" * 9000, "application/json", 422, "not valid JSON"),
         (b"[" * 100_000, "application/json", 422, "more than 10,000 values"),
-        (b" " * 5_000_000, "application/json", 422, "send samples as bytes"),
+        (b" " * 5_000_000, "application/json", 422, "1 MiB besides samples"),
+        (b" " * 17_000_000, "application/json", 422, "send samples as bytes"),
         (
             msgpack.packb({"iq": [[[]] * 60_000] * 20}),
             "application/msgpack",
@@ -95,7 +96,7 @@ def test_a_scenario_through_the_service_matches_one_in_process(url, transport):
         ),
         (FRAME, "text/plain", 415, "Content-Type"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_request_names_its_cause_and_changes_nothing(http, body, kind, status, cause):
     reply = post(http, body, kind)

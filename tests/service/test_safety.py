@@ -19,7 +19,7 @@ from websockets.sync.client import connect
 from cogradar import ConfigError, Radar, Scan
 from cogradar_service.app import create_app
 from cogradar_service.connections import MAX_HEADER_BYTES
-from cogradar_service.costs import StepCost
+from cogradar_service.costs import Place, StepCost
 from cogradar_service.lanes import Lanes
 from cogradar_service.server import uvicorn_config
 from cogradar_service.settings import Settings
@@ -197,15 +197,28 @@ def test_a_scan_is_costed_by_the_rows_that_were_sent_and_by_how_long_the_last_to
     wide = StepCost(Radar(ULA | {"array": {"kind": "ula", "elements": 512}}))
     few, every = (Scan.parse({"iq": bytes(80 * rows), "snapshots": 10}) for rows in (6, 512))
     assert wide.expected_s(every) > 50 * wide.expected_s(few)
-    assert not wide.is_quick(every)
-    assert not wide.is_quick(Scan.parse({"iq": bytes(80 * 512)}))
+    assert wide.place(every) is wide.place(Scan.parse({"iq": bytes(80 * 512)})) is Place.LANE
     small = StepCost(Radar(ULA))
-    assert small.is_quick(few)
+    assert small.place(few) is Place.LOOP
+    assert small.place(Scan.parse({"iq": bytes(80 * 12)})) is Place.AHEAD
     small.learn(few, 0.3)
     assert small.expected_s(few) == pytest.approx(0.3)
     for _ in range(101):
         small.learn(few, 1e-4)
-    assert small.is_quick(few)
+    assert small.place(few) is Place.LOOP
+
+
+def test_the_loop_stands_still_for_quick_work_and_goes_on_beside_slow_work(monkeypatch):
+    async def race(wait_s, work):
+        monkeypatch.setattr("cogradar_service.lanes.QUICK_S", wait_s)
+        loop_ran = threading.Event()
+        asyncio.get_running_loop().call_soon(loop_ran.set)
+        return await Lanes().run_ahead(lambda: work(loop_ran))
+
+    assert not asyncio.run(race(30, lambda loop_ran: loop_ran.wait(0.05)))
+    assert asyncio.run(race(0.005, lambda loop_ran: loop_ran.wait(30)))
+    with pytest.raises(ZeroDivisionError):
+        asyncio.run(race(30, lambda _: 1 / 0))
 
 
 def test_small_work_does_not_queue_behind_large_work():
