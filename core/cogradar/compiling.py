@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -38,8 +39,7 @@ def compilable(function: Function) -> Function:
 
 @cache
 def _sources(module: str) -> frozenset[str]:
-    """The text of a module, and of all in this package that it imports, however indirectly."""
-    path = Path(__file__).parents[1].joinpath(*module.split(".")).with_suffix(".py")
-    text = path.read_text(encoding="utf-8")
-    imported = re.findall(r"^from (cogradar\.\S+) import", text, re.MULTILINE)
+    """The text of a module, and of all in these packages that it imports, however indirectly."""
+    text = Path(str(import_module(module).__file__)).read_text(encoding="utf-8")
+    imported = re.findall(r"^from (cogradar\w*\.\S+) import", text, re.MULTILINE)
     return frozenset([text]).union(*map(_sources, imported))

@@ -2,13 +2,15 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from cogradar.messages.document import Document
+from cogradar.messages.elements import CosElement, Element, Facing, MeasuredElement
 from cogradar.physics import geometry
+from cogradar.physics.sampling import check_table
 from cogradar.types import FloatArray
 
 MAX_ELEMENTS = 512
@@ -23,11 +25,10 @@ Point = Annotated[list[Coordinate], Field(min_length=2, max_length=3)]
 Points = Annotated[list[Point], Field(min_length=2, max_length=MAX_ELEMENTS)]
 
 
-def _unless_given(description: str, most: float) -> Any:
+def _unless_given(description: str, most: float | None = None) -> Any:
     """Left out of a stored config unless it is set, so that finished runs keep their keys."""
-    return Field(
-        None, gt=0, le=most, description=description, exclude_if=lambda value: value is None
-    )
+    limits: dict[str, Any] = {"gt": 0, "le": most} if most else {}
+    return Field(None, description=description, exclude_if=lambda value: value is None, **limits)
 
 
 class _Array(Document):
@@ -37,9 +38,39 @@ class _Array(Document):
         description="[re, im] for each element; it multiplies that element's samples.",
     )
 
+    element: Element | None = _unless_given("The elements' pattern; by default isotropic.")
+    facing: Facing | None = _unless_given(
+        "Of `cos` elements: `outward` from the array's centre, one vector [x, y, z], or one for "
+        "each element. By default +y for a ULA, outward for a UCA, and +z for a grid."
+    )
+    usual_facing: ClassVar[Literal["outward"] | list[float] | None] = None
+
     @abstractmethod
     def positions(self) -> FloatArray:
         """[M, 3], in wavelengths."""
+
+    def normals(self) -> FloatArray | None:
+        """[M, 3]: the unit vector that each element faces along, if they are `cos` elements."""
+        if not isinstance(self.element, CosElement):
+            return None
+        positions, facing = self.positions(), self.facing or self.usual_facing
+        if facing is None:
+            raise ValueError('cos elements need facing: "outward", a vector, or one for each')
+        if facing == "outward":
+            vectors = positions - positions.mean(axis=0)
+        else:
+            each: list[Any] = facing if isinstance(facing[0], list) else [facing] * len(positions)
+            vectors = np.array([[*vector, 0.0][:3] for vector in each])
+        if len(vectors) != len(positions):
+            raise ValueError(f"facing has {len(vectors)} vectors for {len(positions)} elements")
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        if facing == "outward" and lengths.min() < 1e-9:
+            raise ValueError(
+                f"facing: element {lengths.argmin()} is at the centre, where nothing is outward; "
+                "give a vector for each element"
+            )
+        normals: FloatArray = vectors / lengths
+        return normals
 
     @model_validator(mode="after")
     def _check_elements(self) -> Self:
@@ -54,6 +85,12 @@ class _Array(Document):
             for element, factor in enumerate(self.calibration):
                 if not 1e-12 < math.hypot(*factor) < 1e12:
                     raise ValueError(f"calibration[{element}] must be of size 1e-12 to 1e12")
+        if self.normals() is None and self.facing is not None:
+            raise ValueError('facing is for "element": {"kind": "cos"}; other elements have none')
+        if isinstance(self.element, MeasuredElement):
+            if (rows := self.element.response.shape[0]) != len(positions):
+                raise ValueError(f"element.response has {rows} rows for {len(positions)} elements")
+            check_table(self.element.table(), positions)
         return self
 
 
@@ -89,6 +126,7 @@ class LinearArray(_Regular):
     kind: Literal["ula"]
     elements: Count
     spacing_wavelengths: Spacing = 0.5
+    usual_facing: ClassVar = [0.0, 1.0, 0.0]
 
     def positions(self) -> FloatArray:
         return geometry.linear(self.elements, self.spacing_wavelengths)
@@ -101,6 +139,7 @@ class CircularArray(_Regular):
     elements: Count
     spacing_wavelengths: Spacing = Field(0.5, description="Between neighbours, in a straight line.")
     radius_m: float | None = _unless_given("Instead of a spacing.", 1e9)
+    usual_facing: ClassVar = "outward"
 
     def _metres_apart(self) -> float | None:
         if self.radius_m is None:
@@ -118,6 +157,7 @@ class _Grid(_Regular):
     rows: Side | None = Field(None, description="Along y.")
     columns: Side | None = Field(None, description="Along x.")
     spacing_wavelengths: Spacing = 0.5
+    usual_facing: ClassVar = [0.0, 0.0, 1.0]
 
     @property
     def sides(self) -> tuple[int, int]:
