@@ -15,6 +15,7 @@ from cogradar_training.labels import cover, majority_bins, merge_bins
 from cogradar_training.recipe import BUILT_IN, AnyArrayRecipe, Recipe, load_recipe
 from cogradar_training.resnet import resnet_50
 from cogradar_training.train import train
+from cogradar_training.wishart import sample_covariances
 from scenes import azimuths, custom, line, noise, one_source_bound_deg, ring, samples
 
 RADAR = {"array": {"kind": "uca", "elements": 6}, "subarray_size": 2, "task": {"kind": "doa"}}
@@ -164,3 +165,16 @@ def test_each_shipped_model_was_made_by_its_built_in_recipe(name):
 def test_a_bad_recipe_names_its_cause(changes, cause):
     with pytest.raises(ConfigError, match=cause):
         TINY.changed(**changes)
+
+
+@pytest.mark.parametrize("snapshots", [1, 3, 40])
+def test_drawn_covariances_scatter_as_those_of_snapshots_do(rng, snapshots):
+    vectors, powers = noise(rng, 4, 2), np.array([3.0, 0.5])
+    true = vectors * powers @ vectors.conj().T + np.eye(4)
+    drawn = sample_covariances(
+        np.tile(vectors, (20_000, 1, 1)), np.tile(powers, (20_000, 1)), snapshots, rng
+    )
+    scale = np.sqrt(np.outer(true.diagonal(), true.diagonal()).real / snapshots)
+    assert abs((drawn.mean(axis=0) - true) / scale).max() < 0.03
+    np.testing.assert_allclose(drawn.std(axis=0), scale, rtol=0.04)
+    assert np.linalg.matrix_rank(drawn[0]) == min(snapshots, 4)

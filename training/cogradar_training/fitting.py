@@ -121,8 +121,7 @@ def _accuracy(network: nn.Module, data: DataSet, indices: IndexArray) -> float:
 
 
 def _for_training(network: nn.Module) -> nn.Module:
-    network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return network.train()
+    return network.to(device()).train()
 
 
 def _for_export(network: nn.Module) -> None:

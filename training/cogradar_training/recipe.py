@@ -1,8 +1,9 @@
 """A recipe: all that it takes to train one model again."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
@@ -71,6 +72,9 @@ class _Recipe(Document):
     version: Literal[1] = 1
     name: Name | None = Field(None, description="By default, the file's name.")
     seed: int = Field(0, ge=0, lt=2**63)
+    module: str | None = Field(
+        None, description="On a card: the user's own network, which `train_network` was given."
+    )
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
@@ -84,6 +88,13 @@ class _Recipe(Document):
         if self.name and self.name.lower() in (*SELECTORS, "full", "search", "sweep"):
             raise ValueError(f"name: {self.name} is a built-in selector; choose another")
         return self
+
+    def for_card(self) -> dict[str, Any]:
+        """Without the keys that describe a built-in network, if that is not what trained."""
+        unused = {"width", "blocks"} if isinstance(self, AnyArrayRecipe) else {"network"}
+        return self.model_dump(
+            mode="json", exclude_none=True, exclude=unused if self.module else None
+        )
 
 
 class AnyArrayRecipe(_Recipe):
@@ -151,7 +162,11 @@ class _Network(Document):
     network: object = None
 
 
-def load_recipe(name: str | Path) -> Recipe | AnyArrayRecipe:
-    """A recipe of either kind."""
+def load_recipe(name: str | Path | Mapping[str, Any]) -> Recipe | AnyArrayRecipe:
+    """A recipe of either kind: a built-in one, a TOML file, or the keys of such a file."""
+    if isinstance(name, Mapping):
+        return (AnyArrayRecipe if _Network.parse(name).network == "any-array" else Recipe).parse(
+            name
+        )
     any_array = _Network.from_file(Recipe.find(name, BUILT_IN)).network == "any-array"
     return AnyArrayRecipe.load(name) if any_array else Recipe.load(name)

@@ -8,14 +8,14 @@ import numpy as np
 from cogradar import RadarConfig
 from cogradar.loop.tasks import task_for
 from cogradar.messages.config import BeamformTask
-from cogradar.physics.signals import complex_normal, model_covariance, receive, sample_covariance
+from cogradar.physics.signals import model_covariance
 from cogradar.physics.view import View
 from cogradar.selection.cards import SceneRange
 from cogradar.selection.criteria import Criterion
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 from cogradar_training.bayesian import BOUNDS, BayesianCriterion
+from cogradar_training.wishart import sample_covariances
 
-_SAMPLES_AT_ONCE = 2_000_000
 _EXACT_WITHIN_DB = 1.0
 """More than any class's tolerance."""
 
@@ -105,14 +105,7 @@ class World:
 
     def covariances(self, scenes: Scenes, rng: np.random.Generator) -> ComplexArray:
         """The sample covariance [B, M, M] of one full scan of each scene."""
+        vectors = self.view.steering(scenes.directions)
         if self.ranges.exact:
-            return model_covariance(self.view.steering(scenes.directions), scenes.snr)
-        snapshots, pieces = self.ranges.snapshots, []
-        step = max(_SAMPLES_AT_ONCE // (snapshots * len(self.view.positions)), 1)
-        for start in range(0, len(scenes), step):
-            piece = scenes[start : start + step]
-            waveforms = complex_normal(rng, (*piece.snr.shape, snapshots))
-            waveforms *= np.sqrt(piece.snr)[..., None]
-            samples = receive(self.view.steering(piece.directions), waveforms, rng)
-            pieces.append(sample_covariance(samples))
-        return np.concatenate(pieces)
+            return model_covariance(vectors, scenes.snr)
+        return sample_covariances(vectors, scenes.snr, self.ranges.snapshots, rng)

@@ -19,15 +19,19 @@ from cogradar_training.fitting import fit_folds, fit_fresh
 from cogradar_training.labels import ENUMERATED_SUBARRAYS
 from cogradar_training.model_files import ModelFiles
 from cogradar_training.networks import NETWORKS
+from cogradar_training.own import OwnNetwork, built, naming
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import Recipe
 from cogradar_training.recorded import RecordedCourse
+
+_FREE_AXES = {"planes": {0: "batch"}}
 
 
 def train(
     recipe: Recipe,
     out: Path,
     *,
+    own: OwnNetwork | None = None,
     recording: Recording | None = None,
     replace: bool = False,
     inputs: Iterable[Path] = (),
@@ -35,24 +39,30 @@ def train(
 ) -> ClassifierCard:
     """Label, train, export, check and score; then write NAME.onnx and NAME.json into `out`."""
     name, radar = recipe.name or "model", recipe.radar
+    recipe = naming(recipe, own)
     files = ModelFiles(out, name, replace, inputs)
     course = (
         Course(recipe, track) if recording is None else RecordedCourse(recipe, recording, track)
     )
     world, table, schedule = course.world, course.table, recipe.training
     training_rng, test_rng = np.random.default_rng(recipe.seed).spawn(2)
+    probes = world.draw(64, test_rng)
+    planes = {"planes": covariance_planes(world.covariances(probes, test_rng))}
     with torch.random.fork_rng():
         torch.manual_seed(recipe.seed)
-        network = NETWORKS[recipe.network](world.switch.elements, len(table.subarrays))
+        sizes = world.switch.elements, len(table.subarrays)
+        if own is None:
+            network = NETWORKS[recipe.network](*sizes)
+            network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        else:
+            network = built(own, sizes, planes, _FREE_AXES, sizes[1:])
         if (data := course.data_set()) is not None:
             accuracy = fit_folds(network, data, schedule, training_rng, track)
         else:
             accuracy = None
             fit_fresh(network, world, table, schedule, training_rng, track)
 
-    probes = world.draw(64, test_rng)
-    planes = {"planes": covariance_planes(world.covariances(probes, test_rng))}
-    onnx = to_onnx(network, planes, {"planes": {0: "batch"}})
+    onnx = to_onnx(network, planes, _FREE_AXES)
     error = export_error(network, Network(onnx), planes)
     served = Network(onnx := quantised(onnx) if recipe.quantise else onnx)
     exact = is_enumerable(world.criterion(probes[0]), world.switch, ENUMERATED_SUBARRAYS)
@@ -67,7 +77,7 @@ def train(
         scenes=recipe.scenes,
         feature_version=FEATURE_VERSION,
         classes=table.subarrays.tolist(),
-        recipe=recipe.model_dump(mode="json", exclude_none=True),
+        recipe=recipe.for_card(),
         seed=recipe.seed,
         reference="exhaustive" if exact else "greedy",
         scores=course.scores(served, test_rng),

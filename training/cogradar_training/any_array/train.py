@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 
 from cogradar.messages.switch import Switch
 from cogradar.physics import geometry
 from cogradar.physics.manifold import phase_slopes, steering
 from cogradar.selection.cards import AnyArrayCard, Score
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
-from cogradar.selection.features import FEATURE_VERSION, element_graph
+from cogradar.selection.features import FEATURE_VERSION, NODE_FEATURES, element_graph
 from cogradar.selection.networks import element_proposals
 from cogradar.selection.search import exhaustive
 from cogradar.selection.store import Network
@@ -22,6 +23,7 @@ from cogradar_training.any_array.network import ElementNetwork
 from cogradar_training.any_array.problems import ELEMENTS
 from cogradar_training.export import export_error, to_onnx
 from cogradar_training.model_files import ModelFiles
+from cogradar_training.own import OwnNetwork, built, naming
 from cogradar_training.progress import Track, silently
 from cogradar_training.recipe import AnyArrayRecipe
 from cogradar_training.scoring import summarise
@@ -38,21 +40,29 @@ def train_any_array(
     recipe: AnyArrayRecipe,
     out: Path,
     *,
+    own: OwnNetwork | None = None,
     replace: bool = False,
     inputs: Iterable[Path] = (),
     track: Track = silently,
 ) -> AnyArrayCard:
     name = recipe.name or recipe.network
+    recipe = naming(recipe, own)
     files = ModelFiles(out, name, replace, inputs)
     training_rng, test_rng = np.random.default_rng(recipe.seed).spawn(2)
-    with torch.random.fork_rng():
-        torch.manual_seed(recipe.seed)
-        network = ElementNetwork(recipe.width, recipe.blocks, recipe.heads)
-        fit(network, recipe.steps, recipe.learning_rate, training_rng, track)
 
     def probes(elements: int) -> dict[str, np.ndarray]:
         criterion = _scenes(geometry.circular(elements), "beamform", (3, 3), test_rng)
         return element_graph(criterion, Switch.wired(elements, 5), test_rng)
+
+    with torch.random.fork_rng():
+        torch.manual_seed(recipe.seed)
+        network: nn.Module
+        if own is None:
+            network = ElementNetwork(recipe.width, recipe.blocks, recipe.heads)
+        else:
+            sizes = NODE_FEATURES, recipe.heads
+            network = built(own, sizes, probes(9), _FREE_AXES, (recipe.heads, 9))
+        fit(network, recipe.steps, recipe.learning_rate, training_rng, track)
 
     onnx = to_onnx(network, probes(9), _FREE_AXES)
     served = Network(onnx)
@@ -62,7 +72,7 @@ def train_any_array(
         elements=ELEMENTS,
         heads=recipe.heads,
         feature_version=FEATURE_VERSION,
-        recipe=recipe.model_dump(mode="json", exclude_none=True),
+        recipe=recipe.for_card(),
         seed=recipe.seed,
         export_error=export_error(network, served, probes(31)),
         reference="exhaustive",
