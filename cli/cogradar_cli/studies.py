@@ -1,15 +1,12 @@
 """`sweep`."""
 
 import json
-from contextlib import closing
+from collections.abc import Iterator
 from pathlib import Path
 
 from cogradar_cli.terminal import err, out, print_rows, track
-from cogradar_simulator.studies.results import Results
-from cogradar_simulator.studies.study import AXES, Study
-from cogradar_simulator.studies.workers import locally, on_cluster
-
-_SHOWN = (*AXES, "rmse_deg", "bound_deg", "sinr_loss_db", "full_scan_percent")
+from cogradar_simulator import study
+from cogradar_simulator.studies.plan import Study
 
 
 def run_study(
@@ -17,25 +14,35 @@ def run_study(
     folder: Path | None,
     workers: int | None,
     scheduler: str | None,
-    replace: bool,
+    force: bool,
     models: list[Path],
     seed: int | None,
     as_json: bool,
 ) -> None:
-    study = Study.from_file(file)
-    study = study if seed is None else study.changed(seed=seed)
-    runs = study.runs(file.parent, tuple(each.resolve() for each in models))
-    results = Results(folder := folder or Path(f"{file.stem}-results"), runs, replace)
-    waiting = list({run.key: run for run in runs if not results.figures(run)}.values())
-    err.print(f"{len(runs)} runs, of which {len(waiting)} are still to do.")
-    finished = on_cluster(waiting, scheduler) if scheduler else locally(waiting, workers)
-    with closing(finished):
-        for _, (key, figures) in zip(track(range(len(waiting)), "Runs"), finished, strict=True):
-            results.keep(key, figures)
-    summary = results.write(file.stem)
+    plan, folder = Study.from_file(file), folder or Path(f"{file.stem}-results")
+    results = study(
+        plan.scene(file.parent),
+        snr_db=plan.snr_db,
+        subarray_size=plan.subarray_size,
+        selectors=plan.selector,
+        refresh=plan.refresh,
+        seeds=plan.seeds,
+        seed=plan.seed if seed is None else seed,
+        scans=plan.scans,
+        models=models,
+        workers=workers,
+        scheduler=scheduler,
+        out=folder,
+        force=force,
+        progress=_progress,
+    )
     if as_json:
-        print(json.dumps(summary))
+        print(json.dumps(results.summary))
         return
-    shown = [{key: row[key] for key in _SHOWN if row[key] is not None} for row in summary]
-    print_rows(f"Means over {study.seeds} seeds", shown)
+    print_rows(f"Means over {plan.seeds} seeds", results.table())
     out.print(f"Tables, intervals and plots are in {folder}", soft_wrap=True)
+
+
+def _progress(waiting: range) -> Iterator[int]:
+    err.print(f"{len(waiting)} runs are still to do.")
+    return track(waiting, "Runs")

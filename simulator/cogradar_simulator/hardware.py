@@ -1,13 +1,17 @@
 """The ways in which a real front end differs from its config. The radar is told of none of them."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from cogradar.messages.arrays import Array
+from cogradar.messages.config import optional
 from cogradar.messages.document import Document
-from cogradar.physics.manifold import steering
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.physics.bounds import with_derivatives
+from cogradar.physics.manifold import steering, steering_and_slopes
+from cogradar.types import BoolArray, ComplexArray, FloatArray
 from cogradar_simulator.schedule import check_span, is_within
 
 _HEADROOM = 4.0
@@ -39,36 +43,74 @@ class Hardware(Document):
     adc_bits: int | None = Field(None, ge=1, le=24, description="For I and for Q.")
     command_lag_scans: int = Field(0, ge=0, le=1000)
     dead: list[Failure] = Field([], max_length=1024)
+    real_samples: bool = optional(False, description="An FMCW receiver without Q.")
+    near_field: bool = optional(False, description="Echoes are spherical waves, not plane ones.")
 
 
 class Antennas:
-    """One draw of the errors. They act on the signals, ahead of the receivers' noise."""
+    """An array with one draw of the errors. They act on the signals, ahead of the noise.
 
-    def __init__(self, hardware: Hardware, positions: FloatArray, rng: np.random.Generator) -> None:
+    With no `array` it is one isotropic antenna at the origin.
+    """
+
+    def __init__(
+        self,
+        hardware: Hardware,
+        array: Array | None,
+        rng: np.random.Generator,
+        noise_power: list[float] | None = None,
+    ) -> None:
         self._hardware = hardware
+        self.positions = positions = array.positions() if array else np.zeros((1, 3))
+        """[M, 3] in wavelengths, as the config gives them."""
         level, phase = rng.standard_normal((2, len(positions)))
-        gains = 10 ** (hardware.gain_error_db * level / 20)
-        self._mixing = np.diag(gains * np.exp(1j * np.radians(hardware.phase_error_deg * phase)))
-        self.positions = rng.normal(positions, hardware.position_error_wavelengths)
+        errors = 10 ** (hardware.gain_error_db * level / 20)
+        errors = errors * np.exp(1j * np.radians(hardware.phase_error_deg * phase))
+        self._shifts = rng.normal(0, hardware.position_error_wavelengths, positions.shape)
+        self._coupling = None
         if hardware.coupling_db is not None:  # Each element radiates a share as a spherical wave.
             distances = np.linalg.norm(positions[:, None] - positions, axis=-1)
             waves = np.exp(-2j * np.pi * distances) * 0.5 / np.maximum(distances, 0.25)
             np.fill_diagonal(waves, 0)
-            coupling = np.eye(len(positions)) + 10 ** (hardware.coupling_db / 20) * waves
-            self._mixing = self._mixing @ coupling
+            self._coupling = np.eye(len(positions)) + 10 ** (hardware.coupling_db / 20) * waves
 
-    def steering(self, directions: FloatArray, time_s: float) -> ComplexArray:
-        """[M, N]."""
-        vectors: ComplexArray = self._mixing @ steering(self.positions, directions)
-        vectors[[each.element for each in self._hardware.dead if each.holds(time_s)]] = 0
-        return vectors
+        # As sent, a channel has the gain that its calibration undoes, and its own noise.
+        pairs = (array and array.calibration) or [(1.0, 0.0)] * len(positions)
+        channels = 1 / np.array([complex(*pair) for pair in pairs])
+        over_noise = np.abs(channels) / np.sqrt(noise_power or 1.0)
+        over_noise /= np.sqrt(np.mean(over_noise**2))
+        self._errors: ComplexArray = (errors * over_noise)[:, None]
+        self.sending: ComplexArray = channels / over_noise
+        """[M]: what turns samples with unit noise into samples as sent."""
 
-    def digitise(self, samples: ComplexArray, time_s: float) -> ComplexArray:
+    def columns(self, directions: FloatArray, angles: int = 0) -> ComplexArray:
+        """[A D] over unit noise, [..., M, N (1 + angles)], towards `directions` [..., N, 2]."""
+        columns = with_derivatives(*steering_and_slopes(self.positions, directions, angles))
+        if self._hardware.position_error_wavelengths:
+            phases = steering(self._shifts, directions)
+            columns *= np.concatenate([phases, phases.repeat(angles, axis=-1)], axis=-1)
+        return self._errors * (columns if self._coupling is None else self._coupling @ columns)
+
+    def gains(self, direction: tuple[float, float]) -> ComplexArray:
+        """[M]: what each element's pattern and errors add to the phase of its position."""
+        directions = np.array([direction])
+        return (self.columns(directions) / steering(self.positions, directions))[:, 0]
+
+    def alive(self, times_s: float | FloatArray) -> BoolArray:
+        """[..., M]."""
+        alive = np.ones((*np.shape(times_s), len(self.positions)), bool)
+        for failure in self._hardware.dead:
+            alive[..., failure.element] &= ~np.vectorize(failure.holds)(times_s)
+        return alive
+
+    def digitise(self, samples: NDArray[Any], elements: list[int], time_s: float) -> NDArray[Any]:
+        """`samples` [..., elements, L], real or complex, as the converters give them."""
         if bits := self._hardware.adc_bits:
-            parts, levels = samples.view(np.float64), 2 ** (bits - 1)
+            parts, levels = samples.view(samples.real.dtype), 2 ** (bits - 1)
             step = _HEADROOM * parts.std() / levels
             codes = np.floor(parts / step).clip(-levels, levels - 1)
-            samples = ((codes + 0.5) * step).view(np.complex128)
-        failed = (each for each in self._hardware.dead if each.holds(time_s))
-        samples[[each.element for each in failed if each.kind == "silent"]] = 0
+            samples = ((codes + 0.5) * step).view(samples.dtype)
+        for failure in self._hardware.dead:
+            if failure.kind == "silent" and failure.holds(time_s) and failure.element in elements:
+                samples[..., elements.index(failure.element), :] = 0
         return samples

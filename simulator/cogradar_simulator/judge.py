@@ -1,120 +1,125 @@
-"""One decision beside the truth, the bound and the best subarray."""
+"""Decisions beside the truth, the bound and the best subarray."""
 
-import math
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cogradar import Decision
-from cogradar.beamforming.mvdr import sinr_gain
 from cogradar.messages.config import BeamformTask
-from cogradar.physics.bounds import arc_variances
-from cogradar.physics.manifold import phase_slopes
-from cogradar.physics.signals import model_covariance
-from cogradar.physics.sphere import separation
-from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
-from cogradar.selection.search import search
-from cogradar.types import FloatArray, IndexArray
-from cogradar_simulator.front_end import FrontEnd, Truth
+from cogradar.selection.criteria import Criterion, SinrCriterion
+from cogradar.types import ComplexArray, FloatArray, IndexArray
+from cogradar_simulator.best import BestSubarrays
+from cogradar_simulator.cubes.judge import CubeJudge
+from cogradar_simulator.front_end import FrontEnd
 from cogradar_simulator.scenario import Scenario
+from cogradar_simulator.truth import Truth
+from cogradar_simulator.verdict import (
+    GROSS_ERROR_DEG,
+    Estimate,
+    Verdict,
+    covers,
+    decibels,
+    error_deg,
+)
 
-GROSS_ERROR_DEG = 5.0
-_ENUMERATED_PER_RUN = 20_000_000
-"""A run whose scans would need more subarrays scored in all is judged against greedy search."""
-
-Matches = dict[int, tuple[float, bool]]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """Of one true target. All are great-circle angles."""
-
-    error_deg: float
-    covered: bool
-    """Whether the true azimuth is within two of the stated standard deviations."""
-    bound_deg: float
-    """The root of the bound for the elements that the scan used."""
-    best_bound_deg: float | None
-    """The same for the best K elements; only on subarray scans of the `doa` task."""
-
-
-@dataclass(frozen=True)
-class Verdict:
-    estimates: list[Estimate]
-    false_targets: int
-    sinr_db: float | None
-    """What the weights give the first target; only for the `beamform` task."""
-    best_sinr_db: float | None
-    """What the best K elements and weights would give; only on subarray scans."""
+Case = tuple[Truth, Decision, Verdict]
 
 
 class Judge:
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario, self._front_end = scenario, FrontEnd(scenario)
-        self._positions = scenario.radar.array.positions()
+    """Without `search` it leaves the best subarray out, which is most of its work."""
+
+    def __init__(self, scenario: Scenario, search: bool = True) -> None:
+        self._scenario, self._search, front_end = scenario, search, FrontEnd(scenario)
+        self._receivers, self._best = front_end.receivers, BestSubarrays(scenario)
         self._beamform = isinstance(scenario.radar.task, BeamformTask)
-        self._switch = scenario.radar.wiring()
-        self.methods: set[str] = set()
+        self._cubes = front_end.frames and CubeJudge(scenario, front_end.frames, search)
+        self.methods = (self._cubes or self._best).methods
         """What found the best subarrays."""
 
     def __call__(self, truth: Truth, decision: Decision) -> Verdict:
-        subarray = decision.scan != "full"
-        errors, false_targets = _match(truth, decision)
-        estimates = self._estimates(truth, decision, errors, subarray) if errors else []
-        sinr_db = best_sinr_db = None
-        if self._beamform and truth.targets and (weights := decision.complex_weights) is not None:
-            vectors, rows = self._front_end.steering(truth), decision.elements
-            weights = weights * self._front_end.sending[rows].conj()
-            interference = model_covariance(vectors[rows, 1:], truth.snr[1:])
-            gain = sinr_gain(weights, interference, vectors[rows, 0])
-            sinr_db = 10 * math.log10(max(truth.snr[0] * gain, 1e-30))
-            if subarray:
-                criterion = SinrCriterion(vectors[:, 0], vectors[:, 1:], truth.snr[1:])
-                cost = criterion(self._best(criterion)[None])[0]
-                best_sinr_db = 10 * math.log10(truth.snr[0]) - float(cost)
-        return Verdict(estimates, false_targets, sinr_db, best_sinr_db)
+        return self.verdicts([(truth, decision)])[0]
 
-    def _estimates(
-        self, truth: Truth, decision: Decision, errors: Matches, subarray: bool
-    ) -> list[Estimate]:
-        angles = self._scenario.radar.field_of_view.angles
-        slopes = phase_slopes(self._positions, truth.directions, angles)
-        targets = list(range(truth.targets))
-        criterion = DirectionCriterion(self._front_end.steering(truth), slopes, truth.snr, targets)
+    def verdicts(self, scans: Sequence[tuple[Truth, Decision]]) -> list[Verdict]:
+        """Of scans that follow each other. Those of one shape are worked out together."""
+        if self._cubes:
+            return [self._cubes(*scan) for scan in scans]
+        verdicts, alike = [], defaultdict[tuple[object, ...], list[Case]](list)
+        for truth, decision in scans:
+            verdicts.append(verdict := _matched(truth, decision))
+            weighed = self._beamform and truth.targets and decision.weights is not None
+            if verdict.estimates or weighed:
+                shape = (truth.targets, len(truth.snr), len(decision.elements))
+                alike[*shape, decision.scan == "full", weighed].append((truth, decision, verdict))
+        for (*_, full, has_weights), cases in alike.items():
+            self._compare(cases, self._search and not full, bool(has_weights))
+        return verdicts
 
-        def bounds_deg(elements: IndexArray | list[int]) -> FloatArray:
-            variances = arc_variances(criterion.columns[elements], truth.snr)
-            bounds: FloatArray = np.sqrt(variances.sum(axis=1) / self._scenario.snapshots)
-            return np.degrees(bounds)
+    def _compare(self, cases: list[Case], search: bool, weighed: bool) -> None:
+        """Fill in the bounds and the SINR."""
+        truths, scenario = [truth for truth, _, _ in cases], self._scenario
+        directions = np.array([truth.directions for truth in truths])
+        columns = self._receivers.columns(directions, scenario.radar.field_of_view.angles)
+        columns *= self._receivers.alive(np.array([truth.time_s for truth in truths]))[..., None]
+        snr, targets = np.array([truth.snr for truth in truths]), list(range(truths[0].targets))
+        vectors = columns[..., : snr.shape[1]]
+        used = np.array([decision.elements for _, decision, _ in cases])
 
-        used = bounds_deg(decision.elements)
-        best = bounds_deg(self._best(criterion)) if subarray and not self._beamform else None
-        return [
-            Estimate(*error, float(used[target]), None if best is None else float(best[target]))
-            for target, error in errors.items()
-        ]
+        def bounds_deg(subarrays: IndexArray) -> list[list[float]]:
+            costs_db = [Criterion(columns, snr, [each])(subarrays[:, None]) for each in targets]
+            bounds = np.degrees(np.sqrt(10 ** (np.hstack(costs_db) / 10) / scenario.snapshots))
+            return cast(list[list[float]], bounds.tolist())
 
-    def _best(self, criterion: Criterion) -> IndexArray:
-        most = _ENUMERATED_PER_RUN // self._scenario.scans
-        subarray, method = search(criterion, self._switch, most)
-        self.methods.add(method)
-        return subarray
+        best = None
+        if search and not self._beamform:
+            best = bounds_deg(self._best(Criterion(columns, snr, targets), vectors, snr)[0])
+        for scan, ((_, _, verdict), bounds) in enumerate(zip(cases, bounds_deg(used), strict=True)):
+            for estimate in verdict.estimates:
+                estimate.bound_deg = bounds[estimate.target]
+                estimate.best_bound_deg = None if best is None else best[scan][estimate.target]
+        if weighed:
+            self._weigh(cases, vectors, snr, used, search)
+
+    def _weigh(
+        self,
+        cases: list[Case],
+        vectors: ComplexArray,
+        snr: FloatArray,
+        used: IndexArray,
+        search: bool,
+    ) -> None:
+        weights = np.array([decision.weights for _, decision, _ in cases]).view(complex)[..., 0]
+        weights *= self._receivers.sending[used].conj()
+        outputs = np.vecdot(weights[:, None], np.take_along_axis(vectors, used[..., None], 1).mT)
+        powers = np.abs(outputs) ** 2 * snr
+        rest = powers[:, 1:].sum(axis=1) + np.vecdot(weights, weights).real
+        for (_, _, verdict), sinr in zip(cases, powers[:, 0] / rest.clip(1e-300), strict=True):
+            verdict.sinr_db = decibels(sinr)
+        if search:
+            criterion = SinrCriterion(vectors[..., 0], vectors[..., 1:], snr[:, 1:])
+            best_db = 10 * np.log10(snr[:, 0]) - self._best(criterion, vectors, snr[:, 1:])[1]
+            for (_, _, verdict), each in zip(cases, best_db.tolist(), strict=True):
+                verdict.best_sinr_db = each
 
 
-def _match(truth: Truth, decision: Decision) -> tuple[Matches, int]:
+def _matched(truth: Truth, decision: Decision) -> Verdict:
     """The error of each true target that was answered, and how many answers match nothing."""
     if decision.status != "ok":
-        return {}, 0
-    found = np.radians([(each.azimuth_deg, each.elevation_deg) for each in decision.targets])
-    distances = np.degrees([[separation(f, true) for true in truth.directions] for f in found])
-    errors, false_targets, true_azimuths = {}, len(found), np.degrees(truth.directions[:, 0])
-    for row, source in zip(*linear_sum_assignment(distances), strict=True):
+        return Verdict()
+    found, directions = decision.targets, truth.directions.tolist()
+    errors = [[error_deg(each, direction) for direction in directions] for each in found]
+    verdict = Verdict([], len(found))
+    entries, sources = linear_sum_assignment(errors)
+    for entry, source in zip(entries.tolist(), sources.tolist(), strict=True):
         if source < truth.targets:
-            found_as = decision.targets[row]
-            miss = math.remainder(found_as.azimuth_deg - true_azimuths[source], 360)
-            covered = abs(miss) <= 2 * found_as.azimuth_std_deg
-            errors[int(source)] = float(distances[row, source]), covered
-        if source < truth.targets or distances[row, source] <= GROSS_ERROR_DEG:
-            false_targets -= 1
-    return errors, false_targets
+            covered = covers(found[entry], directions[source][0])
+            verdict.estimates.append(Estimate(source, entry, errors[entry][source], covered))
+        if source < truth.targets or errors[entry][source] <= GROSS_ERROR_DEG:
+            verdict.false_targets -= 1
+    return verdict
+
+
+def _match(truth: Truth, decision: Decision) -> tuple[list[int]]:
+    return ([each.target for each in _matched(truth, decision).estimates],)

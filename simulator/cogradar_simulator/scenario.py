@@ -1,50 +1,90 @@
 """A scenario: a radar, and the truth that it is to find."""
 
+from collections.abc import Mapping
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from cogradar import RadarConfig
+from cogradar import ConfigError, RadarConfig
+from cogradar.messages.config import optional
 from cogradar.messages.document import Document
 from cogradar.messages.scan import MAX_SAMPLES
 from cogradar_simulator.hardware import Hardware
-from cogradar_simulator.schedule import Schedule, check_span, is_within
+from cogradar_simulator.sources import Budget, Clutter, Emitter, Reflector
 
 BUILT_IN = Path(__file__).parent / "scenarios"
+_MOST_CLUTTER_SAMPLES = 2**30
+"""Scatterers × virtual elements × the samples of a chirp, which are summed once for a run."""
+_folder = ContextVar("folder", default=Path())
 
 
-class Emitter(Document):
-    azimuth_deg: Schedule
-    elevation_deg: Schedule = Schedule(start=0)
-    snr_db: Schedule = Field(description="Mean power over noise, per element.")
-    swerling: Literal[0, 1, 2] = Field(
-        2, description="The amplitude is steady (0), or drawn for each scan (1) or snapshot (2)."
-    )
-    waveform: str | None = Field(None, description="Emitters with the same name are coherent.")
-    on_s: float = 0.0
-    off_s: float | None = None
+class WithFiles(Document):
+    """A document that may name other files, by their paths from its own folder."""
 
-    def is_on(self, time_s: float) -> bool:
-        return is_within(time_s, self.on_s, self.off_s)
-
-    @model_validator(mode="after")
-    def _check_times(self) -> Self:
-        check_span(self, "on_s", "off_s")
-        return self
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        token = _folder.set(path.parent)
+        try:
+            return super().from_file(path)
+        finally:
+            _folder.reset(token)
 
 
-class Scenario(Document):
+def _read_if_named(radar: Any) -> Any:
+    try:
+        named = isinstance(radar, str | Path)
+        return RadarConfig.from_file(_folder.get() / radar) if named else radar
+    except ConfigError as error:
+        raise ValueError(str(error)) from None
+
+
+def _as_the_radar_sees_it(target: Any, info: ValidationInfo) -> Any:
+    keys = target.model_fields_set if isinstance(target, Document) else target
+    placed = isinstance(keys, Mapping | set) and "position_m" in (str(key).lower() for key in keys)
+    if (radar := info.data.get("radar")) and placed != bool(radar.waveform):
+        raise ValueError(
+            "position_m needs a radar with a waveform"
+            if placed
+            else "a radar with a waveform sees echoes, so give position_m and rcs_dbsm"
+        )
+    return (Reflector if placed else Emitter).model_validate(target)
+
+
+Target = Annotated[Emitter | Reflector, BeforeValidator(_as_the_radar_sees_it)]
+
+
+class Scenario(WithFiles):
+    """A radar, and the truth that it is to find. `Scenario.load` reads one; `parse` takes a dict.
+
+    Attributes:
+        radar: A `RadarConfig`, its keys, or the path of its file.
+        targets: Each has `azimuth_deg`, `elevation_deg` and `snr_db`. For a radar with a waveform,
+            each has `position_m`, `velocity_m_s` and `rcs_dbsm` instead.
+        interferers: Each has a direction and `snr_db`. With a waveform they are noise jammers.
+        clutter: With a waveform: boxes of still scatterers.
+        budget: With a waveform: the power, gains and noise figure in the radar equation.
+        hardware: Errors of the antennas and receivers, of which the radar is not told.
+        scans: How many, `radar.scan_period_s` apart.
+        snapshots: In each scan of a radar without a waveform.
+        receiver_gain: Multiplies every sample.
+        seed: Of the signals, the noise and the errors.
+        description: A title.
+    """
+
     version: Literal[1] = 1
     description: str = ""
     scans: int = Field(500, ge=1, le=200_000, description="They are radar.scan_period_s apart.")
     snapshots: int = Field(100, ge=1)
     receiver_gain: float = Field(1.0, ge=1e-15, le=1e15, description="Multiplies every sample.")
     seed: int = Field(0, ge=0)
-    radar: RadarConfig
+    radar: Annotated[RadarConfig, BeforeValidator(_read_if_named)]
     hardware: Hardware = Hardware()
-    targets: list[Emitter] = Field([], max_length=64)
+    targets: list[Target] = Field([], max_length=64)
     interferers: list[Emitter] = Field([], max_length=64)
+    clutter: list[Clutter] = optional([], max_length=64)
+    budget: Budget = optional(Budget())
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
@@ -53,7 +93,13 @@ class Scenario(Document):
 
     @staticmethod
     def names() -> list[str]:
+        """Of the built-in scenarios."""
         return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+    @property
+    def sources(self) -> list[Emitter | Reflector]:
+        """The targets, and then the interferers."""
+        return [*self.targets, *self.interferers]
 
     def seeded(self, seed: int | None) -> Self:
         """With another seed for the signals and for the `random` selector; None keeps them."""
@@ -64,6 +110,37 @@ class Scenario(Document):
     def at_snr(self, snr_db: float) -> Self:
         """This scenario with every target at one steady level."""
         return self.changed(targets=[target.changed(snr_db=snr_db) for target in self.targets])
+
+    def moved(
+        self, index: int, time_s: float, azimuth_deg: float, elevation_deg: float | None = None
+    ) -> Self:
+        """With one of `sources` turned to that direction."""
+        sources, count = self.sources, len(self.targets)
+        sources[index] = sources[index].moved(time_s, azimuth_deg, elevation_deg)
+        return self.changed(targets=sources[:count], interferers=sources[count:])
+
+    @model_validator(mode="after")
+    def _check_waveform(self) -> Self:
+        if (waveform := self.radar.waveform) is None:
+            for key, given in (
+                ("clutter", self.clutter),
+                ("budget", self.budget != Budget()),
+                ("hardware.real_samples", self.hardware.real_samples),
+                ("hardware.near_field", self.hardware.near_field),
+            ):
+                if given:
+                    raise ValueError(f"{key}: needs a radar with a waveform")
+            return self
+        if self.hardware.real_samples and waveform.kind != "fmcw":
+            raise ValueError("hardware.real_samples: a pulse is sampled as I and Q")
+        for index, jammer in enumerate(self.interferers):
+            if jammer.swerling != 2 or jammer.waveform is not None:
+                raise ValueError(f"interferers[{index}]: a jammer has no swerling or waveform")
+        channels = self.radar.transmitters * len(self.radar.array.positions())
+        most = min(_MOST_CLUTTER_SAMPLES // (channels * waveform.samples), 100_000)
+        if sum(each.scatterers for each in self.clutter) > most:
+            raise ValueError(f"clutter: at most {most:,} scatterers in all for this radar")
+        return self
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:
@@ -77,6 +154,7 @@ class Scenario(Document):
         for group in ("targets", "interferers"):
             for index, emitter in enumerate(getattr(self, group)):
                 for key, limit in (("elevation_deg", 90), ("snr_db", 120)):
-                    if max(map(abs, getattr(emitter, key).extremes(duration_s))) > limit:
+                    schedule = getattr(emitter, key, None)
+                    if schedule and max(map(abs, schedule.extremes(duration_s))) > limit:
                         raise ValueError(f"{group}[{index}].{key}: must stay within ±{limit}")
         return self

@@ -1,10 +1,10 @@
 """A value over time: an angle, or a level in dB."""
 
 import itertools
+from bisect import bisect_left
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-import numpy as np
 from pydantic import AliasChoices, Field, model_validator
 
 from cogradar.messages.document import Document
@@ -28,10 +28,13 @@ class Schedule(Document):
     def at(self, time_s: float) -> float:
         if self.start is not None:
             return self.start + self.per_s * time_s
-        times, values = np.transpose(self.steps or self.ramps or [])
-        if self.ramps:
-            return float(np.interp(time_s, times, values))
-        return float(values[np.searchsorted(times[1:], time_s + ROUNDING_S)])
+        if self.steps:
+            return self.steps[bisect_left(self.steps, (time_s + ROUNDING_S,), 1) - 1][1]
+        points = self.ramps or []
+        if not 0 < (after := bisect_left(points, (time_s,))) < len(points):
+            return points[-1 if after else 0][1]
+        (start_s, start), (end_s, end) = points[after - 1 : after + 1]
+        return start + (end - start) / (end_s - start_s) * (time_s - start_s)
 
     def extremes(self, duration_s: float) -> tuple[float, float]:
         values = [self.at(0), self.at(duration_s), *(v for _, v in self.steps or self.ramps or [])]

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from cogradar_simulator.judge import GROSS_ERROR_DEG
 from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.scoring import Score
+from cogradar_simulator.verdict import GROSS_ERROR_DEG
+
+_Row = tuple[str, str, Callable[[Score], object]]
 
 
 def _ratio(score: Score) -> float | None:
@@ -12,21 +14,39 @@ def _ratio(score: Score) -> float | None:
     return scans.rmse_deg / scans.best_bound_deg if scans and scans.best_bound_deg else None
 
 
-_ROWS: list[tuple[str, str, Callable[[Score], object]]] = [
+def _ranging(scans: str) -> list[_Row]:
+    def row(label: str, form: str, name: str) -> _Row:
+        return label, form, lambda s: getattr(getattr(s, scans), name, None)
+
+    return [
+        row("  range RMSE", "{:.3g} m", "range_rmse_m"),
+        row("    bound", "{:.3g} m", "range_bound_m"),
+        row("  range rate RMSE", "{:.3g} m/s", "range_rate_rmse_m_s"),
+        row("    bound", "{:.3g} m/s", "range_rate_bound_m_s"),
+    ]
+
+
+_ROWS: list[_Row] = [
     ("RMSE, subarray scans", "{:.4f}°", lambda s: s.subarray_scans and s.subarray_scans.rmse_deg),
     ("  bound, in use", "{:.4f}°", lambda s: s.subarray_scans and s.subarray_scans.bound_deg),
     ("  bound, best K", "{:.4f}°", lambda s: s.subarray_scans and s.subarray_scans.best_bound_deg),
     ("  RMSE / best bound", "{:.2f}", _ratio),
+    *_ranging("subarray_scans"),
     ("RMSE, full scans", "{:.4f}°", lambda s: s.full_scans and s.full_scans.rmse_deg),
     ("  bound", "{:.4f}°", lambda s: s.full_scans and s.full_scans.bound_deg),
+    *_ranging("full_scans"),
     ("SINR", "{:.2f} dB", lambda s: s.sinr and s.sinr.mean_db),
     ("  best K", "{:.2f} dB", lambda s: s.sinr and s.sinr.best_db),
     ("  mean loss", "{:.3f} dB", lambda s: s.sinr and s.sinr.mean_loss_db),
     ("  95% of scans", "{:.3f} dB", lambda s: s.sinr and s.sinr.p95_loss_db),
     (f"Errors over {GROSS_ERROR_DEG:g}°", "{}", lambda s: s.gross_errors),
+    ("Range rates in a wrong fold", "{}", lambda s: s.wrong_folds),
     ("Truth within ±2σ", "{:.1%}", lambda s: s.coverage),
-    ("Scans unanswered", "{}", lambda s: s.unanswered),
-    ("Targets missed", "{}", lambda s: s.missed_targets),
+    ("  range", "{:.1%}", lambda s: s.range_coverage),
+    ("  range rate", "{:.1%}", lambda s: s.range_rate_coverage),
+    ("Scans answered", "{:.1%}", lambda s: 1 - s.unanswered / s.scans),
+    ("Targets found", "{:.1%}", lambda s: s.found_share),
+    ("  missed in answered scans", "{}", lambda s: s.missed_targets),
     ("False targets", "{}", lambda s: s.false_targets),
     ("Full scans", "{:.1%}", lambda s: s.full_scan_share),
     ("Sweep scans", "{:.1%}", lambda s: s.sweep_scan_share or None),
@@ -56,9 +76,14 @@ def score_notes(score: Score) -> list[str]:
 
 
 def setting(scenario: Scenario) -> str:
-    radar = scenario.radar
+    radar, scans = scenario.radar, f"scans of {scenario.snapshots} snapshots"
+    antennas = f"{radar.subarray_size} of {len(radar.array.positions())} elements"
+    if radar.transmit:
+        antennas += f" and {radar.transmit_size} of {radar.transmitters} transmitters"
+    if waveform := radar.waveform:
+        chirps = "chirps" if waveform.kind == "fmcw" else "pulses"
+        scans = f"frames of {waveform.chirps} {chirps} at {waveform.carrier_hz / 1e9:g} GHz"
     return (
-        f"{radar.array.kind.upper()}, {radar.subarray_size} of {len(radar.array.positions())} "
-        f"elements, {radar.task.kind}; {scenario.scans} scans of {scenario.snapshots} snapshots; "
+        f"{radar.array.kind.upper()}, {antennas}, {radar.task.kind}; {scenario.scans} {scans}; "
         f"seed {scenario.seed}"
     )

@@ -1,16 +1,37 @@
 """How well a run went."""
 
+import math
 from array import array
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
+from cogradar.messages.config import optional
 from cogradar.messages.decision import Reply
-from cogradar_simulator.judge import GROSS_ERROR_DEG, Judge, Verdict
+from cogradar_simulator.judge import Judge
 from cogradar_simulator.run import Record
 from cogradar_simulator.scenario import Scenario
+from cogradar_simulator.verdict import GROSS_ERROR_DEG, Estimate, Verdict
+
+_AT_ONCE = 256
+_MOST_VECTORS = 2**18
+"""Steering entries, M × N for each scan, that are judged at once."""
+_SQUARED = {
+    "rmse_deg": "error_deg",
+    "bound_deg": "bound_deg",
+    "best_bound_deg": "best_bound_deg",
+    "range_rmse_m": "range_error_m",
+    "range_bound_m": "range_bound_m",
+    "range_rate_rmse_m_s": "range_rate_error_m_s",
+    "range_rate_bound_m_s": "range_rate_bound_m_s",
+}
+"""Each field of `Accuracy` is the root mean square of this field of the estimates."""
+_COUNTED = ("covered", "range_covered", "range_rate_covered", "wrong_fold")
 
 
 class Accuracy(Reply):
@@ -18,8 +39,12 @@ class Accuracy(Reply):
 
     estimates: int
     rmse_deg: float
-    bound_deg: float = Field(description="For the elements in use.")
-    best_bound_deg: float | None = Field(description="For the best K elements.")
+    bound_deg: float = Field(description="For the antennas in use.")
+    best_bound_deg: float | None = Field(None, description="For the best that could be chosen.")
+    range_rmse_m: float | None = optional()
+    range_bound_m: float | None = optional()
+    range_rate_rmse_m_s: float | None = optional()
+    range_rate_bound_m_s: float | None = optional()
 
 
 class Sinr(Reply):
@@ -39,66 +64,108 @@ class Latency(Reply):
 
 
 class Score(Reply):
+    """How well a run went. Shares run from 0 to 1, and what does not apply is None.
+
+    Attributes:
+        scans: How many were played.
+        subarray_scans, full_scans: The accuracy on each kind of scan: `estimates`, `rmse_deg`,
+            `bound_deg` for the antennas in use, and `best_bound_deg` for the best K. With a
+            waveform also `range_rmse_m`, `range_bound_m`, `range_rate_rmse_m_s` and
+            `range_rate_bound_m_s`. A bound is the root of the Cramér-Rao bound.
+        sinr: For `beamform`: `mean_db`, `best_db`, `mean_loss_db` and `p95_loss_db`.
+        reference: What found the best subarrays: "exhaustive" or "greedy" search.
+        unanswered: Scans with a target on, but a status other than ok.
+        missed_targets: True targets left out of scans that were ok.
+        found_share: Of all the true targets in all scans, those that were reported.
+        false_targets: Reported targets beyond those that are there.
+        gross_errors: Estimates more than 5° off.
+        wrong_folds: With a waveform: range rates that are off by a multiple of the folding speed.
+        coverage, range_coverage, range_rate_coverage: Estimates whose ±2σ holds the true value.
+        tracks: How many track ids were given out.
+        full_scan_share, sweep_scan_share: Of the scans.
+        saved_share: Of element-scans, against running every (virtual) element every time.
+        switches: Changes from one subarray to another.
+        chosen_by: How often each selector chose a new subarray.
+        latency: `median_ms`, `p99_ms` and `worst_ms`, and `step_median_ms` inside the radar.
+    """
+
     scans: int
     full_scan_share: float
     sweep_scan_share: float
-    saved_share: float = Field(description="Of element-scans, against running all M every time.")
-    switches: int = Field(description="Changes from one subarray to another.")
-    chosen_by: dict[str, int] = Field(description="What chose each new subarray.")
-    unanswered: int = Field(description="Scans with a target on, but a status other than ok.")
-    missed_targets: int = Field(description="True targets left out of scans that were ok.")
-    gross_errors: int = Field(description=f"Estimates more than {GROSS_ERROR_DEG:g}° off.")
-    false_targets: int = Field(description="Reported targets beyond those that are there.")
-    coverage: float | None = Field(description="Of estimates whose ±2σ holds the true azimuth.")
-    tracks: int = Field(description="How many track ids were given out.")
+    saved_share: float
+    switches: int
+    chosen_by: dict[str, int]
+    unanswered: int
+    missed_targets: int
+    found_share: float | None
+    gross_errors: int
+    false_targets: int
+    wrong_folds: int | None = optional()
+    coverage: float | None
+    range_coverage: float | None = optional()
+    range_rate_coverage: float | None = optional()
+    tracks: int
     subarray_scans: Accuracy | None
     full_scans: Accuracy | None
     sinr: Sinr | None
-    reference: str | None = Field(description="What found the best subarrays.")
+    reference: str | None
     latency: Latency
 
 
 def score(scenario: Scenario, records: Iterable[Record]) -> Score:
-    """It reads `records` once, and keeps only a few numbers of each."""
-    judge, size = Judge(scenario), len(scenario.radar.array.positions())
+    """Set the `records` that `play` yields beside the truth and the Cramér-Rao bound.
+
+    It reads them once, and keeps only a few numbers of each.
+    """
+    judge, radar = Judge(scenario), scenario.radar
     counts, chosen_by, tracks, last_subarray = Counter[str](), Counter[str](), set[int](), None
     on_subarrays, on_all, latencies_ms, steps_ms = _Tally(), _Tally(), array("d"), array("d")
-    for record in records:
-        truth, decision = record.truth, record.decision
-        verdict = judge(truth, decision)
-        (on_all if decision.scan == "full" else on_subarrays).add(verdict)
-        counts[decision.scan] += 1
-        counts["rows"] += len(decision.elements)
-        if decision.scan == "subarray":
-            counts["switches"] += last_subarray not in (None, decision.elements)
-            last_subarray = decision.elements
-        if decision.next.reason in ("select", "reselect"):
-            chosen_by[decision.next.selector] += 1
-        if decision.status == "ok":
-            counts["missed"] += truth.targets - len(verdict.estimates)
-        else:
-            counts["unanswered"] += truth.targets > 0
-        counts["false"] += verdict.false_targets
-        for estimate in verdict.estimates:
-            counts["estimates"] += 1
-            counts["gross"] += estimate.error_deg > GROSS_ERROR_DEG
-            counts["covered"] += estimate.covered
-        tracks.update(track.id for track in decision.tracks)
-        latencies_ms.append(1e3 * record.latency_s)
-        steps_ms.append(decision.timing_us.total / 1e3)
-    scans = len(latencies_ms)
+    for batch in _batches(scenario, records):
+        decisions = [record.decision for record in batch]
+        verdicts = judge.verdicts([(record.truth, record.decision) for record in batch])
+        judged = list(zip(decisions, verdicts, strict=True))
+        on_all.add([verdict for decision, verdict in judged if decision.scan == "full"])
+        on_subarrays.add([verdict for decision, verdict in judged if decision.scan != "full"])
+        counts.update(each.scan for each in decisions)
+        counts["rows"] += sum(len(d.elements) * len(d.transmitters or [0]) for d in decisions)
+        counts["targets"] += sum(record.truth.targets for record in batch)
+        counts["false"] += sum(verdict.false_targets for verdict in verdicts)
+        for record, (decision, verdict) in zip(batch, judged, strict=True):
+            if decision.scan == "subarray":
+                if last_subarray != (subarray := (decision.elements, decision.transmitters)):
+                    counts["switches"] += last_subarray is not None
+                last_subarray = subarray
+            if decision.next.reason in ("select", "reselect"):
+                chosen_by[decision.next.selector] += 1
+            if decision.status != "ok":
+                counts["unanswered"] += record.truth.targets > 0
+            elif missed := record.truth.targets - len(verdict.estimates):
+                counts["missed"] += missed
+        tracks.update(track.id for decision in decisions for track in decision.tracks)
+        latencies_ms.extend(1e3 * record.latency_s for record in batch)
+        steps_ms.extend(decision.timing_us.total / 1e3 for decision in decisions)
+    scans, totals = len(latencies_ms), on_all.counts + on_subarrays.counts
+
+    def share(name: str, applies: object = True) -> float | None:
+        return totals[name] / totals["estimates"] if applies and totals["estimates"] else None
+
     return Score(
         scans=scans,
         full_scan_share=counts["full"] / scans,
         sweep_scan_share=counts["sweep"] / scans,
-        saved_share=1 - counts["rows"] / (size * scans),
+        saved_share=1
+        - counts["rows"] / (len(radar.array.positions()) * radar.transmitters * scans),
         switches=counts["switches"],
         chosen_by=chosen_by,
         unanswered=counts["unanswered"],
         missed_targets=counts["missed"],
-        gross_errors=counts["gross"],
+        found_share=totals["estimates"] / counts["targets"] if counts["targets"] else None,
+        gross_errors=totals["gross"],
         false_targets=counts["false"],
-        coverage=counts["covered"] / counts["estimates"] if counts["estimates"] else None,
+        wrong_folds=totals["wrong_fold"] if radar.waveform else None,
+        coverage=share("covered"),
+        range_coverage=share("range_covered", radar.waveform),
+        range_rate_coverage=share("range_rate_covered", radar.waveform),
         tracks=len(tracks),
         subarray_scans=on_subarrays.accuracy(),
         full_scans=on_all.accuracy(),
@@ -113,33 +180,38 @@ def score(scenario: Scenario, records: Iterable[Record]) -> Score:
     )
 
 
+def _batches(scenario: Scenario, records: Iterable[Record]) -> Iterator[list[Record]]:
+    entries = len(scenario.radar.array.positions()) * max(len(scenario.sources), 1)
+    waiting = iter(records)
+    while batch := list(islice(waiting, min(_AT_ONCE, _MOST_VECTORS // entries))):
+        yield batch
+
+
 class _Tally:
     """The verdicts on one kind of scan."""
 
     def __init__(self) -> None:
-        self._errors, self._bounds, self._best_bounds = array("d"), array("d"), array("d")
+        self.counts, self._squares = Counter[str](), defaultdict[str, float](float)
         self._sinr, self._best_sinr = array("d"), array("d")
 
-    def add(self, verdict: Verdict) -> None:
-        for estimate in verdict.estimates:
-            self._errors.append(estimate.error_deg)
-            self._bounds.append(estimate.bound_deg)
-            if estimate.best_bound_deg is not None:
-                self._best_bounds.append(estimate.best_bound_deg)
-        if verdict.sinr_db is not None:
-            self._sinr.append(verdict.sinr_db)
-        if verdict.best_sinr_db is not None:
-            self._best_sinr.append(verdict.best_sinr_db)
+    def add(self, verdicts: list[Verdict]) -> None:
+        self._sinr.extend(each.sinr_db for each in verdicts if each.sinr_db is not None)
+        self._best_sinr.extend(v.best_sinr_db for v in verdicts if v.best_sinr_db is not None)
+        if not (estimates := [each for verdict in verdicts for each in verdict.estimates]):
+            return
+        self.counts["estimates"] += len(estimates)
+        self.counts["gross"] += sum(each.error_deg > GROSS_ERROR_DEG for each in estimates)
+        for name in _COUNTED:
+            self.counts[name] += sum(_values(estimates, name))
+        for name, source in _SQUARED.items():
+            if values := _values(estimates, source):
+                self._squares[name] += math.hypot(*values) ** 2
 
     def accuracy(self) -> Accuracy | None:
-        if not self._errors:
+        if not (count := self.counts["estimates"]):
             return None
-        return Accuracy(
-            estimates=len(self._errors),
-            rmse_deg=_rms(self._errors),
-            bound_deg=_rms(self._bounds),
-            best_bound_deg=_rms(self._best_bounds) if self._best_bounds else None,
-        )
+        roots = {name: math.sqrt(total / count) for name, total in self._squares.items()}
+        return Accuracy(estimates=count, **roots)
 
     def sinr(self) -> Sinr | None:
         reached, best = self._sinr, self._best_sinr
@@ -154,5 +226,6 @@ class _Tally:
         )
 
 
-def _rms(values: Sequence[float]) -> float:
-    return float(np.sqrt(np.mean(np.square(values))))
+def _values(estimates: list[Estimate], name: str) -> list[Any]:
+    """None of them, if the field does not apply to this kind of scan."""
+    return [] if getattr(estimates[0], name) is None else list(map(attrgetter(name), estimates))

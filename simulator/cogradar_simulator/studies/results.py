@@ -1,127 +1,90 @@
-"""A study's folder: each finished run, the tidy tables, and the plots."""
+"""What a study gives back."""
 
 import itertools
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
-from scipy.special import stdtrit
+from cogradar_simulator.studies.rows import AXES, Row, aligned, over_seeds
 
-from cogradar import ConfigError
-from cogradar_recordings.outputs import Outputs, require_writable, write_whole
-from cogradar_simulator.figures import GROSS, RMSE, Album, Axis, Row
-from cogradar_simulator.scan_table import csv_rows
-from cogradar_simulator.studies.study import AXES, Run
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-_LABELS = dict(zip(AXES, ("SNR (dB)", "K", "Selector", "Refresh"), strict=True))
-_COST = (
-    Axis("unanswered_percent", "Scans unanswered (%)"),
-    Axis("full_scan_percent", "Full scans (%)"),
+_SHOWN = (
+    *AXES,
+    "rmse_deg",
+    "bound_deg",
+    "range_rmse_m",
+    "range_bound_m",
+    "range_rate_rmse_m_s",
+    "range_rate_bound_m_s",
+    "sinr_loss_db",
+    "answered_percent",
+    "full_scan_percent",
 )
-_SINR = (Axis("sinr_db", "SINR (dB)"), Axis("sinr_loss_db", "Loss to the best K elements (dB)"))
-_FILES = ("runs.csv", "summary.csv", "accuracy.png", "cost.png")
-_FIGURES = TypeAdapter(Annotated[dict[str, int | float | None], Field(min_length=1)])
 
 
-class Results:
-    """The tables are rewritten only by a study that has every row of them, or with `replace`."""
+class StudyResults:
+    """The figures of a `study`. Print it for a table, or call `plot()`.
 
-    def __init__(self, folder: Path, runs: Sequence[Run], replace: bool) -> None:
-        self._folder, self._finished = folder, folder / "finished-v1"
-        self._runs, self._replace = runs, replace
-        if not self._finished.is_dir():
-            if not replace and any((folder / name).exists() for name in _FILES):
-                raise ConfigError(
-                    f"{folder} holds results that no study wrote; choose a new --out, or "
-                    "pass --force"
-                )
-        elif {path.stem for path in self._finished.glob("*.json")}.difference(
-            *((run.key, run.first_key) for run in runs)
-        ):
-            self._require_every_row()  # Otherwise the missing rows may be about to run again.
-        require_writable(self._finished)
+    Attributes:
+        rows: A dict for each run, ready for `pandas.DataFrame(results.rows)`.
+        summary: A dict for each setting, with the mean of each figure over the seeds, and the
+            ends of its 95% interval as NAME_low and NAME_high.
+        title: Of the plots.
 
-    def figures(self, run: Run) -> Row | None:
-        """None if the run has not finished, or its file is damaged."""
-        for key in (run.key, run.first_key):
-            with suppress(FileNotFoundError, ValidationError):
-                return _FIGURES.validate_json((self._finished / f"{key}.json").read_bytes())
-        return None
+    The keys of a row, where a figure that does not apply is None:
+        snr_db, subarray_size, selector, refresh, seed: The setting.
+        rmse_deg: Of the answers on subarray scans, or on full scans if there is no other.
+        bound_deg: The root of the Cramér-Rao bound, for the same answers and the elements in use.
+        best_bound_deg: The same for the best K elements.
+        answered_percent, unanswered_percent: Scans without, and with, a target left unanswered.
+            Read the RMSE beside these: a radar that answers only its easy scans can beat the bound.
+        found_percent: Of all the targets in all scans, those that were reported.
+        gross_percent: Answers more than 5° off. The RMSE includes them.
+        coverage_percent: Answers whose ±2σ holds the true azimuth.
+        false_targets: How many were reported that were not there.
+        sinr_db, best_sinr_db, sinr_loss_db: For `beamform`: reached, possible, and the difference.
+        full_scan_percent, saved_percent, switches: The share of full scans, of element-scans saved,
+            and the number of changes of subarray.
+        range_rmse_m, range_bound_m, range_rate_rmse_m_s, range_rate_bound_m_s: With a waveform.
+    """
 
-    def keep(self, key: str, figures: Row) -> None:
-        write_whole(self._finished / f"{key}.json", json.dumps(figures).encode())
-
-    def write(self, title: str) -> list[Row]:
-        """Returns the summary: a row for each setting, over its seeds."""
-        paths, summary = [self._folder / name for name in _FILES], []
-        with Outputs(*paths, replace=True) as outputs:
-            with csv_rows(outputs, paths[0]) as write:
-                for _, group in itertools.groupby(self._runs, lambda run: id(run.setting)):
-                    seeds = []
-                    for run in group:
-                        if (figures := self.figures(run)) is None:
-                            raise ConfigError(f"a run is gone from {self._finished}; run again")
-                        write(_row(run, figures))
-                        seeds.append(figures)
-                    summary.append(run.setting.labels | _over_seeds(seeds))
-            with csv_rows(outputs, paths[1]) as write:
-                for row in summary:
-                    write(row)
-            self._plot(Album(self._folder, save=outputs.write), summary, title)
-            self._require_every_row()
-        return summary
-
-    def _require_every_row(self) -> None:
-        if self._replace or not (path := self._folder / _FILES[0]).is_file():
-            return
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            rows = {line.strip() for line in itertools.islice(file, 1, None)} - {""}
-        for run in self._runs:
-            if figures := self.figures(run):
-                cells = _row(run, figures).values()
-                rows.discard(",".join("" if cell is None else str(cell) for cell in cells))
-        if rows:
-            raise ConfigError(
-                f"{path} holds {len(rows)} runs that are not this study's; choose a new --out, or "
-                "pass --force to replace the tables and plots"
-            )
-
-    def _plot(self, album: Album, summary: list[Row], title: str) -> None:
-        varied = [axis for axis in AXES if len({row[axis] for row in summary}) > 1]
-        across, *others = varied or ["subarray_size"]
-        names = {"subarray_size": "K = {}"}
-        rows = [
-            row | {"series": ", ".join(names.get(a, "{}").format(row[a]) for a in others) or "mean"}
-            for row in summary
+    def __init__(self, rows: Sequence[Row], title: str) -> None:
+        self.title = title
+        self.rows = [
+            row | {"answered_percent": 100 - row["unanswered_percent"]} for row in aligned(rows)
         ]
-        accuracy = _SINR if any(row["sinr_db"] is not None for row in rows) else (RMSE, GROSS)
-        for name, panels in [("accuracy", accuracy), ("cost", _COST)]:
-            axis, heading = Axis(across, _LABELS[across]), f"{title}: means and 95% intervals"
-            album.lines(name, heading, rows, axis, *panels, by="series")
+        settings = itertools.groupby(self.rows, lambda row: [row[axis] for axis in AXES])
+        self.summary = [over_seeds(list(runs)) for _, runs in settings]
+
+    def table(self) -> list[Row]:
+        """The main columns of `summary`, without those that no setting has."""
+        keys = [key for key in _SHOWN if any(row.get(key) is not None for row in self.summary)]
+        return [{key: row[key] for key in keys} for row in self.summary]
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """The RMSE, its bound and the share of scans answered, against the first axis varied.
+
+        The other axes make the lines. A `beamform` study shows the SINR beside the best possible.
+        With a `path` the figure is saved there; without, it is pyplot's current figure.
+        """
+        from cogradar_simulator.studies.plots import accuracy_figure
+
+        if path is None:
+            from matplotlib import pyplot
+
+            return accuracy_figure(self.summary, self.title, pyplot.figure())
+        figure = accuracy_figure(self.summary, self.title)
+        figure.savefig(path)
+        return figure
+
+    def __repr__(self) -> str:
+        table = self.table()
+        lines = [list(table[0]), *([_cell(value) for value in row.values()] for row in table)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
 
 
-def _row(run: Run, figures: Row) -> Row:
-    return run.setting.labels | {"seed": run.seed} | figures
-
-
-def _over_seeds(runs: list[Row]) -> Row:
-    """Means with Student's 95% intervals. Root mean squares are averaged as squares."""
-    summary: Row = {"seeds": len(runs)}
-    for name in runs[0]:
-        power = 2 if name.endswith("_deg") else 1
-        values = np.array([run[name] for run in runs if run[name] is not None], float) ** power
-        ends: list[float | None] = [None] * 3
-        if count := len(values):
-            ends[0] = float(values.mean() ** (1 / power))
-        if count > 1:
-            half = stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count)
-            least = -np.inf if name.endswith("_db") else 0
-            ends[1:] = (
-                np.maximum(values.mean() + np.array([-half, half]), least) ** (1 / power)
-            ).tolist()
-        summary |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
-    return summary
+def _cell(value: object) -> str:
+    return "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)

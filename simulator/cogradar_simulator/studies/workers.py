@@ -1,29 +1,39 @@
-"""Where the runs happen: on this machine's cores, or on a Dask cluster."""
+"""Where the runs happen: in this process, on this machine's cores, or on a Dask cluster."""
 
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent import futures
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
 from itertools import islice
 from multiprocessing.connection import Connection, wait
+from types import ModuleType
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from cogradar import CogradarError
-from cogradar_simulator.figures import Row
-from cogradar_simulator.studies.study import Run
+from cogradar_simulator.studies.plan import Run
+from cogradar_simulator.studies.rows import Row
 
 _CONNECT_S = 10
 _SUBMITTED_AHEAD = 1024
+_thread_pools = cache(ThreadpoolController)
+"""Finding the libraries takes as long as a short run."""
 
 
 def measure(run: Run) -> tuple[str, Row]:
-    with threadpool_limits(1):
-        return run.key, run.measure()
+    with _thread_pools().limit(limits=1):
+        return run.key, run.setting.measure(run.seed)
+
+
+def in_process(runs: Sequence[Run]) -> Generator[tuple[str, Row], None, None]:
+    yield from map(measure, runs)
 
 
 def _follow(lifeline: Connection) -> None:
@@ -37,16 +47,31 @@ def _follow(lifeline: Connection) -> None:
     threading.Thread(target=end, daemon=True).start()
 
 
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A new worker would run the user's script again, and it needs nothing from it."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
 def locally(runs: Sequence[Run], workers: int | None) -> Generator[tuple[str, Row], None, None]:
     context, waiting = multiprocessing.get_context("spawn"), iter(runs)
     lifeline, own_end = context.Pipe(duplex=False)
     with lifeline, futures.ProcessPoolExecutor(workers, context, _follow, (lifeline,)) as pool:
+
+        def submit(count: int) -> set[futures.Future[tuple[str, Row]]]:
+            with _without_main():
+                return {pool.submit(measure, run) for run in islice(waiting, count)}
+
         try:
-            pending = {pool.submit(measure, run) for run in islice(waiting, _SUBMITTED_AHEAD)}
+            pending = submit(_SUBMITTED_AHEAD)
             while pending:
                 done, pending = futures.wait(pending, return_when=futures.FIRST_COMPLETED)
                 yield from (future.result() for future in done)
-                pending |= {pool.submit(measure, run) for run in islice(waiting, len(done))}
+                pending |= submit(len(done))
         except BrokenProcessPool:
             raise CogradarError(
                 "a worker died, perhaps for lack of memory; run again to resume"
@@ -66,6 +91,6 @@ def on_cluster(runs: Sequence[Run], scheduler: str) -> Generator[tuple[str, Row]
     except (OSError, ValueError) as error:
         raise CogradarError(f"no Dask scheduler answers at {scheduler}: {error}") from None
     with client:
-        tasks = client.map(measure, runs, key=[f"run-{run.key}" for run in runs])
+        tasks = client.map(measure, runs, pure=False)
         for _, result in distributed.as_completed(tasks, with_results=True):
             yield result

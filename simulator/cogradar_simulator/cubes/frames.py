@@ -1,0 +1,176 @@
+"""A scenario's frames: reflectors, clutter, jammers and noise, as the converters give them."""
+
+import math
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S
+from cogradar.messages.config import FieldOfView
+from cogradar.messages.waveforms import Fmcw, Pulse
+from cogradar.types import ComplexArray, FloatArray
+from cogradar_simulator.cubes.echoes import Paths, Samples
+from cogradar_simulator.hardware import Antennas
+from cogradar_simulator.scenario import Scenario
+from cogradar_simulator.sources import Reflector, direction_of
+from cogradar_simulator.truth import Truth
+
+_ERRORS, _CLUTTER, _NOISE, _JAMMING = 2, 3, 4, 5
+"""Each has its own stream of random numbers."""
+
+
+class Frames:
+    """Every channel's noise has unit power, and is the same whichever other channels run."""
+
+    def __init__(self, scenario: Scenario, waveform: Fmcw | Pulse, receivers: Antennas) -> None:
+        radar, hardware = scenario.radar, scenario.hardware
+        self.waveform, self.receivers, self._hardware = waveform, receivers, hardware
+        self.transmitters = Antennas(
+            hardware.changed(dead=[]),
+            radar.transmit.array if radar.transmit else None,
+            np.random.default_rng([scenario.seed, 0, _ERRORS]),
+        )
+        channels = (radar.transmitters, len(receivers.positions))
+        pairs = radar.transmit and radar.transmit.calibration
+        undone = np.array(pairs).view(complex).reshape(channels) if pairs else np.ones(channels)
+        self._channel_gains = self.transmitters.sending[:, None] / undone
+        self._channel_gains /= np.sqrt(np.mean(np.abs(self._channel_gains) ** 2))
+
+        # Without Q, the noise at the negative frequencies is added, and those beats are cut off.
+        sides, self._reach_m = 2 if hardware.real_samples else 1, math.inf
+        self._integration = waveform.chirps * waveform.samples / sides
+        if isinstance(waveform, Fmcw):
+            longest_s = waveform.sample_rate_hz / sides / waveform.slope_hz_per_s
+            self._reach_m = longest_s * SPEED_OF_LIGHT_M_S / 2 - waveform.range_bias_m
+        else:
+            self._integration *= waveform.pulse_width_s * waveform.sample_rate_hz / waveform.samples
+
+        rng = np.random.default_rng([scenario.seed, 0, _CLUTTER])
+        places = [box.places(rng) for box in scenario.clutter]
+        self.clutter_m: FloatArray = np.concatenate([np.zeros((0, 3)), *places])
+        """[C, 3]: the still scatterers."""
+        self._scatterers = [
+            (place, self._power(scenario, box.rcs_dbsm, place) ** 0.5 * _gaussian(rng, ()).item())
+            for box, own in zip(scenario.clutter, places, strict=True)
+            for place in own
+        ]
+
+    @cached_property
+    def _clutter(self) -> Samples:
+        """[1, Mt, M, samples]: it is the same in every chirp."""
+        transmitters, elements = (list(range(count)) for count in self._channel_gains.shape)
+        total = np.zeros((1, len(transmitters), len(elements), self.waveform.samples), np.complex64)
+        for place, amplitude in self._scatterers:
+            self._add_echo(total, place, np.zeros(3), amplitude, transmitters, elements)
+        return total
+
+    def frame(
+        self, scenario: Scenario, seq: int, transmitters: list[int], elements: list[int]
+    ) -> tuple[Samples | NDArray[np.float32], Truth]:
+        """The cube [chirps, Kt, K, samples], with `transmitters` firing in that order."""
+        rng, waveform = np.random.default_rng([scenario.seed, seq]), self.waveform
+        time_s, view = seq * scenario.radar.scan_period_s, scenario.radar.field_of_view
+        near_m, far_m = view.range_m or waveform.ranges_m
+        cube = self._clutter[:, transmitters][:, :, elements].repeat(waveform.chirps, axis=0)
+        emitters, facts, out_of_view = [], [], []
+        for index, target in enumerate(scenario.targets):
+            if not (isinstance(target, Reflector) and target.is_on(time_s)):
+                continue
+            place, velocity = target.position_at(time_s), target.velocity
+            power = self._power(scenario, target.rcs_dbsm, place)
+            if target.snr_db:
+                power = 10 ** (target.snr_db.at(time_s) / 10) / self._integration
+            power *= rng.exponential() if target.swerling else 1.0
+            amplitude = math.sqrt(power) * np.exp(2j * np.pi * rng.random())
+            self._add_echo(cube, place, velocity, amplitude, transmitters, elements)
+
+            distance, direction = math.hypot(*place), direction_of(place)
+            rate = float(place @ velocity) / max(distance, waveform.wavelength_m)
+            if near_m <= distance <= min(far_m, self._reach_m) and _is_in(view, *direction):
+                emitters.append(index)
+                facts.append((*direction, power * self._integration, distance, rate))
+            else:
+                out_of_view.append((distance, rate))
+        targets = len(facts)
+
+        for index, jammer in enumerate(scenario.interferers, len(scenario.targets)):
+            if jammer.is_on(time_s):
+                direction, power = (
+                    jammer.direction_at(time_s),
+                    10 ** (jammer.snr_db.at(time_s) / 10),
+                )
+                wave = math.sqrt(power) * self._arrival(direction)[elements, None]
+                for turn, transmitter in enumerate(transmitters):
+                    noise = self._noise(scenario.seed, seq, _JAMMING, transmitter, index)
+                    cube[:, turn] += wave.astype(np.complex64) * noise[:, None]
+                emitters.append(index)
+                facts.append((*direction, power, math.nan, math.nan))
+
+        cube[:, :, ~self.receivers.alive(time_s)[elements]] = 0
+        for (turn, transmitter), (row, element) in product(
+            *map(enumerate, (transmitters, elements))
+        ):
+            cube[:, turn, row] += self._noise(scenario.seed, seq, _NOISE, transmitter, element)
+        cube *= (scenario.receiver_gain * self.receivers.sending[elements, None]).astype(cube.dtype)
+        sent = cube.real * np.float32(math.sqrt(2)) if self._hardware.real_samples else cube
+        table = np.reshape(facts, (-1, 5))
+        snr, ranges_m, rates = table[:, 2:].T
+        truth = Truth(table[:, :2], snr, targets, time_s, emitters, ranges_m, rates, out_of_view)
+        return self.receivers.digitise(sent, elements, time_s), truth
+
+    def as_sampled(self, baseband: ComplexArray) -> ComplexArray:
+        """An FMCW mixer gives the conjugate of baseband."""
+        return baseband.conj() if isinstance(self.waveform, Fmcw) else baseband
+
+    def _power(self, scenario: Scenario, rcs_dbsm: float, place: FloatArray) -> float:
+        wavelength_m, rate_hz = self.waveform.wavelength_m, self.waveform.sample_rate_hz
+        return scenario.budget.snr(rcs_dbsm, math.hypot(*place), wavelength_m, rate_hz)
+
+    def _add_echo(
+        self,
+        cube: Samples,
+        place: FloatArray,
+        velocity: FloatArray,
+        amplitude: complex,
+        transmitters: list[int],
+        elements: list[int],
+    ) -> None:
+        if math.hypot(*place) >= self._reach_m:  # The receiver's filter stops its beat.
+            return
+        ends = (self.transmitters, transmitters), (self.receivers, elements)
+        outward, back = (side.positions[own] * self.waveform.wavelength_m for side, own in ends)
+        paths = Paths(self.waveform, outward, back, self._hardware.near_field)
+        gains = self.as_sampled(
+            np.outer(*(side.gains(direction_of(place))[own] for side, own in ends))
+        )
+        gains *= amplitude * self._channel_gains[transmitters][:, elements]
+        echo = paths.echo(place, velocity, len(cube))
+        echo *= gains[..., None].astype(np.complex64)
+        cube += echo
+
+    def _arrival(self, direction: tuple[float, float]) -> ComplexArray:
+        """[M]: a narrow-band wave reaches an element that is nearer to its source earlier."""
+        azimuth, elevation = direction
+        level = math.cos(elevation)
+        towards = [level * math.cos(azimuth), level * math.sin(azimuth), math.sin(elevation)]
+        leads = np.exp(2j * np.pi * self.receivers.positions @ towards)
+        return self.as_sampled(self.receivers.gains(direction) * leads)
+
+    def _noise(self, *stream: int) -> Samples:
+        """[chirps, samples]."""
+        shape = (self.waveform.chirps, self.waveform.samples)
+        return _gaussian(np.random.default_rng(stream), shape)
+
+
+def _gaussian(rng: np.random.Generator, shape: tuple[int, ...]) -> Samples:
+    """Circular, of unit power."""
+    pairs = rng.standard_normal((*shape, 2), np.float32) * np.float32(math.sqrt(0.5))
+    return pairs.view(np.complex64)[..., 0]
+
+
+def _is_in(view: FieldOfView, azimuth: float, elevation: float) -> bool:
+    """A radar that does not estimate elevation still sees a target above or below its plane."""
+    sector = view.sector
+    return sector.holds(azimuth, elevation if view.angles == 2 else sector.elevation[0])

@@ -1,0 +1,132 @@
+"""One frame's decision beside the truth and the bounds."""
+
+import math
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from cogradar import Decision
+from cogradar.messages.config import BeamformTask
+from cogradar.messages.switch import Switch
+from cogradar.types import BoolArray, ComplexArray, FloatArray
+from cogradar_simulator.cubes.bounds import Side, best_pair, bounds
+from cogradar_simulator.cubes.frames import Frames
+from cogradar_simulator.hardware import Antennas
+from cogradar_simulator.scenario import Scenario
+from cogradar_simulator.truth import Truth
+from cogradar_simulator.verdict import (
+    GROSS_ERROR_DEG,
+    Estimate,
+    Verdict,
+    covers,
+    decibels,
+    error_deg,
+)
+
+GATE_CELLS = 2
+"""An answer is of a reflector if it is this near in range, and in range rate but for a fold."""
+_UNMATCHED = 1e9
+
+
+class CubeJudge:
+    def __init__(self, scenario: Scenario, frames: Frames, search: bool) -> None:
+        radar, self._frames, self._search = scenario.radar, frames, search
+        transmit = radar.transmit.wiring() if radar.transmit else Switch.wired(1, 1)
+        self._switches, self._angles = (transmit, radar.wiring()), radar.field_of_view.angles
+        self._beamform = isinstance(radar.task, BeamformTask)
+        ranges_m = np.linalg.norm(frames.clutter_m, axis=1)
+        self._clutter = np.c_[ranges_m, np.zeros(len(ranges_m))]
+        self.methods: set[str] = set()
+
+    def __call__(self, truth: Truth, decision: Decision) -> Verdict:
+        transmitters, elements = np.array(decision.transmitters or [0]), np.array(decision.elements)
+        verdict = self._match(truth, decision, len(transmitters))
+        weighed = self._beamform and truth.targets and decision.weights is not None
+        if not (verdict.estimates or weighed):
+            return verdict
+        waveform, snr, sides = self._frames.waveform, truth.snr[: truth.targets], self._sides(truth)
+        used, best = bounds(waveform, sides, snr, transmitters, elements), None
+        if weighed:
+            verdict.sinr_db = decibels(snr[0] * self._sinr_gain(sides, decision))
+        if self._search and decision.scan != "full":
+            wanted = np.where(np.arange(len(snr)) > 0, np.inf, snr) if self._beamform else snr
+            outward, back, method = best_pair(sides, self._switches, wanted, self._beamform)
+            self.methods.add(method)
+            if not self._beamform:
+                best = np.degrees(bounds(waveform, sides, snr, outward, back)[:, 2])
+            elif weighed:
+                sent, heard = sides[0].terms(outward[None])[0], sides[1].terms(back[None])[0]
+                verdict.best_sinr_db = decibels(snr[0] * sent[0, 0] * heard[0, 0])
+        for each in verdict.estimates:
+            each.range_bound_m, each.range_rate_bound_m_s, arc = used[each.target].tolist()
+            each.bound_deg = math.degrees(arc)
+            each.best_bound_deg = None if best is None else float(best[each.target])
+        return verdict
+
+    def _sides(self, truth: Truth) -> tuple[Side, Side]:
+        def columns(antennas: Antennas) -> ComplexArray:
+            each_alone = antennas.columns(truth.directions[:, None], self._angles)
+            return each_alone * antennas.alive(truth.time_s)[:, None]
+
+        outward, back = columns(self._frames.transmitters), columns(self._frames.receivers)
+        count = truth.targets
+        jamming = back[count:, :, 0].T * np.sqrt(truth.snr[count:])
+        return Side(outward[:count], outward[:0, :, 0].T), Side(back[:count], jamming)
+
+    def _sinr_gain(self, sides: tuple[Side, Side], decision: Decision) -> float:
+        """Of the first target. Echoes in other cells do not interfere."""
+        frames, gain = self._frames, 1.0
+        for side, antennas, rows, pairs in (
+            (sides[0], frames.transmitters, decision.transmitters, decision.transmit_weights),
+            (sides[1], frames.receivers, decision.elements, decision.weights),
+        ):
+            rows, sent = rows or [0], np.array(pairs or [(1.0, 0.0)]).view(complex)[:, 0]
+            weights = frames.as_sampled(sent * antennas.sending[rows].conj())
+            rest = np.sum(np.abs(weights.conj() @ side.jamming[rows]) ** 2)
+            rest += np.vdot(weights, weights).real
+            gain *= abs(np.vdot(weights, side.columns[0, rows, 0])) ** 2 / max(rest, 1e-300)
+        return float(gain)
+
+    def _match(self, truth: Truth, decision: Decision, turns: int) -> Verdict:
+        """Clutter, and reflectors that are out of view, are neither targets nor false."""
+        if decision.status != "ok":
+            return Verdict()
+        found, waveform, count = decision.targets, self._frames.waveform, truth.targets
+        cells = np.array([waveform.range_cell_m, waveform.speed_cell_m_s(turns)])
+        stated = np.array([(each.range_m, each.range_rate_m_s) for each in found], float)
+        stated = np.nan_to_num(stated.reshape(-1, 1, 2), nan=-_UNMATCHED)
+        errors = stated - np.c_[truth.ranges_m, truth.range_rates_m_s][:count]
+        folds = np.rint(errors[..., 1] / (cells[1] * waveform.chirps))
+        apart = errors / cells - folds[..., None] * [0, waveform.chirps]
+        directions = truth.directions[:count].tolist()
+        angles = np.reshape([error_deg(f, d) for f in found for d in directions], folds.shape)
+        others = np.concatenate([self._clutter, np.reshape(truth.out_of_view, (-1, 2))])
+        excused = np.count_nonzero(_in_gate((stated - others) / cells), axis=1) > 0
+
+        # An answer that fits something else is taken for a target only if its direction agrees.
+        fits = _in_gate(apart) & ~(excused[:, None] & (angles > GROSS_ERROR_DEG))
+        costs = (apart**2).sum(axis=-1) + np.abs(folds) + angles / GROSS_ERROR_DEG
+        estimates = []
+        for entry, target in np.transpose(linear_sum_assignment(np.where(fits, costs, _UNMATCHED))):
+            if fits[entry, target]:
+                answer, (range_m, rate) = found[entry], errors[entry, target].tolist()
+                excused[entry] = True
+                estimates.append(
+                    Estimate(
+                        int(target),
+                        int(entry),
+                        float(angles[entry, target]),
+                        covers(answer, directions[target][0]),
+                        range_error_m=range_m,
+                        range_rate_error_m_s=rate,
+                        range_covered=abs(range_m) <= 2 * (answer.range_std_m or 0),
+                        range_rate_covered=abs(rate) <= 2 * (answer.range_rate_std_m_s or 0),
+                        wrong_fold=bool(folds[entry, target]),
+                    )
+                )
+        return Verdict(estimates, int(np.sum(~excused)))
+
+
+def _in_gate(cells_apart: FloatArray) -> BoolArray:
+    inside: BoolArray = np.all(np.abs(cells_apart) <= GATE_CELLS, axis=-1)
+    return inside

@@ -1,0 +1,93 @@
+"""A user's own selector: sending it to other processes, and telling when it has changed."""
+
+import hashlib
+import io
+import site
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import CodeType, FunctionType
+from typing import Any
+
+import cloudpickle
+
+from cogradar import ConfigError
+
+Choose = Callable[[Any], Any]
+_INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+_CODE_FIELDS = ("co_code", "co_consts", "co_names", "co_varnames", "co_exceptiontable")
+
+
+class Function:
+    """In this process it is the function itself. A worker gets a fresh copy for each run."""
+
+    def __init__(self, label: str, choose: Choose) -> None:
+        self.label, self._choose, self._packed = label, choose, b""
+
+    def for_one_run(self) -> Choose:
+        return self._choose
+
+    def pack(self) -> bytes:
+        if self._packed:
+            return self._packed
+        try:
+            with _own_modules_by_value():
+                self._packed = cloudpickle.dumps(self._choose)
+        except Exception as error:  # An object may raise anything when it is pickled.
+            raise ConfigError(
+                f"selectors: {self.label} cannot be sent to other processes ({error}); "
+                "pass workers=1 to run it in this one"
+            ) from error
+        return self._packed
+
+    def digest(self) -> str:
+        """Of its code, and of every value and function of the user's that it refers to."""
+        with _own_modules_by_value():
+            _Digester(file := io.BytesIO()).dump(self._choose)
+        return hashlib.sha256(file.getvalue()).hexdigest()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Received, (self.label, self.pack())
+
+
+class _Received(Function):
+    """It is unpacked within its run, so that a missing import is that run's error."""
+
+    def __init__(self, label: str, packed: bytes) -> None:
+        self.label, self._packed = label, packed
+
+    def for_one_run(self) -> Choose:
+        choose: Choose = cloudpickle.loads(self._packed)
+        return choose
+
+
+class _Digester(cloudpickle.Pickler):  # type: ignore[misc]
+    """Leaves out where code was typed, since a notebook's cell has a new name in each session."""
+
+    def reducer_override(self, part: object) -> Any:
+        if isinstance(part, CodeType):
+            return list, ([getattr(part, name) for name in _CODE_FIELDS],)
+        if not isinstance(part, FunctionType | type) and "__wrapped__" in dir(part):
+            return list, ([part.__wrapped__],)  # type: ignore[attr-defined]
+        return super().reducer_override(part)
+
+
+@contextmanager
+def _own_modules_by_value() -> Iterator[None]:
+    """By default a module's function is pickled as its name, which an edit does not change."""
+    known = cloudpickle.list_registry_pickle_by_value()
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if (path := getattr(module, "__dict__", {}).get("__file__"))
+        and module.__name__ == name
+        and not (path.startswith(_INSTALLED) or name.startswith("cogradar") or name in known)
+    ]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)

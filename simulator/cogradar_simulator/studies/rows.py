@@ -1,0 +1,62 @@
+"""The figures of one run, and their means over seeds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cogradar_simulator.scoring import Score
+
+Row = dict[str, Any]
+AXES = ("snr_db", "subarray_size", "selector", "refresh")
+_OF_CUBES = ("range_rmse_m", "range_bound_m", "range_rate_rmse_m_s", "range_rate_bound_m_s")
+
+
+def figures_of(score: Score) -> Row:
+    """No timings, so the figures are the same wherever the run happens."""
+    accuracy = score.subarray_scans or score.full_scans
+    estimates = sum(each.estimates for each in (score.subarray_scans, score.full_scans) if each)
+    figures = {
+        "rmse_deg": accuracy and accuracy.rmse_deg,
+        "bound_deg": accuracy and accuracy.bound_deg,
+        "gross_percent": 100 * score.gross_errors / estimates if estimates else None,
+        "unanswered_percent": 100 * score.unanswered / score.scans,
+        "sinr_db": score.sinr and score.sinr.mean_db,
+        "sinr_loss_db": score.sinr and score.sinr.mean_loss_db,
+        "full_scan_percent": 100 * score.full_scan_share,
+        "saved_percent": 100 * score.saved_share,
+        "switches": score.switches,
+        "best_bound_deg": accuracy and accuracy.best_bound_deg,
+        "best_sinr_db": score.sinr and score.sinr.best_db,
+        "found_percent": score.found_share and 100 * score.found_share,
+        "false_targets": score.false_targets,
+        "coverage_percent": score.coverage and 100 * score.coverage,
+    }
+    of_cubes = {name: getattr(accuracy, name, None) for name in _OF_CUBES}
+    return figures | {name: value for name, value in of_cubes.items() if value is not None}
+
+
+def aligned(rows: Sequence[Row]) -> list[Row]:
+    """`rows` with the same keys: a run that an earlier release finished has fewer figures."""
+    blank = dict.fromkeys(key for row in rows for key in row)
+    return [blank | row for row in rows]
+
+
+def over_seeds(runs: Sequence[Row]) -> Row:
+    """Means with Student's 95% intervals. Root mean squares are averaged as squares."""
+    summary: Row = {axis: runs[0][axis] for axis in AXES} | {"seeds": len(runs)}
+    for name in (name for name in runs[0] if name not in (*AXES, "seed")):
+        power = 2 if name.endswith(("_deg", "_m", "_m_s")) else 1
+        values = np.array([run[name] for run in runs if run[name] is not None], float) ** power
+        ends: list[float | None] = [None] * 3
+        if count := len(values):
+            ends[0] = float(values.mean() ** (1 / power))
+        if count > 1:
+            half = stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count)
+            least = -np.inf if name.endswith("_db") else 0
+            most = 100 if name.endswith("_percent") else np.inf
+            interval = np.clip(values.mean() + np.array([-half, half]), least, most)
+            ends[1:] = (interval ** (1 / power)).tolist()
+        summary |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
+    return summary

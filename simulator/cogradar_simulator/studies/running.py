@@ -1,0 +1,124 @@
+"""Running a study."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cogradar import ConfigError
+from cogradar_simulator.scenario import Scenario
+from cogradar_simulator.studies.folder import Folder
+from cogradar_simulator.studies.functions import Choose, Function
+from cogradar_simulator.studies.plan import Study, versioned
+from cogradar_simulator.studies.results import StudyResults
+from cogradar_simulator.studies.workers import in_process, locally, on_cluster
+
+Selectors = Mapping[str, str | Choose] | Iterable[str | Choose] | str | Choose
+_LABEL = re.compile(r"[^\W_][\w .,:()+/=%-]{0,63}")
+"""Nothing that a spreadsheet would run, or that a plot would read as mathematics."""
+
+
+def study(
+    scenario: str | Path | Mapping[str, Any] | Scenario,
+    *,
+    snr_db: ArrayLike = (),
+    subarray_size: ArrayLike = (),
+    selectors: Selectors = (),
+    refresh: Iterable[Any] = (),
+    seeds: int = 10,
+    seed: int = 0,
+    scans: int | None = None,
+    models: Iterable[str | Path] = (),
+    workers: int | None = 1,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    force: bool = False,
+    progress: Callable[[range], Iterable[int]] = iter,
+) -> StudyResults:
+    """Play a scenario for every combination of SNR, K, selector, refresh policy and seed.
+
+        results = study("snr-steps", snr_db=[0, 10], selectors={"mine": choose, "best": "greedy"})
+        print(results)
+        results.plot()
+
+    An axis that is left out keeps the scenario's own value. For one seed, every setting meets the
+    same signals and noise.
+
+    Args:
+        scenario: A built-in name, the path of a file, a dict of a scenario's keys, or a `Scenario`.
+        snr_db: Steady levels for every target, per element and sample.
+        subarray_size: Values of K. K = M runs the whole array.
+        selectors: Names as in a config, such as "auto" and "greedy", or functions as for
+            `Radar(config, selector=function)`. A dict gives each its label.
+        refresh: Policies as in a config, such as {"every": 5} and {"kind": "adaptive"}.
+        seeds: How many runs each setting gets.
+        seed: The first of them.
+        scans: Another length for the scenario.
+        models: Folders that hold your own models.
+        workers: How many processes; 1 is this one, and None is one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then do the runs.
+        out: A folder for tables, plots and finished runs. A later study there runs only what is
+            new, which includes every run of a function that has changed.
+        force: Replace tables in `out` that hold another study's runs.
+        progress: Wraps the range of runs that are to do, as `tqdm` does.
+    """
+    plan = Study.parse(
+        {
+            "scenario": str(scenario) if isinstance(scenario, Path) else scenario,
+            "snr_db": np.atleast_1d(snr_db).tolist(),
+            "subarray_size": np.atleast_1d(subarray_size).tolist(),
+            "refresh": refresh,
+            "seeds": seeds,
+            "seed": seed,
+            "scans": scans,
+        }
+    )
+    if workers is not None and workers < 1:
+        raise ConfigError(f"workers: give 1 or more, or None for one on each core, not {workers}")
+    folders = [models] if isinstance(models, str | Path) else models
+    runs = plan.runs(Path(), tuple(Path(each).resolve() for each in folders), _labelled(selectors))
+    runs = runs if out is None else versioned(runs)
+    folder = None if out is None else Folder(Path(out), runs, force)
+    done = {run.key: figures for run in runs if folder and (figures := folder.figures(run))}
+    waiting = list({run.key: run for run in runs if run.key not in done}.values())
+    if scheduler or workers != 1:
+        for function in {run.setting.function for run in waiting if run.setting.function}:
+            function.pack()
+        finished = on_cluster(waiting, scheduler) if scheduler else locally(waiting, workers)
+    else:
+        finished = in_process(waiting)
+    with closing(finished):
+        for _, (key, figures) in zip(progress(range(len(waiting))), finished, strict=True):
+            done[key] = figures
+            if folder:
+                folder.keep(key, figures)
+    rows = [run.row(done[run.key]) for run in runs]
+    results = StudyResults(rows, runs[0].setting.scene.description or "A study")
+    if folder:
+        folder.write(rows, results)
+    return results
+
+
+def _labelled(selectors: Selectors) -> dict[str, str | Function]:
+    if isinstance(selectors, str) or callable(selectors):
+        selectors = [selectors]
+    pairs = (
+        list(selectors.items())
+        if isinstance(selectors, Mapping)
+        else [(getattr(each, "__name__", each), each) for each in dict.fromkeys(selectors)]
+    )
+    labelled: dict[str, str | Function] = {}
+    for label, selector in pairs:
+        if not (isinstance(selector, str) or callable(selector)):
+            raise ConfigError(f"selectors: expected a name or a function, not {selector!r:.40}")
+        if not (isinstance(label, str) and _LABEL.fullmatch(label)) or label in labelled:
+            raise ConfigError(
+                f"selectors: {label!r:.70} cannot be a label; give each selector its own, of up to "
+                '64 letters, digits and plain signs, as in {"mine": function}'
+            )
+        labelled[label] = selector if isinstance(selector, str) else Function(label, selector)
+    return labelled
