@@ -10,6 +10,7 @@ lobes, or the SINR. "Separate" gives each side its exhaustive optimum while the 
 
 import argparse
 import time
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -114,6 +115,38 @@ def measure(sizes, kind, choosers, scenes, rng):
     return losses[:-1] - losses[-1], np.mean(own), 1e3 * np.median(times, axis=0)
 
 
+def gross_errors(sides, pair, scene, seed, trials=200):
+    """The share of frames on which a search over every angle and fold ends on a false lobe."""
+    grid = np.radians(np.arange(0, 180, 0.1))[:, None] * [1, 0]
+
+    def virtual(directions):
+        sent = sides.transmit.steering(directions)[pair.transmitters]
+        return sent[:, None] * sides.receive.steering(directions)[pair.elements]
+
+    echo, rng = np.sqrt(scene.snr) * virtual(scene.directions), np.random.default_rng(seed)
+    frames = echo + rng.normal(0, np.sqrt(0.5), (*echo.shape[:2], trials, 2)) @ [1, 1j]
+    beams = np.fft.fft(frames.mT @ virtual(grid).conj(), axis=0)  # [folds, trials, angles]
+    fold, found = np.divmod(np.hstack(abs(beams)).argmax(axis=1), len(grid))
+    miss = abs(np.cos(grid[found, 0]) - np.cos(scene.directions[0, 0]))
+    aperture = np.ptp(sides.transmit.positions) + np.ptp(sides.receive.positions)
+    return np.mean((fold > 0) | (miss > 0.5 / aperture))
+
+
+def false_lobes(chooser, title, scenes, seed):
+    """One target: what the guard saves, and what it costs. Both pairs get the same noise."""
+    heads = "Gross errors: least bound | Gross errors: `auto` | Bound on RMSE, over the least"
+    print(f"\n| {title} | {heads} |\n" + "|---" * 4 + "|")
+    for snr_db in (3, 6, 9, 12, 15):
+        rng, rows = np.random.default_rng(seed), []
+        for trial in range(scenes):
+            scene = Echoes(directions(rng, 1), np.array([10 ** (snr_db / 10)]), [0])
+            pairs = [chooser.choose(each) for each in (replace(scene, snr=scene.snr * 1e9), scene)]
+            least, own = (chooser.cost_db(scene, pair) for pair in pairs)
+            errors = [gross_errors(chooser.sides, pair, scene, [seed, trial]) for pair in pairs]
+            rows.append([*errors, 10 ** ((own - least) / 20)])
+        print("| {} dB | {:.1%} | {:.1%} | {:.3f} |".format(snr_db, *np.mean(rows, axis=0)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scenes", type=int, default=100, help="of each kind")
@@ -133,6 +166,7 @@ def main():
             print(f"| {name} | {' | '.join(f'{loss:.3f}' for loss in losses)} | {own:.0%} |")
             if options.times:
                 print("  ms:", *(f"{n} {ms:.2f};" for n, ms in zip(choosers, times, strict=True)))
+        false_lobes(choosers["`auto`"], title, max(options.scenes // 5, 1), options.seed)
 
 
 if __name__ == "__main__":

@@ -131,18 +131,28 @@ def test_crossed_arrays_confuse_a_fold_with_elevation_unless_the_transmitters_ar
 
 
 def test_a_faint_target_gets_a_pair_with_fewer_gross_errors_at_nearly_the_least_bound(rng):
+    sides, azimuths = {"tx": line(6, 8), "rx": line(16)}, np.arange(0, 180, 0.1)
+
     def gross_errors(pair):
         """Of a search over all angles and folds, with no track to lean on."""
-        azimuths = np.arange(0, 180, 0.1)
-        grid = np.array([virtual(pair, azimuth) for azimuth in azimuths])
-        both = np.vstack([grid, grid * np.repeat([1, -1], 4)])
-        found = abs((4 * virtual(pair, 70) + noise(rng, 1000, 8)) @ both.conj().T).argmax(axis=1)
-        return np.mean((found >= len(grid)) | (abs(azimuths[found % len(grid)] - 70) > 1))
+        grid = np.array([virtual(pair, azimuth, **sides) for azimuth in azimuths])
+        frames = 2**0.5 * virtual(pair, 70, **sides) + noise(rng, 1500, 18)
+        ramps = np.exp(2j * np.pi * np.outer(range(3), range(3)) / 3).repeat(6, axis=1)
+        found = abs(frames @ np.vstack(grid * ramps[:, None]).conj().T).argmax(axis=1)
+        return np.mean((found >= len(grid)) | (abs(azimuths[found % len(grid)] - 70) > 0.5))
 
-    echo = [(70, 12)]
-    pair, least = chooser().choose(scene(echo)), min(PAIRS, key=lambda p: bounds(p, echo))
-    assert gross_errors(pair) < gross_errors(least) / 2
-    assert np.sqrt(bounds(pair, echo) / bounds(least, echo)) < 1.02
+    picker, faint = chooser(**sides, sizes=(3, 6), selector="greedy"), scene([(70, 3)])
+    pair, least = picker.choose(faint), Pair([0, 1, 5], [0, 1, 2, 13, 14, 15], "")
+    assert gross_errors(pair) < 0.6 * gross_errors(least)
+    assert picker.cost_db(faint, pair) - picker.cost_db(faint, least) < 0.5
+
+
+@pytest.mark.parametrize("snr_db", [10, 20, 30])
+def test_two_by_two_is_never_wholly_ambiguous(snr_db):
+    azimuths = np.arange(0, 180, 0.02)
+    pair = chooser(sizes=(2, 2)).choose(scene([(70, snr_db)]))
+    power = lobes(pair, (70,), azimuths[:, None])[0]
+    assert max(power[1].max(), power[0, abs(azimuths - 70) > 1].max()) < 0.998
 
 
 @pytest.mark.parametrize("count", [4, 5])

@@ -86,4 +86,4 @@ class PairChooser:
     def evidence(self, scene: Echoes, pair: Pair) -> FloatArray:
         """[targets]: the expected log likelihood ratio against the worst lobe in angle or fold."""
         guard = self.sides.guard(scene, list(scene.targets))
-        return guard.evidence(pair.transmitters, pair.elements).min(axis=1)
+        return guard.evidence(pair.transmitters, pair.elements)

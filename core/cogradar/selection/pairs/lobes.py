@@ -8,8 +8,9 @@ correlation with the true echo is a product of the two sides' patterns,
     ρ²(θ′, k) ∝ |Σₙ aₙ(θ)* aₙ(θ′) exp(−j 2π k n / Kt)|² · |aᵣ(θ)ᴴ Q⁻¹ aᵣ(θ′)|²,
 
 and an echo with the total SNR g has the expected log likelihood ratio g² / (1 + g) · (1 − ρ²)
-against it. As on a receive array, a pair pays for the share by which that falls short: once for
-its worst lobe in angle alone, and once for its worst with a wrong fold.
+against it. A pair's penalty is the number of dB by which that falls short of `NEEDED_EVIDENCE` at
+its worst lobe. It must have no ceiling, since pairs differ far more in aperture than a receive
+array's subarrays do, and the widest can be wholly ambiguous.
 """
 
 import itertools
@@ -24,7 +25,6 @@ from cogradar.compiling import compilable, compiled
 from cogradar.lazy import lazy
 from cogradar.physics.geometry import principal_axes
 from cogradar.physics.sphere import Sector
-from cogradar.selection.lobes import _PENALTY_DB as PENALTY_DB
 from cogradar.selection.lobes import NEEDED_EVIDENCE
 from cogradar.selection.pairs._shim import Manifold
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
@@ -32,6 +32,8 @@ from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 _POINTS_PER_BEAM = 12
 _MAX_GRID_VALUES = 1_000_000
 """Past this many steering values, the grid gets fewer rows of elevation, and then fewer columns."""
+_FINEST = 1e-3
+"""The least 1 − ρ² that the grid resolves."""
 _ORDERS = 12
 """The most firing orders that are tried. Up to five transmitters, that is all that differ."""
 
@@ -96,7 +98,7 @@ class FoldGuard:
     def penalise(self, costs: FloatArray, pairs: IndexArray, margin_db: float) -> None:
         """Add the penalties to `costs` [Q] of `pairs` [Q, K + Kt], in place.
 
-        A pair that is over `margin_db` behind the best even without its penalty is left so.
+        A pair gets only as much of its penalty as puts it over `margin_db` behind the best.
         """
         best, receivers = math.inf, len(self._jamming)
         for q in costs.argsort():
@@ -104,19 +106,22 @@ class FoldGuard:
                 break
             pair = pairs[q].tolist()
             order = self._grid.firing_order(m - receivers for m in pair if m >= receivers)
-            evidence = self.evidence(order, [m for m in pair if m < receivers]).min(axis=0)
-            costs[q] += PENALTY_DB * sum(max(1 - e / NEEDED_EVIDENCE, 0) for e in evidence.tolist())
+            hopeless = NEEDED_EVIDENCE * 10 ** ((costs[q] - best - margin_db) / 10)
+            least = self.evidence(order, [m for m in pair if m < receivers], hopeless).min()
+            costs[q] += 10 * math.log10(max(NEEDED_EVIDENCE / least, 1))
             best = min(best, costs[q])
 
-    def evidence(self, transmitters: list[int], receivers: list[int]) -> FloatArray:
-        """[T, 2]: against the worst lobe at the right fold, and the worst at a wrong one."""
+    def evidence(
+        self, transmitters: list[int], receivers: list[int], hopeless: float = 0.0
+    ) -> FloatArray:
+        """[T], against each target's worst lobe. It stops at the first that is below `hopeless`."""
         if (key := tuple(transmitters)) not in self._sent:
             vectors = self._outward[transmitters]
             gains = self._snr * np.vecdot(vectors, vectors, axis=0).real
             self._sent[key] = _patterns(vectors, self._grid.sent[transmitters]), gains
         return _evidence(
             *self._sent[key], self._inward, self._grid.heard, self._jamming,
-            np.array(receivers, np.intp), self._false, self._grid.columns,
+            np.array(receivers, np.intp), self._false, self._grid.columns, hopeless,
         )  # fmt: skip
 
 
@@ -162,6 +167,7 @@ def _evidence(
     receivers: IndexArray,
     false: BoolArray,
     columns: int,
+    hopeless: float,
 ) -> FloatArray:
     """Q⁻¹ = I − UUᴴ, where U is the first K rows of an orthonormal basis of [B; I]."""
     size, jammers, points = len(receivers), jamming.shape[1], grid.shape[1]
@@ -178,7 +184,7 @@ def _evidence(
         for g in range(points):
             lengths[g] -= squared(beam[g])
 
-    evidence, power, lobes = np.zeros((len(gains), 2)), np.zeros(points), np.zeros(points)
+    evidence, power, lobes = np.zeros(len(gains)), np.zeros(points), np.zeros(points)
     for t in range(len(gains)):
         own, weights = zeros(1, size + jammers)[0], zeros(1, size + jammers)[0]
         for k in range(size):
@@ -189,12 +195,14 @@ def _evidence(
         length = max(inner(own, weights).real, 1e-30)
         for g in range(points):
             power[g] = squared(beam[g]) / (length * max(lengths[g], 1e-30))
-        gain = gains[t] * length
+        gain, highest = max(gains[t] * length, 1e-30), 0.0
         for fold in range(2):
             for g in range(points):
                 lobes[g] = power[g] * sent[t, fold, g]
-            highest = _highest(lobes, false[t], fold > 0, columns)
-            evidence[t, fold] = gain**2 / (1 + gain) * max(1 - highest, 0.0)
+            highest = _highest(lobes, false[t], fold > 0, columns, highest)
+        evidence[t] = gain**2 / (1 + gain) * max(1 - highest, _FINEST)
+        if evidence[t] < hopeless:
+            return evidence[: t + 1]
     return evidence
 
 
@@ -208,9 +216,10 @@ def _steer(
 
 
 @compilable
-def _highest(lobes: FloatArray, false: BoolArray, all_false: bool, columns: int) -> float:
-    """The highest false peak of `lobes`, which lie in rows of `columns`."""
-    highest = 0.0
+def _highest(
+    lobes: FloatArray, false: BoolArray, all_false: bool, columns: int, highest: float
+) -> float:
+    """The highest false peak of `lobes`, which lie in rows of `columns`, if it tops `highest`."""
     for g in range(len(lobes)):
         top = lobes[g]
         if top > 0.9 * highest and (all_false or false[g]):
