@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cogradar_cli.terminal import err, out, print_rows, track
 from cogradar_simulator import study
-from cogradar_simulator.studies.plan import Study
+from cogradar_simulator.studies.study import Study
 
 
 def run_study(

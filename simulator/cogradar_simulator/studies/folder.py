@@ -14,9 +14,9 @@ from pydantic import Field, TypeAdapter, ValidationError
 from cogradar import ConfigError
 from cogradar_recordings.outputs import Outputs, require_writable, write_whole
 from cogradar_simulator.scan_table import csv_rows
-from cogradar_simulator.studies.plan import Run
 from cogradar_simulator.studies.results import StudyResults
 from cogradar_simulator.studies.rows import Row, aligned
+from cogradar_simulator.studies.study import Run
 
 _FILES = ("runs.csv", "summary.csv", "accuracy.png", "cost.png")
 _FIGURES = TypeAdapter(Annotated[dict[str, int | float | None], Field(min_length=1)])

@@ -13,8 +13,8 @@ from cogradar import ConfigError
 from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.studies.folder import Folder
 from cogradar_simulator.studies.functions import Choose, Function
-from cogradar_simulator.studies.plan import Study, versioned
 from cogradar_simulator.studies.results import StudyResults
+from cogradar_simulator.studies.study import Study, versioned
 from cogradar_simulator.studies.workers import in_process, locally, on_cluster
 
 Selectors = Mapping[str, str | Choose] | Iterable[str | Choose] | str | Choose

@@ -18,8 +18,8 @@ from types import ModuleType
 from threadpoolctl import ThreadpoolController
 
 from cogradar import CogradarError
-from cogradar_simulator.studies.plan import Run
 from cogradar_simulator.studies.rows import Row
+from cogradar_simulator.studies.study import Run
 
 _CONNECT_S = 10
 _SUBMITTED_AHEAD = 1024
