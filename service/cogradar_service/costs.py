@@ -3,17 +3,20 @@
 from enum import Enum, auto
 
 from cogradar import Radar, RadarConfig, Scan
+from cogradar.messages.elements import MeasuredElement
 from cogradar.messages.scan import WIRE_SAMPLE
 from cogradar.selection.search import QUICK_SUBARRAYS
+from cogradar.types import ComplexArray
 from cogradar_service.lanes import QUICK_S
 
 PRODUCT_S = 1e-8
 """For one complex product of a search, with all that goes on around it."""
 _CUBE_SAMPLE_S = 1e-8
 _STEERING_VALUE_S = 1e-7
+_TABLE_VALUE_S = 1e-6
 _REMEMBERED_SCANS = 100
-_QUICK_ROWS = 8
-"""No size says what a scan holds. With more rows, a crowded or spread scene can take over 50 ms."""
+_QUICK_ROWS = 6
+"""No size says what a scan holds. A spread scene takes up to 25 ms on 6 rows, and 50 ms on 8."""
 
 
 class Place(Enum):
@@ -29,7 +32,18 @@ class Place(Enum):
 
 def setup_s(config: RadarConfig) -> float:
     channels = config.transmitters * len(config.array.positions())
-    return (channels**2 + _cube_samples(config)) * _STEERING_VALUE_S
+    return (channels**2 + _cube_samples(config)) * _STEERING_VALUE_S + tables_s(config)
+
+
+def tables(config: RadarConfig) -> list[ComplexArray]:
+    """The measured manifolds: that of the receivers, and then that of the transmitters."""
+    arrays = [config.array, *([config.transmit.array] if config.transmit else [])]
+    elements = [array.element for array in arrays]
+    return [each.response.values for each in elements if isinstance(each, MeasuredElement)]
+
+
+def tables_s(config: RadarConfig) -> float:
+    return sum(table.size for table in tables(config)) * _TABLE_VALUE_S
 
 
 def grid_s(radar: Radar) -> float:
@@ -38,7 +52,8 @@ def grid_s(radar: Radar) -> float:
 
 def memory_values(radar: Radar) -> int:
     """Each takes up to 16 bytes, and a radar keeps a few copies."""
-    return _grid_values(radar) + _cube_samples(radar.config)
+    measured = sum(table.size for table in tables(radar.config))
+    return _grid_values(radar) + _cube_samples(radar.config) + measured
 
 
 def _grid_values(radar: Radar) -> int:

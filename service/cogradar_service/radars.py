@@ -5,13 +5,13 @@ import gc
 import logging
 import re
 import time
+from collections.abc import AsyncIterator
 from functools import partial
 
 import orjson
 
 from cogradar import ConfigError, Decision, ModelStore, Radar, RadarConfig
 from cogradar.loop.warm_up import warm_up
-from cogradar.messages.decision import RadarState
 from cogradar.messages.document import NAME_PATTERN, Message
 from cogradar.messages.scan import Scan
 from cogradar.messages.text import printable
@@ -24,9 +24,10 @@ from cogradar_service.history import History
 from cogradar_service.lanes import Lanes
 from cogradar_service.metrics import Metrics
 from cogradar_service.settings import Settings
+from cogradar_service.states import state_json
 
 MAX_MEMORY_VALUES = 50_000_000
-"""Over all radars' search grids and cubes."""
+"""Over all radars' search grids, cubes and measured manifolds."""
 _ANALYSES_AT_ONCE = 2
 
 logger = logging.getLogger("cogradar")
@@ -58,7 +59,8 @@ class Radars:
                 gc.freeze()  # Or each full collection would walk all that is loaded, for many ms.
                 self.ready = True
 
-    async def put(self, name: str, body: bytes) -> RadarState:
+    async def put(self, name: str, body: bytes) -> bytes:
+        """Make or reset a radar, and give its state."""
         if not re.fullmatch(NAME_PATTERN, name):
             rule = "up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit"
             raise Refusal(422, "invalid_name", f"name: use {rule}")
@@ -70,7 +72,7 @@ class Radars:
         for other in self._displaced(name, radar):
             del self._entries[other]
         self._entries[name] = HeldRadar(radar, self.lanes, self.history(name))
-        return radar.state(name)
+        return await self.state(name)
 
     async def _build(self, config: RadarConfig) -> Radar:
         return await self.lanes.run(costs.setup_s(config), lambda: Radar(config, self.models))
@@ -78,16 +80,19 @@ class Radars:
     def history(self, name: str) -> History | None:
         return entry.history if (entry := self._entries.get(name)) else None
 
-    def state(self, name: str) -> RadarState:
-        return self._entry(name).radar.state(name)
+    async def state(self, name: str) -> bytes:
+        return await state_json(self._entry(name).radar.state(name), self.lanes)
 
-    async def states(self) -> bytes:
-        """As JSON, one radar at a time: all of them at once could hold the loop for long."""
-        parts = []
-        for name, entry in sorted(self._entries.items()):
-            parts.append(entry.radar.state(name).model_dump_json())
+    def names(self) -> list[str]:
+        return sorted(self._entries)
+
+    async def states(self) -> AsyncIterator[bytes]:
+        """A JSON list, a radar at a time: all at once could hold the loop, and fill the memory."""
+        yield b"["
+        for index, (name, entry) in enumerate(sorted(self._entries.items())):
+            yield b"," * (index > 0) + await state_json(entry.radar.state(name), self.lanes)
             await asyncio.sleep(0)
-        return f"[{','.join(parts)}]".encode()
+        yield b"]"
 
     def delete(self, name: str) -> None:
         self._entry(name)
@@ -126,7 +131,9 @@ class Radars:
         while (crowded := len(others) >= self.settings.max_radars) or values > MAX_MEMORY_VALUES:
             used_at, oldest = others.pop(0)
             if time.perf_counter() - used_at < self.settings.idle_s:
-                limit = f"{self.settings.max_radars} radars" if crowded else "grids and cubes"
+                limit = (
+                    f"{self.settings.max_radars} radars" if crowded else "grids, cubes and tables"
+                )
                 message = f"the service holds its limit of {limit}; DELETE a radar first"
                 raise Refusal(409, "too_many_radars", message)
             values -= self._entries[oldest].memory_values

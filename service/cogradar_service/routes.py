@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, Literal
 
 from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import StreamingResponse
 from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
@@ -68,18 +69,28 @@ def add_scan_route(app: FastAPI, radars: Radars) -> None:
 def router_for(radars: Radars) -> APIRouter:
     router = APIRouter(responses=errors(401, 403))
 
-    @router.put(_RADAR, responses=_BAD_BODY | errors(409), openapi_extra=schema.CONFIG_BODY)
-    async def put_radar(name: RadarName, request: Request) -> RadarState:
+    @router.put(
+        _RADAR,
+        response_model=RadarState,
+        responses=_BAD_BODY | errors(409),
+        openapi_extra=schema.CONFIG_BODY,
+    )
+    async def put_radar(name: RadarName, request: Request) -> Response:
         """Create a radar, or reset it. `next` says what the front end should run first."""
-        return await radars.put(name, await _body(request, radars))
+        return Response(await radars.put(name, await _body(request, radars)), media_type=wire.JSON)
 
     @router.get("/v1/radars", response_model=list[RadarState])
     async def list_radars() -> Response:
-        return Response(await radars.states(), media_type=wire.JSON)
+        return StreamingResponse(radars.states(), media_type=wire.JSON)
 
-    @router.get(_RADAR, responses=errors(404, 422))
-    async def show_radar(name: RadarName) -> RadarState:
-        return radars.state(name)
+    @router.get("/v1/names")
+    async def list_names() -> list[str]:
+        """Of the radars. Unlike their states, this stays small enough to poll."""
+        return radars.names()
+
+    @router.get(_RADAR, response_model=RadarState, responses=errors(404, 422))
+    async def show_radar(name: RadarName) -> Response:
+        return Response(await radars.state(name), media_type=wire.JSON)
 
     @router.delete(_RADAR, status_code=204, responses=errors(404, 422))
     async def delete_radar(name: RadarName) -> None:

@@ -15,7 +15,6 @@ from cogradar import CogradarError
 from cogradar.messages import wire
 from cogradar_service.errors import Refusal, error_json
 from cogradar_service.guard import SUBPROTOCOL
-from cogradar_service.lanes import QUICK_S
 from cogradar_service.radars import Radars
 from cogradar_service.watch import Watcher
 
@@ -50,7 +49,7 @@ def streams_for(radars: Radars) -> APIRouter:
     @router.websocket("/stream")
     async def stream(name: str, socket: WebSocket) -> None:
         idle_s, answered_at = radars.settings.idle_s, time.monotonic()
-        busy, yielded_at = False, answered_at
+        busy = False
 
         async def close_when_idle() -> None:
             while (left_s := answered_at + idle_s - time.monotonic()) > 0 or busy:
@@ -66,9 +65,7 @@ def streams_for(radars: Radars) -> APIRouter:
                     {"type": "websocket.send", "text": await _answer(radars, name, frame)}
                 )
                 busy, answered_at = False, time.monotonic()
-                if answered_at > yielded_at + QUICK_S:  # Frames that are queued never wait.
-                    await asyncio.sleep(0)
-                    yielded_at = time.monotonic()
+                await asyncio.sleep(0)  # Or frames that were sent ahead would hold the loop.
 
     @router.websocket("/watch")
     async def watch(name: str, socket: WebSocket) -> None:
@@ -125,8 +122,8 @@ async def _answer(radars: Radars, name: str, frame: Mapping[str, Any]) -> str:
     """Exactly one reply for each frame, so that a client can pair them by order."""
     try:
         if (text := frame.get("text")) is not None:
-            enough = text[: wire.MAX_JSON_BYTES + 1]  # To be read, or to be refused.
-            decision = await radars.step(name, enough.encode(), wire.decode_json)
+            wire.check_json_size(len(text))
+            decision = await radars.step(name, text.encode(), wire.decode_json)
         else:
             decision = await radars.step(name, frame["bytes"], wire.decode_msgpack)
         return decision.decode()

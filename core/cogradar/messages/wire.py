@@ -18,8 +18,8 @@ from cogradar.messages.scan import Scan, as_bytes
 JSON, MSGPACK, NPY = "application/json", "application/msgpack", "application/x-npy"
 MAX_JSON_BYTES = 16 * 2**20
 """The largest measured manifold fits, with every digit."""
-MAX_ITEMS = 2**20
-"""In a MessagePack body, where a list counts as one more. The largest measured manifold fits."""
+MAX_ITEMS = 1_200_000
+"""In a MessagePack body, where [re, im] counts as four. The largest measured manifold fits."""
 
 
 def encode_msgpack(scan: Scan) -> bytes:
@@ -40,7 +40,7 @@ def decode_msgpack(body: bytes) -> Any:
     try:
         if len(body) <= PIECE_BYTES:
             return msgpack.unpackb(body)
-        return _unpack(body, MAX_ITEMS, max_array_len=2**17, max_map_len=2**8)
+        return _unpack(body, MAX_ITEMS, max_array_len=2**16, max_map_len=2**8)
     except ScanError:
         raise
     except (ValueError, TypeError) as error:
@@ -70,9 +70,13 @@ def _unpack(body: bytes, most_items: int, **limits: int) -> Any:
     return msgpack.unpackb(body, list_hook=count, object_hook=count, **limits)
 
 
-def decode_json(body: bytes, refusal: type[CogradarError] = ScanError) -> Any:
-    if len(body) > MAX_JSON_BYTES:
+def check_json_size(size: int, refusal: type[CogradarError] = ScanError) -> None:
+    if size > MAX_JSON_BYTES:
         raise refusal(f"JSON may hold up to {MAX_JSON_BYTES // 2**20} MiB; send samples as bytes")
+
+
+def decode_json(body: bytes, refusal: type[CogradarError] = ScanError) -> Any:
+    check_json_size(len(body), refusal)
     try:
         return json.loads(body) if len(body) <= MAX_VALUES else decode_long_json(body, refusal)
     except CogradarError:
