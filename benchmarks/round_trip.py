@@ -11,18 +11,17 @@ trip without that and the echo's time.
 import argparse
 import json
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
-import httpx
 import numpy as np
-from echo import process, running_echo
+from interfaces.echo import answered, exchanging, process, running_echo
 from threadpoolctl import threadpool_limits
 from websockets.sync.client import connect
 
 from cogradar.messages import wire
 from cogradar_service.child import running_service
 from cogradar_simulator import InProcess, RadarClient, Scenario
-from cogradar_simulator.frames import run_frames
+from cogradar_simulator.frames import run_scans
 
 TARGETS = {
     ("ws", "doa"): 1.7,
@@ -30,17 +29,6 @@ TARGETS = {
     ("rest", "doa"): 1.5,
     ("rest", "beamform"): 1.5,
 }
-
-
-@contextmanager
-def exchanging(transport, url):
-    """A function that sends bytes to `url` and returns the answer."""
-    if transport == "rest":
-        with httpx.Client(headers={"content-type": wire.MSGPACK}, trust_env=False) as http:
-            yield lambda body: http.post(url, content=body).content
-    else:
-        with connect(url.replace("http", "ws"), compression=None, proxy=None) as socket:
-            yield lambda frame: socket.send(frame) or socket.recv()
 
 
 def round_trips_us(transport, url, frames):
@@ -51,9 +39,7 @@ def round_trips_us(transport, url, frames):
             sent = time.perf_counter()
             replies.append(exchange(frame))
             times.append(1e6 * (time.perf_counter() - sent))
-    decisions = list(map(json.loads, replies))
-    if errors := [each for each in decisions if "error" in each]:
-        raise SystemExit(errors[0])
+    decisions = [json.loads(answered(reply)) for reply in replies]
     steps = [each["timing_us"]["total"] if each else 0 for each in decisions]
     return list(zip(times, steps, strict=True))
 
@@ -65,7 +51,7 @@ def watch(url):
 
 
 def row(transport, scenario, echo_url, clients, blocks):
-    frames, runs = list(run_frames(scenario, InProcess())), [[], [], []]
+    frames, runs = list(map(wire.encode_msgpack, run_scans(scenario, InProcess()))), [[], [], []]
     route = {"ws": "/stream", "rest": "/scans"}[transport]
     for _ in range(blocks):
         runs[0] += round_trips_us(transport, echo_url, frames)

@@ -41,17 +41,17 @@ def repeated_run(scenario: Scenario, link: Link) -> Frames:
     one; and a target that has a speed cannot be held still.
     """
     pool, size = [], 0
-    for frame in run_frames(scenario, link):
+    for frame in map(wire.encode_msgpack, run_scans(scenario, link)):
         pool.append(frame)
         if (size := size + len(frame)) > _POOLED_BYTES or len(pool) == _POOLED_SCANS:
             break
     return lambda seq, _: pool[seq % len(pool)]
 
 
-def run_frames(scenario: Scenario, link: Link) -> Iterator[bytes]:
+def run_scans(scenario: Scenario, link: Link) -> Iterator[Scan]:
     """What a run sends. The loop is deterministic, so a new radar would command the same."""
     tap = _Tap(link)
-    return (wire.encode_msgpack(tap.scan) for _ in play(scenario, tap))
+    return (tap.scan for _ in play(scenario, tap))
 
 
 class _Tap:

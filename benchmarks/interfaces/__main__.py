@@ -1,0 +1,77 @@
+"""Time each feature through each interface, at a small and a large size, beside its floor.
+
+    python benchmarks/interfaces [PART ...] [--profile]
+
+A floor is the least that any program could do for the same job: the bare arithmetic in NumPy or
+SciPy, a bare FastAPI echo of the same bytes, or a Python that only reads the same file. The two
+take turns, and each time is a median. It prints one Markdown table.
+"""
+
+import argparse
+import cProfile
+import pstats
+import statistics
+import time
+from contextlib import ExitStack
+
+import commands
+import scans
+import setting_up
+import simulation
+from common import Bench, Case
+from threadpoolctl import threadpool_limits
+
+PARTS = scans.PARTS | setting_up.PARTS | commands.PARTS | simulation.PARTS
+SECONDS_EACH = 0.5
+
+
+def medians(case: Case):
+    """Of the work and of its floor. The first turn loads code, so it counts only if it must."""
+    turns, began = [], time.perf_counter()
+    while len(turns) < case.turns or time.perf_counter() - began < SECONDS_EACH:
+        case.before()
+        turns.append([seconds(case.work), seconds(case.floor)])
+    return [statistics.median(each) / case.count for each in zip(*turns[1:] or turns, strict=True)]
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def shown(time_s):
+    unit, size = next(each for each in [("s", 1), ("ms", 1e-3), ("µs", 0)] if time_s >= each[1])
+    return f"{float(f'{time_s / (size or 1e-6):.3g}'):g} {unit}"
+
+
+def profile(case: Case):
+    case.before()
+    with cProfile.Profile() as profiler:
+        case.work()
+    pstats.Stats(profiler).strip_dirs().sort_stats("tottime").print_stats(12)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--profile", action="store_true", help="each case of the library")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
+    print("| Part | Size | Through | Time | Floor | Ratio | The floor is |\n" + "|---" * 7 + "|")
+    with ExitStack() as stack, threadpool_limits(1):
+        bench = Bench(stack)
+        for part in options.parts or PARTS:
+            for case in PARTS[part](bench):
+                work_s, floor_s = medians(case)
+                cells = [shown(work_s), shown(floor_s), f"{work_s / floor_s:.1f}", case.floor_is]
+                print(
+                    f"| {part} | {case.size} | {case.through} | {' | '.join(cells)} |", flush=True
+                )
+                if options.profile and case.through == "library":
+                    profile(case)
+
+
+if __name__ == "__main__":
+    main()
