@@ -3,7 +3,7 @@
 import numpy as np
 from common import BEAM, UCA, Figure, source
 
-from cogradar.physics.manifold import phase_slopes
+from cogradar.antennas import manifold_of
 from cogradar.selection.criteria import TIE_DB, DirectionCriterion, SinrCriterion
 from cogradar.selection.search import exhaustive
 from cogradar_simulator import FrontEnd
@@ -25,8 +25,8 @@ def first_choice(bench, scenario):
     if radar.task.kind == "beamform":
         criterion = SinrCriterion(vectors[:, 0], vectors[:, 1:], truth.snr[1:])
     else:
-        slopes = phase_slopes(radar.array.positions(), truth.directions, 1)
-        criterion = DirectionCriterion(vectors, slopes, truth.snr, list(range(truth.targets)))
+        columns = manifold_of(radar.array).columns(truth.directions, 1)
+        criterion = DirectionCriterion(columns, truth.snr, list(range(truth.targets)))
     chosen, best = criterion(np.array([command.elements, exhaustive(criterion, radar.wiring())]))
     return chosen - best, command.selector
 

@@ -2,6 +2,8 @@
 
 
 class CogradarError(Exception):
+    """The base of all errors that a user can mend. The message names the cause."""
+
     code = "error"
 
 

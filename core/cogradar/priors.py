@@ -31,8 +31,6 @@ and distortion are common beside a source, and seldom the loudest thing."""
 # The array and the background.
 MISMATCH = 0.05
 """The odds that a signature has errors of about the size seen, against that it has none."""
-PHASE_SHARE = 1.0
-"""Of mismatch, for the error bars. Only errors of phase move a direction, so this is the worst."""
 SHAPE = 0.02
 """The odds of each kind of source or array that differs smoothly from the model."""
 COLOURED_NOISE = 0.01

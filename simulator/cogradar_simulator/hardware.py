@@ -9,8 +9,7 @@ from pydantic import Field, model_validator
 from cogradar.messages.arrays import Array
 from cogradar.messages.config import optional
 from cogradar.messages.document import Document
-from cogradar.physics.bounds import with_derivatives
-from cogradar.physics.manifold import steering, steering_and_slopes
+from cogradar.physics.manifold import Manifold, steering
 from cogradar.types import BoolArray, ComplexArray, FloatArray
 from cogradar_simulator.schedule import check_span, is_within
 
@@ -85,7 +84,7 @@ class Antennas:
 
     def columns(self, directions: FloatArray, angles: int = 0) -> ComplexArray:
         """[A D] over unit noise, [..., M, N (1 + angles)], towards `directions` [..., N, 2]."""
-        columns = with_derivatives(*steering_and_slopes(self.positions, directions, angles))
+        columns = Manifold(self.positions).columns(directions, angles)
         if self._hardware.position_error_wavelengths:
             phases = steering(self._shifts, directions)
             columns *= np.concatenate([phases, phases.repeat(angles, axis=-1)], axis=-1)

@@ -8,7 +8,7 @@ import pytest
 import cogradar_models
 from cogradar import ConfigError, ModelError, ModelStore, Radar, analyze
 from cogradar.messages.switch import Switch, all_subarrays
-from cogradar.physics.manifold import phase_slopes
+from cogradar.physics.manifold import Manifold
 from cogradar.selection.check import Choice, check
 from cogradar.selection.covering import covering
 from cogradar.selection.criteria import DirectionCriterion, SinrCriterion
@@ -52,8 +52,8 @@ def test_no_single_swap_improves_on_greedy_search():
 @pytest.mark.parametrize("size", [3, 4, 5])
 def test_sorting_finds_the_least_bound_of_all_subarrays(rng, size):
     positions = rng.uniform(0, 3, (11, 3)) * [1, 1, 0]
-    slopes = phase_slopes(positions, np.radians([[37.0, 0]]), 1)
-    criterion = DirectionCriterion(wave(positions, 37)[:, None], slopes, np.array([1.0]), [0])
+    columns = Manifold(positions).columns(np.radians([[37.0, 0]]), 1)
+    criterion = DirectionCriterion(columns, np.array([1.0]), [0])
     everything = itertools.combinations(range(11), size)
     best = min(everything, key=lambda rows: one_source_bound_deg(positions[list(rows)], 37, 0))
     assert tuple(exhaustive(criterion, Switch.wired(11, size))) == best

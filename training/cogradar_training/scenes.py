@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogradar import RadarConfig
+from cogradar.antennas import manifold_of
 from cogradar.loop.tasks import task_for
 from cogradar.messages.config import BeamformTask
 from cogradar.physics.signals import model_covariance
@@ -40,7 +41,7 @@ class World:
     def __init__(self, radar: RadarConfig, ranges: SceneRange, bound: str = "crb") -> None:
         self.switch, self._bound = radar.wiring(), bound
         self.radar, self.ranges = radar, ranges
-        self.view = View(radar.array.positions(), radar.field_of_view.sector)
+        self.view = View(manifold_of(radar.array), radar.field_of_view.sector)
         self._low, self._high = np.transpose([self.view.field.azimuth, self.view.field.elevation])
         self._task = task_for(self.view, np.ones(self.switch.elements, complex), radar.task)
         self._look = radar.task.look if isinstance(radar.task, BeamformTask) else None

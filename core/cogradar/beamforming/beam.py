@@ -59,7 +59,7 @@ def beam_for(
     if gains and not alone:
         fit = refit(scene, gains)
     rows = fit.sources.tolist()
-    levels = [row[SOURCE_POWER] / scene.unit for row in rows]
+    levels = [scene.snr(row) for row in rows]
     inr = [0.0 if n in kept else level for n, level in enumerate(levels)] + [
         each[2] for each in held
     ]

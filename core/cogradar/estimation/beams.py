@@ -30,7 +30,7 @@ def with_beams(
     noise: float,
     snapshots: float,
     crowding: float,
-    positions: FloatArray,
+    antennas: FloatArray,
     gains: ComplexArray,
     view: FloatArray,
     directions: FloatArray,
@@ -69,7 +69,7 @@ def with_beams(
         if snapshots * excess**2 < least:  # Even at its very peak it would fall short.
             break
         beam, signature = nulled[nulls], found[count]
-        _focus(excesses, nulled[: nulls + 2], signature, positions, gains, view, directions[top])
+        _focus(excesses, nulled[: nulls + 2], signature, antennas, gains, view, directions[top])
         excess = max(min(inner(beam, signature).real, (room - 1) * (1 - 1e-12)), 1e-9)
         power = excess * room / (room - 1)
         effective = min(snapshots, (room**2 - 2) / max(total - excess * power, 1e-30))
@@ -161,7 +161,7 @@ def _focus(
     excesses: ComplexArray,
     basis: ComplexArray,
     signature: ComplexArray,
-    positions: FloatArray,
+    antennas: FloatArray,
     gains: ComplexArray,
     view: FloatArray,
     start: FloatArray,
@@ -173,7 +173,7 @@ def _focus(
     row, direction, reach = len(basis) - 2, np.zeros((1, 2)), view[BEAMWIDTH] / 4
     direction[0, 0], direction[0, 1] = start[0], start[1]
     for _ in range(5):
-        vectors, slopes = response(positions, gains, direction)
+        vectors, derivatives, _ = response(antennas, gains, direction)
         for m in range(len(gains)):
             basis[row, m] = vectors[0, m]
         length = orthonormalise(basis, row)
@@ -184,7 +184,7 @@ def _focus(
         excess, steps = max(inner(basis[row], signature).real, 1e-9), np.zeros(2)
         for axis in range(int(view[ANGLES])):
             for m in range(len(gains)):
-                basis[-1, m] = 1j * slopes[0, axis, m] * vectors[0, m]
+                basis[-1, m] = derivatives[axis, m]
             turn = math.sqrt(orthonormalise(basis, row + 1) / max(length, 1e-9)) + 1e-9
             steps[axis] = min(
                 max(inner(basis[-1], signature).real / (excess * turn), -reach), reach

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cogradar.estimation.likelihood import (
     COHERENCE,
+    GAIN,
     MIMIC,
     NOISE_SHARE,
     OVERLAP,
@@ -58,7 +59,7 @@ class Source(NamedTuple):
 
 
 def weigh_sources(
-    view: View, best: Hypothesis, tried: list[Hypothesis], unit: float
+    view: View, best: Hypothesis, tried: list[Hypothesis], noise: float
 ) -> list[Source]:
     """Set each source's place against its other lobes and its absence.
 
@@ -67,7 +68,7 @@ def weigh_sources(
     rows: list[Row] = best.sources.tolist()
     order = sorted(range(len(rows)), key=lambda n: -rows[n][SOURCE_POWER])
     if len(tried) == 1 and best.model.shape == POINT:
-        return [Source([_estimate(rows[n], 1.0, unit)], n) for n in order]
+        return [Source([_estimate(rows[n], 1.0, noise)], n) for n in order]
     # Errors that are smooth enough to show can also mimic an echo that is no stronger than they.
     absent = [row[MIMIC] and math.exp(-row[SOURCE_POWER] / row[MIMIC]) / ECHO for row in rows]
     lobes, extras = [[(1.0, row)] for row in rows], list[tuple[float, Row]]()
@@ -104,9 +105,9 @@ def weigh_sources(
     for n in order:
         total = absent[n] + sum(weight for weight, _ in lobes[n])
         lobes[n][0] = 1.0, _averaged(rows[n], list(alike[n].values()))
-        found = [_estimate(row, weight / total, unit) for weight, row in lobes[n]]
+        found = [_estimate(row, weight / total, noise) for weight, row in lobes[n]]
         sources.append(Source(found[:1] if found[0].confidence >= SURE else found, n))
-    sources += [Source([_estimate(row, weight, unit)], None) for weight, row in extras]
+    sources += [Source([_estimate(row, weight, noise)], None) for weight, row in extras]
     doubtful = [source.lobes[0] for source in sources if not source.is_present]
     return [
         _widened(view, each, doubtful) if doubtful and each.is_sure else each for each in sources
@@ -153,8 +154,8 @@ def _widened(view: View, source: Source, doubtful: list[Estimate]) -> Source:
     return source._replace(lobes=[own, *source.lobes[1:]])
 
 
-def _estimate(row: Row, confidence: float, unit: float) -> Estimate:
+def _estimate(row: Row, confidence: float, noise: float) -> Estimate:
     return Estimate(
         row[0], row[1], math.sqrt(row[2]), math.sqrt(row[3]), row[NOISE_SHARE],
-        row[SOURCE_POWER] / unit, confidence,
+        row[SOURCE_POWER] / (noise * row[GAIN]), confidence,
     )  # fmt: skip

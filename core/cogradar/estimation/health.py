@@ -13,6 +13,8 @@ SILENT = 1e-8
 """Of the mean power. An element with less has no output, whatever the scene."""
 _EXCESS_NOISE = 30.0
 """Times the median. An element with more adds nothing but a strong false eigenvalue."""
+_LIT = 0.01
+"""Of the signal power that the third best element should get."""
 _LEAST_SNAPSHOTS = 10
 """To measure an element's noise."""
 
@@ -46,11 +48,13 @@ def failed(
         gains = (
             np.vecdot(vectors, cross) / due / np.where(snapshots >= _LEAST_SNAPSHOTS, quieter, 1)
         )
-        gains /= np.median(gains[live].real)
+        # An element that faces away from the sources says little of what is usual.
+        lit = live & (due > _LIT * np.sort(due[live])[-min(3, live.sum())])
+        gains /= np.median(gains[lit].real)
         # Echoes and patterns make all gains ripple, so an element must stand apart from that.
         # Each source brings its own ripple, which does not cancel where coherent sources do.
         fringe = due / (np.abs(vectors) ** 2 @ outputs.diagonal().real + 1e-30)
-        ripple = np.median((np.abs(gains - 1) ** 2 * fringe)[live]) / math.log(2)
+        ripple = np.median((np.abs(gains - 1) ** 2 * fringe)[lit]) / math.log(2)
         variance = np.maximum(ripple / fringe, noise / (snapshots * due * quieter**2))
         nearest = np.minimum(np.abs(gains), np.abs(gains + 1))
         evidence = (np.abs(gains - 1) ** 2 - nearest**2) / variance
@@ -61,5 +65,6 @@ def failed(
     excess &= (powers > _EXCESS_NOISE * np.median(powers[~silent]) / 3) & (
         snapshots >= _LEAST_SNAPSHOTS
     )
+    excess &= powers > aperture.dominance * (powers.sum() - powers)
     result: BoolArray = silent | deaf | excess
     return result

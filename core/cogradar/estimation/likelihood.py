@@ -27,13 +27,15 @@ from cogradar.estimation.shapes import ORDER, POINT, SMOOTH, SOURCE, WEIGHT, all
 from cogradar.estimation.subspace import CEILING, POWER, VARIANCE, WHITE
 from cogradar.physics.bounds import to_fisher
 from cogradar.physics.sphere import moved
-from cogradar.priors import ECHO, PHASE_SHARE, SHAPE, UNANNOUNCED
+from cogradar.priors import ECHO, SHAPE, UNANNOUNCED
 from cogradar.types import ComplexArray, FloatArray
 
-SOURCE_POWER, SHAPE_POWER, NOISE_SHARE, SUPPORT, TRACK, OVERLAP, COHERENCE, MIMIC = range(4, 12)
+SOURCE_POWER, SHAPE_POWER, GAIN, NOISE_SHARE, SUPPORT, TRACK, OVERLAP, COHERENCE = range(4, 12)
+MIMIC = 12
 """The columns of a table of sources, after the direction and its two variances.
 
-The powers are summed over the elements. NOISE_SHARE is the part of the variances that averages out.
+The powers are summed over the elements, and GAIN is that sum for a source of unit power: ‖a‖².
+NOISE_SHARE is the part of the variances that averages out.
 SUPPORT is about what the evidence would lose without the source. TRACK is its row of the prior, or
 −1. OVERLAP and COHERENCE are the highest squared correlation with a stronger source's steering
 vector and with its waveform. MIMIC is the power of the shapes that share that waveform.
@@ -47,7 +49,7 @@ _FIRST_EXTENT, _LEAST_EXTENT, _MOST_EXTENT = 0.05, 1e-9, 0.7
 
 @compiled
 def evaluate(
-    positions: FloatArray,
+    rows: FloatArray,
     gains: ComplexArray,
     coupling: ComplexArray,
     crowding: float,
@@ -65,9 +67,9 @@ def evaluate(
 
     The arguments are fields of an `Aperture`, then of `Signatures`, then what is expected.
     """
-    count, rank, elements, angles = len(start), len(signatures), len(positions), int(view[ANGLES])
+    count, rank, elements, angles = len(start), len(signatures), len(rows), int(view[ANGLES])
     unknowns = count * angles
-    sources, directions, extents = np.zeros((count, 12)), np.zeros((count, 2)), np.zeros(count)
+    sources, directions, extents = np.zeros((count, 13)), np.zeros((count, 2)), np.zeros(count)
     fits, amplitudes, residuals = np.zeros((rank, 8)), zeros(rank, count), zeros(rank, elements)
     shares, steps = np.zeros((rank, count)), np.zeros((unknowns, 2))
     for n in range(count):
@@ -80,8 +82,8 @@ def evaluate(
 
     evidence, log_det = -math.inf, 0.0
     for step in range(_MOST_STEPS):
-        columns, terms, curvatures = all_columns(
-            positions, gains, coupling, directions, angles, shape
+        columns, terms, curvatures, lengths = all_columns(
+            rows, gains, coupling, directions, angles, shape
         )
         width, gram, signal = len(terms), gram_of(columns), zeros(count, count)
         work, system = zeros(len(gram) + 1, len(gram) + 1), zeros(unknowns + 1, unknowns + 1)
@@ -124,7 +126,7 @@ def evaluate(
         for n in range(count):
             source, own = sources[n], sums[n]
             source[SOURCE_POWER], source[SHAPE_POWER] = own[_POINT] + 1e-30, own[_SHAPE]
-            source[SUPPORT] = own[_SUPPORT]
+            source[SUPPORT], source[GAIN] = own[_SUPPORT], lengths[n]
             source[NOISE_SHARE] = own[_HONEST_SNR] / (own[_WHITE_SNR] + 1e-30)
             for axis in range(angles):
                 variance = abs(system[n * angles + axis, n * angles + axis].real)
@@ -184,9 +186,7 @@ def _add_sums(
             loss = freedom * math.log1p(size / (work[k, k].real * freedom * error))
             own[_SUPPORT] += min(loss + math.log(posterior), fit[EVIDENCE])
             own[_SNR] += size / error
-            own[_HONEST_SNR] += size / (
-                white + 2 * PHASE_SHARE * crowding * (fit[CAUTIOUS] - white)
-            )
+            own[_HONEST_SNR] += size / (white + 2 * crowding * (fit[CAUTIOUS] - white))
             own[_WHITE_SNR] += size / white
         elif variances[k] < 1:
             own[_SEEN] += order * size / variances[k]

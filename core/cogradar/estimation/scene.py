@@ -7,6 +7,7 @@ import numpy as np
 from cogradar.estimation.confidence import Source, weigh_sources
 from cogradar.estimation.likelihood import (
     COHERENCE,
+    GAIN,
     SHAPE_POWER,
     SOURCE_POWER,
 )
@@ -32,8 +33,6 @@ class Scene(NamedTuple):
     """The strongest first."""
     noise: float
     """Per element: as the eigenvalues show it, or else all that the fit leaves."""
-    unit: float
-    """The power, summed over the elements, of a source with an SNR of 1."""
     mismatch: float
     """The share of the signal's power that is neither noise nor a source that is surely there."""
     worse: bool
@@ -43,8 +42,12 @@ class Scene(NamedTuple):
     offset: bool = False
     """Whether a source may be a constant offset."""
 
+    def snr(self, row: list[float]) -> float:
+        """Of a row of a table of sources, on an element whose response is 1."""
+        return row[SOURCE_POWER] / (self.noise * row[GAIN])
+
     def whole_covariance(self, directions: FloatArray, snr: FloatArray) -> ComplexArray:
-        """What a classifier sees: the scan, as ideal elements in their own order would give it.
+        """What a classifier sees: the scan, calibrated and in the elements' own order.
 
         If the scan lacks any element, it is the model's, for these sources.
         """
@@ -84,12 +87,11 @@ def estimate(
         mismatch += power * (error - variance) * elements
         undirected |= (error - variance) * elements > 0.5
     noise = scan.noise or left
-    unit = noise * scan.aperture.gain
-    sources = weigh_sources(aperture.view, best, tried, unit)
+    sources = weigh_sources(aperture.view, best, tried, noise)
     present = [source.column for source in sources if source.is_present]
     if scan.rank and (len(present) < len(best.sources) or best.model.shape >= SMOOTH):
         for n, row in enumerate(best.sources.tolist()):
             mismatch += row[SHAPE_POWER] * (best.model.shape >= SMOOTH)
             mismatch += row[SOURCE_POWER] * (n not in present and row[COHERENCE] > 0.5)
     undirected = scan.detected and (undirected or not present)
-    return Scene(scan, best, sources, noise, unit, min(mismatch / total, 1.0), worse, undirected)
+    return Scene(scan, best, sources, noise, min(mismatch / total, 1.0), worse, undirected)

@@ -101,7 +101,7 @@ class Search:
     def fit(self, start: FloatArray) -> Hypothesis:
         aperture, scan, model = self.aperture, self._signatures, self._model
         evidence, sources, fits, amplitudes, residuals = evaluate(
-            aperture.positions, aperture.gains,
+            aperture.elements, aperture.gains,
             aperture.coupling if model.shape == COUPLED else NO_COUPLING, aperture.crowding,
             self._view.packed, scan.vectors, scan.table, scan.threshold,
             self._known_mismatch, self._prior, start, model.shape,

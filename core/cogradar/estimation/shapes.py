@@ -30,26 +30,27 @@ _ORDERS = 4
 
 @compilable
 def all_columns(
-    positions: FloatArray,
+    rows: FloatArray,
     gains: ComplexArray,
     coupling: ComplexArray,
     directions: FloatArray,
     angles: int,
     shape: int,
-) -> tuple[ComplexArray, FloatArray, FloatArray]:
+) -> tuple[ComplexArray, FloatArray, FloatArray, FloatArray]:
     """[B D]: the unit steering vectors, the shape columns, and the steering vectors' derivatives.
 
-    Also a table of terms, with a row for each column of B, and the variance of each source's
-    phases across the array.
+    Also a table of terms, with a row for each column of B; the variance of each source's phases
+    across the array; and the squared length that its steering vector had.
     """
-    count, elements = len(directions), len(positions)
-    vectors, slopes = response(positions, gains, directions)
+    count, elements = len(directions), len(rows)
+    vectors, derivatives, slopes = response(rows, gains, directions)
     shaped = min(count, SHAPED_SOURCES) * (shape != POINT)
     most = count + shaped * SHAPE_COLUMNS
     columns, terms = zeros(most + count * angles, elements), np.zeros((most, 3))
-    curvatures, width = np.zeros(count), count
+    curvatures, lengths, width = np.zeros(count), np.zeros(count), count
     for n in range(count):
-        add_scaled(columns[n], complex(inner(gains, gains).real ** -0.5), vectors[n])
+        lengths[n] = inner(vectors[n], vectors[n]).real + 1e-300
+        add_scaled(columns[n], complex(lengths[n] ** -0.5), vectors[n])
         terms[n, SOURCE], terms[n, WEIGHT] = n, 1.0
         if n < shaped:
             more, own = _shape_columns(shape, columns[n], slopes[n], angles, coupling)
@@ -60,9 +61,10 @@ def all_columns(
     for n in range(count):
         for m in range(elements):
             curvatures[n] += squared(columns[n, m]) * slopes[n, RADIAL, m] ** 2
-            for axis in range(angles):
-                columns[width + n * angles + axis, m] = 1j * slopes[n, axis, m] * columns[n, m]
-    return columns[: width + count * angles], terms[:width], curvatures
+        for axis in range(angles):
+            scale = complex(lengths[n] ** -0.5)
+            add_scaled(columns[width + n * angles + axis], scale, derivatives[2 * n + axis])
+    return columns[: width + count * angles], terms[:width], curvatures, lengths
 
 
 @compilable

@@ -50,7 +50,8 @@ def signatures_of(
     If each of those has an eigenvector, faint newcomers can wait for the next full scan. A track
     that has none lowers the bar for a beam.
     """
-    vectors, table, rank, noise, effective, levels = split(covariance, snapshots, followed)
+    even = aperture.dominance < 1
+    vectors, table, rank, noise, effective, levels = split(covariance, snapshots, followed, even)
     scales = None
     for _ in range(_WHITENINGS):
         if not len(levels):
@@ -58,7 +59,9 @@ def signatures_of(
         step = levels**-0.5
         scales = step if scales is None else scales * step
         covariance = covariance * step * step[:, None]
-        vectors, table, rank, noise, effective, levels = split(covariance, snapshots, followed)
+        vectors, table, rank, noise, effective, levels = split(
+            covariance, snapshots, followed, even
+        )
     if scales is not None and not _signals_are_level(aperture, vectors, table, scales):
         aperture = aperture.scaled(scales)
 
@@ -69,7 +72,7 @@ def signatures_of(
         least = max(math.log(LISTED / (RETURNS if tracks > rank else odds)), 2.0)
         vectors, table = with_beams(
             covariance, vectors[:rank], table[:rank], noise, snapshots - rank,
-            aperture.crowding if effective < snapshots else 0.0, aperture.positions, aperture.gains,
+            aperture.crowding if effective < snapshots else 0.0, aperture.elements, aperture.gains,
             view.packed, view.grid.directions, aperture.grid, view.grid.in_view, least,
         )  # fmt: skip
     elif rank < len(vectors):
@@ -86,7 +89,7 @@ def _signals_are_level(
     aperture: Aperture, vectors: ComplexArray, table: FloatArray, scales: FloatArray
 ) -> bool:
     """Whether unequal noise came with unequal gains, so that equalising one equalised both."""
-    if not len(vectors):
+    if not len(vectors) or not aperture.view.manifold.isotropic:
         return False
     heard = np.log(table[:, POWER] @ np.abs(vectors / aperture.gains) ** 2 + 1e-30)
     return bool(heard.var() < (heard - 2 * np.log(scales)).var())

@@ -18,7 +18,10 @@ _HALVINGS = 14
 
 
 def spectrum(scan: Signatures, method: Method, sources: int) -> Spectrum:
-    """aᴴRa / K², 1 / (aᴴR⁻¹a), or 1 / (aᴴEEᴴa) with E the noise eigenvectors."""
+    """aᴴRa / K², 1 / (aᴴR⁻¹a), or 1 / (aᴴEEᴴa) with E the noise eigenvectors.
+
+    Each a is first scaled to ‖a‖² = K, or the peaks would lean towards the patterns' own.
+    """
     eigenvalues, axes = np.linalg.eigh(scan.covariance)
     weights = {
         "bartlett": eigenvalues / len(axes) ** 2,
@@ -27,7 +30,8 @@ def spectrum(scan: Signatures, method: Method, sources: int) -> Spectrum:
     }[method]
 
     def powers(vectors: ComplexArray) -> FloatArray:
-        form: FloatArray = weights @ np.abs(axes.conj().T @ vectors) ** 2
+        parts = np.abs(axes.conj().T @ vectors) ** 2
+        form: FloatArray = weights @ parts * (len(axes) / (parts.sum(axis=0) + 1e-300))
         return form if method == "bartlett" else 1 / np.maximum(form, 1e-300)
 
     return powers

@@ -71,13 +71,14 @@ def signal_rank(
 
 @compiled
 def split(
-    covariance: ComplexArray, snapshots: float, tracked: int
+    covariance: ComplexArray, snapshots: float, tracked: int, even: bool
 ) -> tuple[ComplexArray, FloatArray, int, float, float, FloatArray]:
     """The signal eigenvectors [r, M], their table, how many stand clear, and the noise.
 
     Over white noise all stand clear; over any other background, those above a gap. The noise is its
     power, its effective snapshots, and each element's level [M] if they differ (else empty). With
     too few snapshots to show a noise floor, the power is 0 and every eigenvector is kept.
+    With `even`, no plane wave lies mostly on one element, so what does is that element's noise.
     """
     elements = len(covariance)
     rising, axes = np.linalg.eigh(covariance)
@@ -111,9 +112,12 @@ def split(
             if elements - rank == 1 and rank > 1:  # One eigenvalue may as well be one more source.
                 table[i, VARIANCE] += 1 / e**2
             table[i, WHITE] = table[i, VARIANCE] * effective / snapshots
-    levels = _gross_levels(covariance, rising, axes) if snapshots >= 2 * elements else np.zeros(0)
+    levels = np.zeros(0)
+    if even and snapshots >= 2 * elements:
+        levels = _gross_levels(covariance, rising, axes)
     if noise and not len(levels) and elements - rank > 2:
-        levels = _noise_levels(covariance, vectors, table, noise, snapshots - rank, rank > tracked)
+        unexpected = even and rank > tracked
+        levels = _noise_levels(covariance, vectors, table, noise, snapshots - rank, unexpected)
     return vectors, table, clear, noise, effective, levels
 
 

@@ -9,7 +9,6 @@ from cogradar.estimation.prior import UPWARD_VARIANCE
 from cogradar.estimation.scene import Scene
 from cogradar.loop.tasks import Task
 from cogradar.messages.config import RadarConfig
-from cogradar.physics.manifold import steering_and_slopes
 from cogradar.physics.sphere import Direction, moved
 from cogradar.physics.view import View
 from cogradar.selection.check import Choice, check, surely_holds
@@ -26,11 +25,9 @@ Row = list[float]
 
 class Chooser:
     def __init__(self, config: RadarConfig, view: View, selector: Selector) -> None:
-        self.view, self._config, self._selector = view, config, selector
+        self.view, self._config, self.selector = view, config, selector
         self.switch = lru_cache(1)(config.wiring().without)
         """The wiring, around these dead elements."""
-        # A classifier that is asked for by name is held to the criterion that it was trained on.
-        self._guarded = not isinstance(selector, Classifier) or selector.card.criterion == "guarded"
 
     def outlook(
         self, tracks: list[Row], lead_s: float, gap_s: float, reach: float
@@ -70,9 +67,12 @@ class Chooser:
         )
         targets = [n for n, row in enumerate(tracks) if row[IS_TARGET]]
         snapshots = scene.signatures.snapshots
-        guarded = (
-            self._guarded and not task.aim and needs_guard(switch.size, snr[targets], snapshots)
-        )
+        # A classifier that is asked for by name is held to the criterion that it was trained on.
+        selector, heard = self.selector, snr[targets]
+        guarded = not isinstance(selector, Classifier) or selector.card.criterion == "guarded"
+        if not self.view.manifold.isotropic:
+            heard = heard * (np.abs(self.view.steering(directions[targets])) ** 2).mean(axis=0)
+        guarded = guarded and not task.aim and needs_guard(switch.size, heard, snapshots)
         criterion = task.criterion(directions, snr, targets, snapshots if guarded else None)
         if (
             in_use
@@ -83,11 +83,18 @@ class Chooser:
 
         sight = None
         if task.look and len(tracks) - len(targets) > 1:
-            columns = steering_and_slopes(self.view.positions, directions, self.view.angles)
-            sight = DirectionCriterion(*columns, np.full(len(snr), 100.0), list(range(len(snr))))
+            columns = self.view.manifold.columns(directions, self.view.angles)
+            sight = DirectionCriterion(columns, np.full(len(snr), 100.0), list(range(len(snr))))
         covariance = partial(scene.whole_covariance, directions, snr)
-        question = Question(criterion, switch, covariance, task.look, sight)
-        proposal = self._selector.propose(question)
+
+        def sources() -> list[tuple[float, float, float, bool]]:
+            return [
+                (self.view.field.wrap(azimuth), elevation, row[SNR], bool(row[IS_TARGET]))
+                for (azimuth, elevation), row in zip(directions.tolist(), tracks, strict=True)
+            ]
+
+        question = Question(criterion, switch, covariance, task.look, sight, sources)
+        proposal = selector.propose(question)
         choice = check(proposal, question, in_use, config.hold_within_db, config.search_margin_db)
         gain_db = None
         if in_use and choice is not in_use and len(in_use.subarray) == len(choice.subarray):

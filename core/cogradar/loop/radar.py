@@ -2,25 +2,28 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cogradar.beamforming.beam import Beam, beam_for, form
 from cogradar.beamforming.gains import learn
-from cogradar.errors import ModelError, ScanError
+from cogradar.errors import ConfigError, ModelError, ScanError
 from cogradar.estimation.prior import NO_PRIOR
 from cogradar.estimation.scene import Scene
 from cogradar.estimation.search import NO_DIRECTIONS, PLAIN
 from cogradar.estimation.spectra import peaks_of
 from cogradar.loop import report
+from cogradar.loop.chart import Cut
 from cogradar.loop.chooser import Chooser, Row
 from cogradar.loop.clock import Clock
 from cogradar.loop.memory import advance, held_nulls, remember
 from cogradar.loop.observe import Prior, observe
 from cogradar.loop.planner import News, Plan, Planner
+from cogradar.loop.queries import bounds_deg, directions_of
 from cogradar.loop.receiver import Reading, Receiver
 from cogradar.loop.state import Expectation, State
 from cogradar.loop.tasks import task_for
@@ -28,11 +31,13 @@ from cogradar.messages.config import BeamformTask, Look, RadarConfig
 from cogradar.messages.decision import Command, Decision, RadarState, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
 from cogradar.selection.covering import covering
+from cogradar.selection.functions import Choose, Function
 from cogradar.selection.networks import Classifier
-from cogradar.selection.selectors import selector_for
+from cogradar.selection.proposal import Selector
+from cogradar.selection.selectors import passed_over, selector_for
 from cogradar.selection.store import ModelStore, shipped_models
 from cogradar.tracking.tracks import SNR, Tracks
-from cogradar.types import ComplexArray
+from cogradar.types import ComplexArray, FloatArray
 
 Weights = list[list[float]]
 _AFRESH = Prior(NO_PRIOR, NO_DIRECTIONS, 0.0, PLAIN)
@@ -43,23 +48,52 @@ _OVERDUE_SCANS = 10
 class Radar:
     """One radar: scans in, decisions out.
 
-    `step` is synchronous and does no I/O. It is not thread-safe. A scan that it refuses, with a
-    `ScanError` or a `ModelError`, changes nothing.
+    `step` is synchronous and does no I/O. It is not thread-safe. A scan that it refuses with a
+    `ScanError` changes nothing.
+
+    Args:
+        config: A `RadarConfig`, or a mapping of its keys.
+        models: Where trained networks are found; by default, the shipped ones alone.
+        selector: A function from a `Problem` to K elements, or to several such proposals. It takes
+            the place of the config's selector, and faces the same check as a network.
+
+    Attributes:
+        config: With every default filled in.
+        scans: How many it has taken since the last `reset`.
     """
 
     def __init__(
-        self, config: RadarConfig | Mapping[str, Any], models: ModelStore | None = None
+        self,
+        config: RadarConfig | Mapping[str, Any],
+        models: ModelStore | None = None,
+        selector: Choose | None = None,
     ) -> None:
         self.config = config = RadarConfig.parse(config)
         self._receiver = receiver = Receiver(config)
         self.view, self._overdue = receiver.view, config.refresh.longest_gap + _OVERDUE_SCANS
         self._task = task_for(self.view, receiver.gains, config.task)
-        self.selector = selector_for(config, models or shipped_models())
+        models = models or shipped_models()
+        self.notes = passed_over(config, models) if selector is None else []
+        """Warnings about the config, which every full scan's decision repeats."""
+        own = selector_for(config, models) if selector is None else self._function(selector)
         sweeps = config.acquisition == "sweep" and config.subarray_size < len(receiver.everything)
         self._sweep = covering(self.view.positions, config.wiring()) if sweeps else []
-        chooser = Chooser(config, self.view, self.selector)
+        self._chooser = chooser = Chooser(config, self.view, own)
         self._planner = Planner(config, chooser, self._sweep or [receiver.everything])
         self.reset()
+
+    @property
+    def selector(self) -> Selector:
+        """What proposes the subarrays. Assign a function to replace it."""
+        return self._chooser.selector
+
+    @selector.setter
+    def selector(self, choose: Choose) -> None:
+        self._chooser.selector, self.notes = self._function(choose), []
+        self._state.schedule = self._state.schedule._replace(choice=None, chosen_for=())
+
+    def _function(self, choose: Choose) -> Function:
+        return Function(choose, self.view.positions, self.config.verify)
 
     def reset(self) -> None:
         """Forget every scan."""
@@ -81,6 +115,7 @@ class Radar:
 
     @property
     def last(self) -> Decision | None:
+        """The decision on the last scan."""
         if (fields := self._fields) is None:
             return None
         if self._decision is None or self._decision[0] is not fields:
@@ -104,12 +139,57 @@ class Radar:
         return clock.seq * clock.period_s if clock.time_s is None else clock.time_s
 
     def calibrated_weights(self, decision: Decision) -> ComplexArray | None:
-        """A decision's weights as they would be for ideal elements."""
+        """A decision's weights as they would be for calibrated elements."""
         if (weights := decision.complex_weights) is None:
             return None
         receiver, gains = self._receiver, self._state.gains
         response = receiver.gains * (gains.factors if gains else 1) / receiver.factors
         return weights * response[decision.elements].conj()
+
+    def spectrum_db(
+        self, azimuths_deg: ArrayLike, elevations_deg: ArrayLike | None = None
+    ) -> FloatArray:
+        """The last scan's Bartlett spectrum, in dB over the noise of one element."""
+        if self.scene is None:
+            raise ScanError("there is no spectrum before the first scan")
+        return self._cut(azimuths_deg, elevations_deg).spectrum_db(self.scene)
+
+    def pattern_db(
+        self, azimuths_deg: ArrayLike, elevations_deg: ArrayLike | None = None
+    ) -> FloatArray:
+        """The power gain in dB of the last decision's `weights`. It is 0 where they point."""
+        if (last := self.last) is None or (weights := self.calibrated_weights(last)) is None:
+            raise ScanError("there is no pattern until a scan has given weights")
+        return self._cut(azimuths_deg, elevations_deg).pattern_db(last.elements, weights)
+
+    def _cut(self, azimuths_deg: ArrayLike, elevations_deg: ArrayLike | None) -> Cut:
+        return Cut(self.view.manifold, directions_of(self.view, azimuths_deg, elevations_deg))
+
+    def crb_deg(
+        self,
+        azimuth_deg: ArrayLike,
+        snr_db: ArrayLike,
+        snapshots: ArrayLike,
+        elements: Sequence[int] | None = None,
+        *,
+        elevation_deg: ArrayLike | None = None,
+        together: bool = False,
+        angle: Literal["azimuth", "elevation"] = "azimuth",
+    ) -> Any:
+        """The root of the stochastic Cramér-Rao bound, in degrees, on `elements`; by default all.
+
+        The numbers may be lists or arrays, which broadcast. Each entry is a source by itself; with
+        `together`, those along the last axis are present at once, and uncorrelated. In a view with
+        a range of elevation both angles are unknown, and `angle` says which bound to give.
+        """
+        if angle not in ("azimuth", "elevation")[: self.view.angles]:
+            raise ConfigError("angle: is azimuth, or elevation if the view has a range of it")
+        receiver, directions = self._receiver, directions_of(self.view, azimuth_deg, elevation_deg)
+        rows = receiver.everything if elements is None else elements
+        bounds = bounds_deg(
+            self.view, receiver.gains, directions, snr_db, snapshots, rows, together
+        )
+        return bounds[..., int(angle == "elevation")][()]
 
     def state(self, name: str) -> RadarState:
         return RadarState(
@@ -167,6 +247,8 @@ class Radar:
         decided = time.perf_counter_ns()
 
         warnings = task.warnings(roles.interferers) + report.warnings(seen, reading.clipped)
+        if kind != "subarray":
+            warnings += self.notes
         if plan.reason == "too many sources":
             warnings.append(f"{plan.cause}, so the radar stays on {plan.selector} scans")
         self.scans, self._last_reading, self.scene = self.scans + 1, reading, scene

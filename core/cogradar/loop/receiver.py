@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cogradar.antennas import manifold_of
 from cogradar.errors import ScanError
 from cogradar.loop.samples import normalise, statistics
 from cogradar.messages.config import RadarConfig
@@ -38,7 +39,7 @@ class Receiver:
     def __init__(self, config: RadarConfig) -> None:
         self._config, self.view = (
             config,
-            View(config.array.positions(), config.field_of_view.sector),
+            View(manifold_of(config.array), config.field_of_view.sector),
         )
         self.size = len(self.view.positions)
         self.off = frozenset(config.switch.never_on)

@@ -7,7 +7,6 @@ import numpy as np
 
 from cogradar.estimation.confidence import Source
 from cogradar.messages.config import BeamformTask, DoaTask, Look
-from cogradar.physics.manifold import steering_and_slopes
 from cogradar.physics.sphere import Direction, moved, separation
 from cogradar.physics.view import View
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
@@ -77,10 +76,10 @@ class FindDirections(Task):
             # Their order just beside the plane is well defined, so take that.
             directions = directions.copy()
             directions[..., 1][np.abs(directions[..., 1]) < _OFF_HORIZON] = _OFF_HORIZON
-        vectors, slopes = steering_and_slopes(view.positions, directions, view.angles)
+        columns = view.manifold.columns(directions, view.angles)
         if snapshots and view.fine_grid is not None:
-            guard = LobeGuard(view.fine_grid, vectors[..., targets], snr[..., targets], snapshots)
-        return DirectionCriterion(self._gains * vectors, slopes, snr, targets, guard)
+            guard = LobeGuard(view, columns[..., targets], snr[..., targets], snapshots)
+        return DirectionCriterion(self._gains * columns, snr, targets, guard)
 
 
 class Beamform(Task):

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from cogradar.messages.document import Document
+from cogradar.messages.elements import MAX_ELEMENTS as MAX_ELEMENTS
 from cogradar.messages.elements import CosElement, Element, Facing, MeasuredElement
 from cogradar.physics import geometry
 from cogradar.physics.sampling import check_table
 from cogradar.types import FloatArray
 
-MAX_ELEMENTS = 512
 SPEED_OF_LIGHT_M_S = 299_792_458.0
 _LEAST_SPACING, _MOST_SPACING = 1e-3, 1e3
 

@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from cogradar.errors import CogradarError, ConfigError
+from cogradar.messages.described import Described
 from cogradar.messages.dialects import respelled
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
@@ -40,7 +41,7 @@ def rising(pair: tuple[float, float]) -> tuple[float, float]:
 Range = Annotated[tuple[float, float], AfterValidator(rising)]
 
 
-class Message(BaseModel):
+class Message(Described):
     """Frozen, with no unknown keys and no NaN."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

@@ -12,8 +12,11 @@ from cogradar.messages.document import Document
 from cogradar.physics.sampling import Table
 from cogradar.types import ComplexArray
 
+MAX_ELEMENTS = 512
 MAX_TABLE_VALUES = 2**18
 """Elements times directions, in a measured manifold."""
+MAX_DIRECTIONS = 2**16
+"""A whole sphere in steps of 1° fits."""
 
 
 def _as_lists(value: Any) -> Any:
@@ -35,6 +38,10 @@ class Response:
         if isinstance(given, Response):
             return given
         rows = given if isinstance(given, list | np.ndarray) else []
+        if len(rows) > MAX_ELEMENTS:
+            raise ValueError(
+                f"{len(rows):,} rows are more than any array has elements; transpose it"
+            )
         count = sum(len(row) for row in rows if isinstance(row, list | np.ndarray))
         if count > MAX_TABLE_VALUES:
             raise ValueError(
@@ -65,6 +72,8 @@ def _facing(given: Any) -> Any:
         return "outward"
     given = _as_lists(given)
     several = isinstance(given, list) and given and isinstance(given[0], list | tuple)
+    if several and len(given) > MAX_ELEMENTS:
+        raise ValueError(f"{len(given):,} vectors are more than any array has elements")
     for vector in given if several else [given]:
         is_vector = isinstance(vector, list | tuple) and len(vector) in (2, 3)
         if not (is_vector and all(isinstance(each, Real) for each in vector)):
@@ -77,10 +86,14 @@ def _facing(given: Any) -> Any:
 
 
 Lists = BeforeValidator(_as_lists)
-Facing = Annotated[Literal["outward"] | list[float] | list[list[float]], BeforeValidator(_facing)]
+Vector = Annotated[list[float], Field(min_length=2, max_length=3)]
+Vectors = Annotated[list[Vector], Field(max_length=MAX_ELEMENTS)]
+Facing = Annotated[Literal["outward"] | Vector | Vectors, BeforeValidator(_facing)]
+_Row = Annotated[list[tuple[float, float]], Field(max_length=MAX_DIRECTIONS)]
+_Rows = Annotated[list[_Row], Field(max_length=MAX_ELEMENTS)]
 ResponseField = Annotated[
     Response,
-    PlainValidator(Response.of, json_schema_input_type=list[list[tuple[float, float]]]),
+    PlainValidator(Response.of, json_schema_input_type=_Rows),
     PlainSerializer(lambda response: _as_lists(response.values), list[Any]),
 ]
 
@@ -98,14 +111,14 @@ class MeasuredElement(Document):
 
     kind: Literal["measured"]
     azimuths_deg: Annotated[list[Annotated[float, Field(ge=-720, le=720)]], Lists] = Field(
-        min_length=4, max_length=MAX_TABLE_VALUES // 2
+        min_length=4, max_length=MAX_DIRECTIONS
     )
     elevations_deg: Annotated[list[Annotated[float, Field(ge=-90, le=90)]], Lists] | None = Field(
-        None, description="One for each of `azimuths_deg`; by default 0."
+        None, max_length=MAX_DIRECTIONS, description="One for each of `azimuths_deg`; by default 0."
     )
     response: ResponseField = Field(
         description="[element][direction], each [re, im], with the phase of the element's "
-        "position in it. Its scale is free."
+        "position in it. 1 is the gain that `snr_db` refers to."
     )
 
     @model_validator(mode="after")

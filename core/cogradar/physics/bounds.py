@@ -1,10 +1,14 @@
 """The stochastic Cramér-Rao bound on directions (Stoica and Nehorai, 1990)."""
 
+import math
+import warnings
+
 import numpy as np
 
 from cogradar.algebra import FIRST, eliminate
 from cogradar.compiling import compilable, compiled
-from cogradar.physics.manifold import steering_and_slopes
+from cogradar.errors import ConfigError
+from cogradar.physics.manifold import Manifold
 from cogradar.types import ComplexArray, FloatArray
 
 _RIDGE = 1e-10
@@ -16,21 +20,23 @@ def stochastic_crb(
 ) -> FloatArray:
     """The least variance, in rad², of any unbiased estimate of each source's angles.
 
-    The sources at `directions` [N, 2] are Gaussian and uncorrelated, with linear `snr` [N] per
-    element, in white noise. The estimator knows neither their covariance nor the noise power.
-    The result is [N, angles]: azimuth, and elevation too if `angles` is 2. An angle that the
-    array cannot see, such as a line's endfire, gets a huge finite value.
+    The isotropic elements are at `positions` [M, 3], in wavelengths. The sources at `directions`
+    [N, 2], in radians, are Gaussian and uncorrelated, with linear `snr` [N] per element, in white
+    noise. The estimator knows neither their covariance nor the noise power. The result is
+    [N, angles]: azimuth, and elevation too if `angles` is 2. An angle that the array cannot see,
+    such as a line's endfire, gets a huge finite value. `Radar.crb_deg` takes degrees and dB.
     """
-    columns = with_derivatives(*steering_and_slopes(positions, directions, angles))
-    variances = arc_variances(columns, snr)
+    directions, snr = np.asarray(directions, float), np.asarray(snr, float)
+    if directions.shape != (snr.size, 2):
+        raise ConfigError("directions: give [azimuth, elevation] in radians for each snr")
+    advice = "stochastic_crb takes radians and linear SNRs; Radar.crb_deg takes degrees and dB"
+    if (np.abs(directions) > np.array([math.tau, math.pi / 2]) + 1e-9).any() or (snr <= 0).any():
+        raise ConfigError(f"a direction is out of range, or an SNR is not positive: {advice}")
+    if directions.any() and not (2 * directions % 1).any():
+        warnings.warn(f"such round directions look like degrees: {advice}", stacklevel=2)
+    variances = arc_variances(Manifold(positions).columns(directions, angles), snr.ravel())
     variances[:, 0] /= np.cos(directions[:, 1]) ** 2
     return variances / snapshots
-
-
-def with_derivatives(vectors: ComplexArray, slopes: FloatArray) -> ComplexArray:
-    """[A D], [..., M, N (1 + angles)], from steering vectors [..., M, N] and their phase slopes."""
-    derivatives = 1j * slopes * vectors[..., None]
-    return np.concatenate([vectors, derivatives.reshape(*vectors.shape[:-1], -1)], axis=-1)
 
 
 def arc_variances(columns: ComplexArray, snr: FloatArray) -> FloatArray:

@@ -1,7 +1,8 @@
 """Whether a table of responses samples the manifold well enough to be interpolated.
 
 About its centre, the response of an aperture D wavelengths across turns by up to πD radians for
-each radian of direction. So the sampling theorem asks for a direction every 1/D radians.
+each radian of direction. So the sampling theorem asks for a direction every 1/D radians. Most of
+that turning is the positions' phase, which is known, so smooth patterns on a large array need less.
 """
 
 import math
@@ -18,6 +19,8 @@ DIGITS = 7
 """Of an angle in radians. Directions that agree this far are the same."""
 _HOLE_STEPS = 3.5
 """A gap of this many usual steps, and of a third of the longest allowed, is a hole."""
+_SMOOTH, _SMOOTH_STEP = 0.05, math.radians(15)
+"""Patterns whose correlation with their neighbours' is this near to 1 may be this far apart."""
 _CLEARLY = 4.0
 """How much smoother another convention must make the table for it to be the table's own."""
 
@@ -79,16 +82,16 @@ def check_table(table: Table, positions: FloatArray) -> None:
     if not lengths.all():
         where = _place(table.directions[lengths.argmin()])
         raise ValueError(f"the table has a hole at {where}: every element's response is 0 there")
-    _check_gaps(table.directions, max(diameter(positions), 1.0))
-
     phase, neighbours = table.position_phase(positions), table.neighbours()
     units = table.response / lengths
 
     def roughness(vectors: ComplexArray) -> float:
         alike = [np.abs(np.vecdot(vectors, vectors[:, each], axis=0)) for each in neighbours.T]
-        return float(1 - np.mean(alike)) + 1e-12
+        return float(1 - np.average(np.mean(alike, axis=0), weights=lengths**2)) + 1e-12
 
-    own = roughness(units / phase)
+    own, across = roughness(units / phase), max(diameter(positions), 1.0)
+    allowed = max(1 / across, _SMOOTH_STEP * (min(own, roughness(units)) < _SMOOTH))
+    _check_gaps(table.directions, across, allowed)
     if _CLEARLY * roughness(units) < own:
         raise ValueError(
             "the response lacks the phase of the elements' positions; multiply it by "
@@ -101,7 +104,7 @@ def check_table(table: Table, positions: FloatArray) -> None:
         )
 
 
-def _check_gaps(directions: FloatArray, across: float) -> None:
+def _check_gaps(directions: FloatArray, across: float, allowed: float) -> None:
     """The gap at a direction is the width of the largest empty cell round it."""
     (left, right), (low, high) = coverage(directions)
     if right - left < 1e-6:
@@ -115,14 +118,14 @@ def _check_gaps(directions: FloatArray, across: float) -> None:
     gaps = 4 * np.arcsin(np.minimum(chords / 2, 1)) / (1 if low == high else math.sqrt(2))
     widest = np.zeros(len(directions))
     np.maximum.at(widest, nearest, gaps)
-    usual, allowed = float(np.median(widest[widest > 0])), 1 / across
+    usual = float(np.median(widest[widest > 0]))
     need = f"an aperture of {across:.3g} wavelengths needs one every {math.degrees(allowed):.3g}°"
-    if usual > allowed:
+    if usual > 1.001 * allowed:
         raise ValueError(
             f"the table is too coarse: its directions are about {math.degrees(usual):.0f}° apart, "
             f"and {need} or closer"
         )
-    if gaps.max() > min(allowed, max(_HOLE_STEPS * usual, allowed / 3)):
+    if gaps.max() > min(1.001 * allowed, max(_HOLE_STEPS * usual, allowed / 3)):
         raise ValueError(
             f"the table has a hole about {math.degrees(gaps.max()):.0f}° wide at "
             f"{_place(probes[gaps.argmax()])}, where its usual step is "

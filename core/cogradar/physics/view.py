@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from cogradar.errors import ConfigError
 from cogradar.lazy import lazy
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, diameter, principal_axes
-from cogradar.physics.manifold import response, steering
+from cogradar.physics.manifold import Manifold, response
 from cogradar.physics.sphere import Direction, Sector, mirrored, unit_vectors
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 
@@ -18,6 +18,9 @@ MAX_GRID_VALUES = 20_000_000
 _MAX_EXTRA_VALUES = 1_000_000
 """The same for the grids that a radar can do without."""
 _FINE_POINTS_PER_BEAM = 12
+_SAME_RESPONSE = 0.999
+"""Steering vectors with a higher squared correlation differ by less than an array's errors."""
+_AT_ONCE = 256
 _POINTS_PER_BEAM = {1: 4.0, 2: 2.5}
 
 
@@ -37,8 +40,9 @@ class View:
     and between grating lobes, and which sources can be targets.
     """
 
-    def __init__(self, positions: FloatArray, field: Sector) -> None:
-        self.positions, self.field = np.ascontiguousarray(positions), field
+    def __init__(self, manifold: Manifold, field: Sector) -> None:
+        self.manifold, self.field = manifold, field
+        self.positions = positions = manifold.positions
         (left, right), (low, high) = field
         self.angles = 1 if low == high else 2
         self.beamwidth = 1 / max(diameter(positions), 1.0)
@@ -54,6 +58,8 @@ class View:
         flat = extents[-1] < min(FLAT_WAVELENGTHS, 0.1 * extents[0])
         self.normal: FloatArray = np.append(axes[-1], 0.0)[:3] * flat
         """Of the plane whose two sides a line or a flat array confuses; zeros for other arrays."""
+        if flat and not manifold.isotropic and self._tells_sides_apart():
+            self.normal = np.zeros(3)
 
         spacing = self.beamwidth / _POINTS_PER_BEAM[self.angles] / (1 if extents[0] > 2 else 2)
         self.grid_size = int(2 * np.pi / spacing if self.angles == 1 else 4 * np.pi / spacing**2)
@@ -69,8 +75,16 @@ class View:
         """The same, as kernels take it."""
 
     def steering(self, directions: FloatArray) -> ComplexArray:
-        """Steering vectors [..., M, N] of ideal elements."""
-        return steering(self.positions, directions)
+        """Steering vectors [..., M, N] of the calibrated elements."""
+        return self.manifold.steering(directions)
+
+    def _tells_sides_apart(self) -> bool:
+        """Whether, by their patterns, the elements hear most directions unlike their images."""
+        azimuths, elevations = (np.linspace(*ends, 9)[1::2] for ends in self.field)
+        probes = np.stack(np.meshgrid(azimuths, elevations), -1).reshape(-1, 2)
+        images = np.array([mirrored(probe, self.normal) for probe in probes])
+        own, other = (_unit_rows(self.steering(each).T) for each in (probes, images))
+        return bool(np.median(np.abs(np.vecdot(own, other))) ** 2 < _SAME_RESPONSE)
 
     def path_spread(self, direction: Direction, relative_to: Direction | None = None) -> float:
         """The rms over the elements of the path difference p·u, in wavelengths."""
@@ -103,7 +117,7 @@ class View:
         level = extents[2] < FLAT_WAVELENGTHS and abs(axes[2, 2]) > math.sqrt(0.5)
         low = -np.pi / 2 * (not level or self.field.elevation[0] < 0)
         high = np.pi / 2 * (not level or self.field.elevation[0] >= 0)
-        return View(self.positions, Sector(self.field.azimuth, (low, high)))
+        return View(self.manifold, Sector(self.field.azimuth, (low, high)))
 
     @lazy
     def fine_grid(self) -> ComplexArray | None:
@@ -114,6 +128,12 @@ class View:
             return None
         directions = np.column_stack([np.linspace(left, right, count), np.full(count, elevation)])
         return np.ascontiguousarray(self.steering(directions))
+
+    @lazy
+    def fine_powers(self) -> FloatArray:
+        """[M, G]: the power patterns on `fine_grid`; no rows for isotropic elements."""
+        patterned = self.fine_grid is not None and not self.manifold.isotropic
+        return np.abs(self.fine_grid) ** 2 if patterned else np.zeros((0, 0))
 
     @lazy
     def grid(self) -> Grid:
@@ -132,7 +152,9 @@ class View:
         directions = np.array(points)[kept]
         vectors = unit_vectors(directions)
         neighbours = KDTree(vectors).query(vectors, k=3 if self.angles == 1 else 7)[1]
-        ideal = np.ascontiguousarray(self.steering(directions).T)
+        ideal = np.empty((len(directions), len(self.positions)), np.complex128)
+        for start in range(0, len(ideal), _AT_ONCE):
+            ideal[start : start + _AT_ONCE] = self.steering(directions[start : start + _AT_ONCE]).T
         return Grid(directions, ideal, np.asarray(neighbours, np.intp), in_view[kept].astype(float))
 
 
@@ -141,18 +163,22 @@ def _unit(direction: Direction) -> tuple[float, float, float]:
     return level * math.cos(direction[0]), level * math.sin(direction[0]), math.sin(direction[1])
 
 
+def _unit_rows(vectors: ComplexArray) -> ComplexArray:
+    units: ComplexArray = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-150)
+    return units
+
+
 class Aperture:
     """K of a view's elements, in the order of a scan's rows, and the complex gain of each."""
 
     def __init__(self, view: View, rows: list[int], gains: ComplexArray) -> None:
         self.view, self.rows, self.gains = view, rows, gains
-        self.positions: FloatArray = view.positions.take(rows, axis=0)
-        self.gain = float(np.vdot(gains, gains).real)
-        """The squared length of every steering vector."""
+        self.elements: FloatArray = view.manifold.elements.take(rows, axis=0)
+        self.positions = self.elements[:, :3]
 
     def steering(self, directions: FloatArray) -> ComplexArray:
         """[N, K]."""
-        return response(self.positions, self.gains, directions)[0]
+        return response(self.elements, self.gains, directions)[0]
 
     def scaled(self, factors: FloatArray | ComplexArray) -> "Aperture":
         scaled = Aperture(self.view, self.rows, self.gains * factors)
@@ -181,8 +207,17 @@ class Aperture:
 
     @lazy
     def grid(self) -> ComplexArray:
-        """Steering vectors [G, K] towards the view's grid."""
-        ideal = self.view.grid.steering
-        if self.rows == list(range(ideal.shape[1])) and (self.gains == 1).all():
+        """Steering vectors [G, K] towards the view's grid, all of one length."""
+        ideal, isotropic = self.view.grid.steering, self.view.manifold.isotropic
+        if isotropic and self.rows == list(range(ideal.shape[1])) and (self.gains == 1).all():
             return ideal
-        return np.ascontiguousarray(ideal[:, self.rows] * self.gains)
+        vectors = np.ascontiguousarray(ideal[:, self.rows] * self.gains)
+        return vectors if isotropic else _unit_rows(vectors)
+
+    @lazy
+    def dominance(self) -> float:
+        """The most power that the patterns can give one element, over that of all the others."""
+        if self.view.manifold.isotropic:
+            return 0.0
+        share = float(np.abs(self.grid).max()) ** 2
+        return share / (1 + 1e-9 - share)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from cogradar.antennas import manifold_of
 from cogradar.messages.arrays import Array
 from cogradar.messages.config import BeamformTask, FieldOfView, Look, RadarConfig
 from cogradar.messages.document import Document, Message, Name, rising
@@ -12,6 +13,12 @@ from cogradar.physics.sphere import separation
 
 LOOK_REACH_DEG = 2.0
 """A beamforming model serves look directions this close to its own."""
+
+POSITION_REACH = 0.02
+"""A classifier serves an array whose elements are within this share of its rms radius of their
+places, as after a small change of carrier. The physics checks each choice anyway."""
+_PATTERN_REACH = 0.1
+"""The same for the patterns, as a share of their rms."""
 
 Decibels = Annotated[float, Field(ge=-60, le=120)]
 Levels = Annotated[tuple[Decibels, Decibels], AfterValidator(rising)]
@@ -108,8 +115,15 @@ class ClassifierCard(_Card):
             return f"its task is {self.task}, not {config.task.kind}"
         if len(own) != len(other):
             return f"it is for {len(own)} elements, not {len(other)}"
-        if not np.allclose(own - own[0], other - other[0], rtol=0, atol=1e-3):
-            return f"it is for a {self.array.kind} array with other element positions"
+        own, other = own - own.mean(axis=0), other - other.mean(axis=0)
+        if (shift := np.linalg.norm(own - other) / np.linalg.norm(own)) > POSITION_REACH:
+            return (
+                f"it is for a {self.array.kind} array with other element positions: in wavelengths "
+                f"they differ by {shift:.1%} rms, and {POSITION_REACH:.0%} is allowed"
+            )
+        if not _same_elements(self.array, config.array):
+            kind = self.array.element.kind if self.array.element else "isotropic"
+            return f"it is for {kind} elements with other patterns"
         if self.subarray_size != config.subarray_size:
             return f"it chooses {self.subarray_size} elements, not {config.subarray_size}"
         if not config.wiring().allows(np.array(self.classes)).any():
@@ -125,6 +139,14 @@ class ClassifierCard(_Card):
         if np.degrees(separation(self.look.direction, look.direction)) > LOOK_REACH_DEG + 1e-9:
             return f"it looks at {self.look}, more than {LOOK_REACH_DEG:g}° from {look}"
         return None
+
+
+def _same_elements(own: Array, other: Array) -> bool:
+    if own.element is None or other.element is None:
+        return own.element is other.element
+    probes = np.radians(np.mgrid[0:360:15, -60:61:30].reshape(2, -1).T)
+    first, second = (np.abs(manifold_of(each).steering(probes)) for each in (own, other))
+    return bool(np.linalg.norm(first - second) < _PATTERN_REACH * np.linalg.norm(first))
 
 
 Card = AnyArrayCard | ClassifierCard

@@ -11,7 +11,7 @@ import numpy as np
 from cogradar.algebra import zeros
 from cogradar.beamforming.mvdr import optimal_gain
 from cogradar.compiling import compiled
-from cogradar.physics.bounds import invert_fisher, with_derivatives
+from cogradar.physics.bounds import invert_fisher
 from cogradar.selection.lobes import LobeGuard
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 
@@ -66,28 +66,33 @@ class Criterion:
 class DirectionCriterion(Criterion):
     """The trace of the targets' Cramér-Rao bound, with the other sources as nuisance.
 
-    `vectors` is [..., M, N], `slopes` [..., M, N, angles], `snr` [..., N]; `targets` indexes N.
+    `columns` is `Manifold.columns`, and `snr` [..., N]; `targets` indexes N.
     """
 
     def __init__(
         self,
-        vectors: ComplexArray,
-        slopes: FloatArray,
+        columns: ComplexArray,
         snr: FloatArray,
         targets: list[int],
         guard: LobeGuard | None = None,
     ) -> None:
-        super().__init__(with_derivatives(vectors, slopes), snr, targets)
-        self._vectors, self._slopes, self.guard = vectors, slopes, guard
+        super().__init__(columns, snr, targets)
+        self.guard = guard
 
     def shortlist(self, members: IndexArray, size: int) -> IndexArray | None:
-        """For one angle of one source, the bound falls as the phase slopes spread.
+        """For one angle of one source, on equally loud elements, the bound falls as their
+        phase slopes spread.
 
         The widest spread of K numbers out of M takes the i lowest and the K − i highest.
         """
-        if self._slopes.shape[1:] != (1, 1) or np.ptp(np.abs(self._vectors)) > 1e-9:
+        if self.columns.shape[1:] != (2,):
             return None
-        order = members[np.argsort(self._slopes[members, 0, 0].round(9), kind="stable")]
+        vector, derivative = self.columns[members].T
+        if np.ptp(levels := np.abs(vector)) > 1e-9 * levels[0]:
+            return None
+        if np.ptp((slopes := derivative / vector).real) > 1e-9:
+            return None
+        order = members[np.argsort(slopes.imag.round(9), kind="stable")]
         return np.sort(order[np.arange(size) - np.arange(size + 1)[:, None]], axis=1)
 
 

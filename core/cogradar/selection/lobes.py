@@ -15,33 +15,41 @@ import numpy as np
 
 from cogradar.algebra import add_scaled, squared, zeros
 from cogradar.compiling import compiled
+from cogradar.physics.view import View
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
 NEEDED_EVIDENCE = 20.0
 """A track's prior is worth about 14, and the ratio scatters by the root of twice its mean."""
-_PENALTY_DB = 3.0
+PENALTY_DB = 3.0
 """For a lobe that cannot be told apart at all."""
 _FINEST = 1e-3
 """The least 1 − ρ² that the grid resolves."""
 
 
 def needs_guard(size: int, snr: FloatArray, snapshots: float) -> bool:
-    """Whether any target is so faint that a subarray of this `size` could fall short."""
+    """Whether any target is so faint that a subarray of this `size` could fall short.
+
+    `snr` is each target's mean over the elements.
+    """
     return bool(snapshots * size * snr.min() * _FINEST < NEEDED_EVIDENCE)
 
 
 class LobeGuard:
-    """For targets with the ideal steering `vectors` [..., M, T]; `grid` is `View.fine_grid`."""
+    """For targets with the steering `vectors` [..., M, T] in a view that has a `fine_grid`."""
 
     def __init__(
-        self, grid: ComplexArray, vectors: ComplexArray, snr: FloatArray, snapshots: float
+        self, view: View, vectors: ComplexArray, snr: FloatArray, snapshots: float
     ) -> None:
+        assert view.fine_grid is not None
+        grid, powers = view.fine_grid, view.fine_powers
         self._grid, self._snapshots = grid, float(snapshots)
         self._vectors = np.ascontiguousarray(vectors.reshape(-1, *vectors.shape[-2:]))
         self._snr = np.array(snr, float, order="C").reshape(len(self._vectors), -1)
         # The main lobe is no false one, nor is a lobe that the whole array has too.
-        whole = np.einsum("bmt,mg->btg", self._vectors.conj(), grid) / len(grid)
-        self._false = np.abs(whole) ** 2 < 0.5
+        self._powers = powers
+        whole = np.abs(self._vectors.conj().mT @ grid) ** 2
+        lengths = (np.abs(self._vectors) ** 2).sum(axis=1)[..., None]
+        self._false = whole < lengths * (powers.sum(axis=0) if len(powers) else len(grid)) / 2
 
     def penalise(self, costs: FloatArray, subarrays: IndexArray, margin_db: float) -> None:
         """Add the penalties to `costs` [B, Q] of `subarrays` [B or 1, Q, K], in place.
@@ -49,7 +57,7 @@ class LobeGuard:
         A subarray that is over `margin_db` behind the best even without its penalty is left so.
         """
         _penalise(
-            self._grid, self._vectors, self._snr, self._snapshots, self._false,
+            self._grid, self._powers, self._vectors, self._snr, self._snapshots, self._false,
             subarrays, costs, costs.argsort(axis=-1), margin_db,
         )  # fmt: skip
 
@@ -57,6 +65,7 @@ class LobeGuard:
 @compiled
 def _penalise(
     grid: ComplexArray,
+    powers: FloatArray,
     vectors: ComplexArray,
     snr: FloatArray,
     snapshots: float,
@@ -67,7 +76,7 @@ def _penalise(
     margin_db: float,
 ) -> None:
     points, size, targets = grid.shape[1], subarrays.shape[2], snr.shape[1]
-    pattern = zeros(1, points)[0]
+    pattern, lengths, heights = zeros(1, points)[0], np.zeros(points), np.zeros(points)
     for scene in range(len(costs)):
         best = math.inf
         for q in order[scene]:
@@ -75,21 +84,24 @@ def _penalise(
                 break
             least = NEEDED_EVIDENCE
             for t in range(targets):
+                length = 1e-300
                 for g in range(points):
-                    pattern[g] = 0
+                    pattern[g], lengths[g] = 0, 1e-300 if len(powers) else size
                 for m in subarrays[scene % len(subarrays), q]:
-                    add_scaled(pattern, vectors[scene, m, t].conjugate() / size, grid[m])
-                highest, gain = 0.0, size * snr[scene, t]
+                    add_scaled(pattern, vectors[scene, m, t].conjugate(), grid[m])
+                    length += squared(vectors[scene, m, t])
+                    for g in range(points if len(powers) else 0):
+                        lengths[g] += powers[m, g]
                 for g in range(points):
-                    top = squared(pattern[g])
+                    heights[g] = squared(pattern[g]) / (length * lengths[g])
+                highest, gain = 0.0, length * snr[scene, t]
+                for g in range(points):
+                    top = heights[g]
                     if top > 0.9 * highest and false[scene, t, g]:
-                        left, right = (
-                            squared(pattern[max(g - 1, 0)]),
-                            squared(pattern[min(g + 1, points - 1)]),
-                        )
+                        left, right = heights[max(g - 1, 0)], heights[min(g + 1, points - 1)]
                         if top >= max(left, right):  # The vertex of a parabola through the three.
                             rise = (right - left) ** 2 / (8 * (2 * top - left - right) + 1e-30)
                             highest = max(highest, top + rise * (0 < g < points - 1))
                 least = min(least, snapshots * gain**2 / (1 + gain) * max(1 - highest, 0.0))
-            costs[scene, q] += _PENALTY_DB * (1 - least / NEEDED_EVIDENCE)
+            costs[scene, q] += PENALTY_DB * (1 - least / NEEDED_EVIDENCE)
             best = min(best, costs[scene, q])

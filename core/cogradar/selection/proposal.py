@@ -20,6 +20,8 @@ class Question:
     look: Look | None = None
     sight: Criterion | None = None
     """The bound on all sources' directions, where `criterion` alone would neglect it."""
+    sources: Callable[[], list[tuple[float, float, float, bool]]] = list
+    """Each one's azimuth, elevation and SNR, and whether it is a target. For a user's function."""
 
 
 class Scrutiny(Enum):

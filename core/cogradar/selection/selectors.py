@@ -13,6 +13,8 @@ from cogradar.selection.proposal import Proposal, Question, Scrutiny, Selector
 from cogradar.selection.store import ModelStore
 from cogradar.types import FloatArray
 
+_MOST_NOTES = 3
+
 
 @dataclass(frozen=True)
 class Search:
@@ -68,6 +70,21 @@ class Auto:
         return next(trained, self.otherwise).propose(question)
 
 
+def passed_over(config: RadarConfig, models: ModelStore) -> list[str]:
+    """Why `auto` uses none of the user's own models, if it does not."""
+    reasons = {
+        name: models.faults.get(name)
+        or f"model {name} does not fit: {models.cards[name].mismatch(config)}"
+        for name in models.own
+        if name in models.faults or models.cards[name].mismatch(config)
+    }
+    if config.selector != "auto" or len(reasons) < len(models.own):
+        return []
+    notes = [f"auto passed over your own model, since {reason}" for reason in reasons.values()]
+    more = len(notes) - _MOST_NOTES
+    return notes[:_MOST_NOTES] + [f"auto passed over {more} more of your models"] * (more > 0)
+
+
 def selector_for(config: RadarConfig, models: ModelStore) -> Selector:
     def load(card: Card) -> Classifier | ElementScorer:
         if isinstance(card, AnyArrayCard):
@@ -90,14 +107,14 @@ def selector_for(config: RadarConfig, models: ModelStore) -> Selector:
         case "random":
             return Random(np.random.default_rng(config.seed))
         case "fixed":
-            return Fixed(_spread(config.array.positions(), config.fixed_elements or [0]))
+            return Fixed(spread(config.array.positions(), config.fixed_elements or [0]))
     card = models.card(name)
     if reason := card.mismatch(config):
         raise ModelError(f"selector: model {name} does not fit this radar: {reason}")
     return load(card)
 
 
-def _spread(positions: FloatArray, first: list[int]) -> FloatArray:
+def spread(positions: FloatArray, first: list[int]) -> FloatArray:
     """Scores [M] that rank `first` on top, then always the element furthest from those before."""
     distances = np.linalg.norm(positions[:, None] - positions, axis=-1).round(9)
     np.fill_diagonal(distances, -1)

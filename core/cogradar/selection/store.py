@@ -34,13 +34,22 @@ class Network:
 
 
 class ModelStore:
-    """The shipped models and those in `folders`. A user's model hides a shipped one of its name."""
+    """The shipped models and those in `folders`. A user's model hides a shipped one of its name.
+
+    A model is a pair of files, NAME.onnx and its card NAME.json, as `cogradar train` writes them.
+
+    Attributes:
+        cards: What each model was trained for and how well it did, by name.
+        faults: Why a model cannot be used, by name.
+    """
 
     def __init__(self, folders: Iterable[Path | str] = ()) -> None:
         self.cards: dict[str, Card] = {}
         """In the order that `auto` prefers: the user's folders as given, then the shipped."""
         self.faults: dict[str, str] = {}
         """Why a model cannot be used, by name."""
+        self.own: list[str] = []
+        """The names of the user's models."""
         self._paths: dict[str, Path] = {}
         self._networks: dict[str, Network] = {}
         for folder in map(Path, (*folders, cogradar_models.FOLDER)):
@@ -48,6 +57,7 @@ class ModelStore:
                 raise ModelError(f"there is no model folder at {folder}")
             paths = [p for p in sorted(folder.glob("*.onnx")) if p.stem not in self._paths]
             self._paths |= {path.stem: path for path in paths}
+            self.own += [path.stem for path in paths if folder != cogradar_models.FOLDER]
             cards = [card for path in paths if (card := self._read_card(path))]
             cards.sort(key=_preference)
             self.cards |= {card.name: card for card in cards}

@@ -6,7 +6,7 @@ import numpy as np
 
 from cogradar.messages.switch import Switch
 from cogradar.physics import geometry
-from cogradar.physics.manifold import phase_slopes, steering
+from cogradar.physics.manifold import Manifold, steering
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
 from cogradar.types import FloatArray
 
@@ -59,12 +59,12 @@ def draw(rng: np.random.Generator) -> Problems:
     snr = 10 ** rng.uniform(0, 3, (count, sources))
     if beamform:
         return Problems(SinrCriterion(vectors[..., 0], vectors[..., 1:], snr[:, 1:]), switch)
-    slopes = np.array(
-        [phase_slopes(*each, angles) for each in zip(arrays, directions, strict=True)]
+    columns = np.array(
+        [Manifold(p).columns(d, angles) for p, d in zip(arrays, directions, strict=True)]
     )
     targets = list(range(sources if rng.random() < 0.6 else 1))
     snr **= rng.random((count, 1))  # From equal sources to very unequal ones.
-    return Problems(DirectionCriterion(vectors, slopes, snr, targets), switch)
+    return Problems(DirectionCriterion(columns, snr, targets), switch)
 
 
 def _wiring(elements: int, size: int, rng: np.random.Generator) -> Switch:

@@ -10,7 +10,7 @@ from torch import nn
 
 from cogradar.messages.switch import Switch
 from cogradar.physics import geometry
-from cogradar.physics.manifold import phase_slopes, steering
+from cogradar.physics.manifold import Manifold, steering
 from cogradar.selection.cards import AnyArrayCard, Score
 from cogradar.selection.criteria import Criterion, DirectionCriterion, SinrCriterion
 from cogradar.selection.features import FEATURE_VERSION, NODE_FEATURES, element_graph
@@ -95,7 +95,7 @@ def _scenes(
     vectors, snr = steering(positions, directions), 10 ** rng.uniform(1, 3, shape)
     if task == "beamform":
         return SinrCriterion(vectors[..., 0], vectors[..., 1:], snr[..., 1:])
-    return DirectionCriterion(vectors, phase_slopes(positions, directions, 1), snr, [0])
+    return DirectionCriterion(Manifold(positions).columns(directions, 1), snr, [0])
 
 
 def _score(

@@ -24,9 +24,9 @@ from cogradar.algebra import add_scaled, inner, orthonormalise, squared, zeros
 from cogradar.compiling import compilable, compiled
 from cogradar.lazy import lazy
 from cogradar.physics.geometry import principal_axes
+from cogradar.physics.manifold import Manifold
 from cogradar.physics.sphere import Sector
 from cogradar.selection.lobes import NEEDED_EVIDENCE
-from cogradar.selection.pairs._shim import Manifold
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
 _POINTS_PER_BEAM = 12

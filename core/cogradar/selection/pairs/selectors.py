@@ -9,8 +9,7 @@ from cogradar.selection.cards import AnyArrayCard, Card
 from cogradar.selection.pairs.network import PairScorer
 from cogradar.selection.pairs.sides import Sides
 from cogradar.selection.proposal import Selector
-from cogradar.selection.selectors import Fixed, Random, Search
-from cogradar.selection.selectors import _spread as spread
+from cogradar.selection.selectors import Fixed, Random, Search, spread
 from cogradar.selection.store import ModelStore
 
 

@@ -5,11 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from cogradar.antennas import manifold_of
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.switch import Pool, Switch
+from cogradar.physics.manifold import Manifold
 from cogradar.physics.sphere import Direction
 from cogradar.selection.lobes import needs_guard
-from cogradar.selection.pairs._shim import Manifold, manifold_of
 from cogradar.selection.pairs.criterion import Cells, Echoes, PairCriterion
 from cogradar.selection.pairs.lobes import FoldGuard, LobeGrid
 from cogradar.types import ComplexArray, IndexArray
