@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import secrets
 import sys
 import webbrowser
 from collections import deque
@@ -20,6 +22,7 @@ from cogradar_recordings.outputs import Outputs
 from cogradar_recordings.sigmf import sigmf_paths
 from cogradar_simulator import FrontEnd, RadarClient, Scenario, Score, play, score
 from cogradar_simulator.client import Transport, borrowed_radar
+from cogradar_simulator.own_radar import OwnRadar
 from cogradar_simulator.recorder import write_sigmf
 from cogradar_simulator.run import Record, rivals
 from cogradar_simulator.scan_table import csv_rows, record_cells
@@ -30,7 +33,7 @@ from cogradar_simulator.stage import Stage
 
 @dataclass(frozen=True)
 class Files:
-    """What `simulate` is to write."""
+    """What `demo` or `simulate` is to write."""
 
     report: Path | None = None
     csv: Path | None = None
@@ -63,10 +66,10 @@ class Simulation:
         inputs = [Path(name), files.token]
         self._outputs = Outputs(*files.paths, replace=files.replace, inputs=inputs)
 
-    def demonstrate(self, models: list[Path], live: bool) -> None:
+    def demonstrate(self, models: list[Path], port: int, live: bool) -> None:
         from cogradar_service.child import running_service
 
-        with running_service(models) as url:
+        with running_service(models, port) as url:
             if live or not self._as_json:
                 err.print(f"The dashboard is at {url}", soft_wrap=True)
             # A page that was opened for someone should not go dark after a few seconds.
@@ -75,9 +78,10 @@ class Simulation:
 
     def run(self, url: str, name: str | None, token: str | None, live: bool) -> None:
         """The first pass is scored. If `live`, more follow, and the page may change them."""
+        stem = Path(self._name).stem
         with (
-            borrowed_radar(name, url, self._transport, token) as client,
-            closing(Stage(client.address, Path(self._name).stem, self._scenario, live)) as stage,
+            borrowed_radar(name or _radar_name(stem), url, self._transport, token) as client,
+            closing(Stage(client.address, stem, self._scenario, live)) as stage,
             threadpool_limits(1),
         ):
             if live and self._files.paths:  # They must hold the scenario that was asked for.
@@ -95,7 +99,7 @@ class Simulation:
 
     def _perform(self, stage: Stage, client: RadarClient) -> Iterator[Record]:
         front_end = FrontEnd(stage.scenario)
-        records = play(front_end, client, self._realtime)
+        records = play(front_end, OwnRadar(client, _say_retaken), self._realtime)
         shown = stage.show(records, front_end) if self._realtime else records
         return _with_progress(stage.name, stage.scenario, shown, client)
 
@@ -115,8 +119,9 @@ class Simulation:
     def _report(self, client: RadarClient, records: Spool) -> None:
         scenario, gaps = self._scenario, [vars(gap) for gap in client.gaps]
         scores = {scenario.radar.selector: (own := score(scenario, records))}
+        link = OwnRadar(client, _say_retaken)
         for name, rival in rivals(scenario).items() if self._compare else ():
-            with spooled(_with_progress(name, rival, play(rival, client), client)) as played:
+            with spooled(_with_progress(name, rival, play(rival, link), client)) as played:
                 scores[name] = score(rival, played)
         title = scenario.description or self._name
         self._write(title, records, scores)
@@ -136,6 +141,16 @@ class Simulation:
             table.add_row(*row)
         out.print(table)
         out.print(" ".join(score_notes(own)))
+
+
+def _radar_name(scenario: str) -> str:
+    """After the scenario, with a random ending so that it resets nobody else's radar."""
+    words = re.findall("[A-Za-z0-9]+", scenario) or ["run"]
+    return f"{'-'.join(words):.48}-{secrets.token_hex(3)}"
+
+
+def _say_retaken() -> None:
+    err.print("Someone gave this radar another config; the simulator has set it up again.")
 
 
 def _has_screen() -> bool:

@@ -9,6 +9,7 @@ import orjson
 from cogradar import Decision, Radar
 from cogradar.estimation.scene import Scene
 from cogradar.loop.chart import Chart
+from cogradar.messages.arrays import Array
 from cogradar.types import FloatArray
 from cogradar_service.costs import PRODUCT_S
 from cogradar_service.history import KEPT_SCANS, History, Past
@@ -17,6 +18,9 @@ from cogradar_service.lanes import QUICK_S, Lanes
 Frame = dict[str, Any]
 _SCANS_PER_FRAME = 100
 """After the first frame, which holds all that is kept."""
+_TABLE = {"element": {"azimuths_deg", "elevations_deg", "response"}}
+_TABLES: dict[str, Any] = {"array": _TABLE, "transmit": {"array": _TABLE}}
+"""A measured manifold runs to megabytes, and the page has no use for it."""
 
 
 class Watcher:
@@ -56,14 +60,30 @@ class Watcher:
         radar = history.radar
         if not continues or self._chart is None:
             self._chart, self._sent = await self._lanes.run(QUICK_S, partial(Chart, radar.view)), 0
-        return {
-            "type": "radar",
-            "continues": continues,
-            "config": radar.config.model_dump(mode="json"),
-            "positions": radar.view.positions.round(4).tolist(),
-            "azimuths_deg": np.degrees(self._chart.azimuths).round(3).tolist(),
-            "elevations_deg": np.degrees(self._chart.elevations).round(3).tolist(),
-        }
+        return {"type": "radar", "continues": continues} | _description(radar, self._chart)
+
+
+def _description(radar: Radar, chart: Chart) -> Frame:
+    config = radar.config
+    frame = {
+        "config": config.model_dump(mode="json", exclude=_TABLES),
+        "selector": radar.selector.name,
+        "positions": config.array.positions().round(4).tolist(),
+        "normals": _normals(config.array),
+        "azimuths_deg": np.degrees(chart.azimuths).round(3).tolist(),
+        "elevations_deg": np.degrees(chart.elevations).round(3).tolist(),
+    }
+    if config.waveform:
+        frame["range_cell_m"] = config.waveform.range_cell_m
+    if config.transmit:
+        frame["transmit_positions"] = config.transmit.array.positions().round(4).tolist()
+        frame["transmit_normals"] = _normals(config.transmit.array)
+    return frame
+
+
+def _normals(array: Array) -> list[list[float]] | None:
+    normals = array.normals()
+    return None if normals is None else normals.round(3).tolist()
 
 
 def _picture(
@@ -85,16 +105,10 @@ def _picture(
 
 
 def _row(scan: Past) -> Frame:
-    decision = orjson.loads(scan.reply)
-    return {
-        **{key: decision[key] for key in ("seq", "status", "scan", "elements", "sinr_db")},
-        "time_s": scan.time_s,
-        "targets": [
-            [each["azimuth_deg"], each["azimuth_std_deg"], each["elevation_deg"], each["snr_db"]]
-            for each in decision["targets"]
-        ],
-        "interferers": [each["azimuth_deg"] for each in decision["interferers"]],
-        "reason": decision["next"]["reason"],
-        "selector": decision["next"]["selector"],
-        "step_us": decision["timing_us"]["total"],
-    }
+    """A decision without its weights, and with its command and its timing brought up a level."""
+    row: Frame = orjson.loads(scan.reply)
+    command, timing = row.pop("next"), row.pop("timing_us")
+    del row["weights"]
+    row |= {key: command[key] for key in ("reason", "selector", "cause")}
+    row |= {f"next_{key}": command[key] for key in ("elements", "transmitters") if key in command}
+    return row | {"time_s": scan.time_s, "first": scan.first, "step_us": timing["total"]}

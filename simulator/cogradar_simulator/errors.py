@@ -1,31 +1,73 @@
-"""One scan's true sources, each with the radar's errors, for the dashboard and the report."""
+"""Each scan's true sources with the radar's errors, for the dashboard and the report."""
 
 import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from cogradar.physics.sphere import separation
-from cogradar_simulator.judge import Judge, _match
+from cogradar import Source
+from cogradar_simulator.judge import Judge
 from cogradar_simulator.run import Record
+from cogradar_simulator.verdict import Estimate
 
 TrueSource = dict[str, Any]
+"""Its `index` in the scenario, and its place in a decision's units. One that was found has its
+`entry` in the decision's targets, and `errors`: (error, stated 2σ, bound) for each quantity."""
+_BATCH = 256
 
 
-def true_sources(judge: Judge, record: Record) -> list[TrueSource]:
-    truth, decision = record.truth, record.decision
-    sources: list[TrueSource] = [
-        {"azimuth_deg": a, "elevation_deg": e} for a, e in np.degrees(truth.directions).tolist()
-    ]
-    estimates = judge(truth, decision).estimates
-    for target, estimate in zip(_match(truth, decision)[0], estimates, strict=True):
-        directions = np.radians([(t.azimuth_deg, t.elevation_deg) for t in decision.targets])
-        entry = np.argmin([separation(each, truth.directions[target]) for each in directions])
-        found = decision.targets[entry]
-        error = math.remainder(found.azimuth_deg - sources[target]["azimuth_deg"], 360)
-        std = found.azimuth_std_deg
-        if found.elevation_std_deg is not None:
-            across = std * math.cos(math.radians(found.elevation_deg))
-            error, std = estimate.error_deg, math.hypot(across, found.elevation_std_deg)
-        sources[target]["errors"] = {"angle_deg": (error, 2 * std, estimate.bound_deg)}
+def with_truth(
+    judge: Judge, records: Iterable[Record]
+) -> Iterator[tuple[Record, list[TrueSource]]]:
+    records = iter(records)
+    while batch := list(islice(records, _BATCH)):
+        verdicts = judge.verdicts([(each.truth, each.decision) for each in batch])
+        for record, verdict in zip(batch, verdicts, strict=True):
+            sources = _places(record)
+            for estimate in verdict.estimates:
+                source, found = sources[estimate.target], record.decision.targets[estimate.entry]
+                source |= {"entry": estimate.entry, "errors": _errors(estimate, found, source)}
+            yield record, sources
+
+
+def _places(record: Record) -> list[TrueSource]:
+    truth, sources = record.truth, []
+    for place, (azimuth, elevation) in enumerate(np.degrees(truth.directions).tolist()):
+        source = {
+            "index": truth.emitters[place],
+            "azimuth_deg": azimuth,
+            "elevation_deg": elevation,
+        }
+        if (
+            truth.ranges_m is not None
+            and truth.range_rates_m_s is not None
+            and place < truth.targets
+        ):
+            source["range_m"] = float(truth.ranges_m[place])
+            source["range_rate_m_s"] = float(truth.range_rates_m_s[place])
+        sources.append(source)
     return sources
+
+
+def _errors(estimate: Estimate, found: Source, true: TrueSource) -> dict[str, list[float]]:
+    """With elevation the angle is a great circle's, since at the zenith azimuth means nothing."""
+    error, std = math.remainder(found.azimuth_deg - true["azimuth_deg"], 360), found.azimuth_std_deg
+    if found.elevation_std_deg is not None:
+        across = std * math.cos(math.radians(found.elevation_deg))
+        error, std = estimate.error_deg, math.hypot(across, found.elevation_std_deg)
+    triples = {
+        "angle_deg": (error, std, estimate.bound_deg),
+        "range_m": (estimate.range_error_m, found.range_std_m, estimate.range_bound_m),
+        "range_rate_m_s": (
+            estimate.range_rate_error_m_s,
+            found.range_rate_std_m_s,
+            estimate.range_rate_bound_m_s,
+        ),
+    }
+    return {
+        name: [float(error), 2 * std, float(bound)]
+        for name, (error, std, bound) in triples.items()
+        if error is not None and std is not None and bound is not None
+    }

@@ -7,7 +7,7 @@ from html import escape
 
 from cogradar import Decision, RadarConfig
 from cogradar.messages.text import printable
-from cogradar_simulator.errors import true_sources
+from cogradar_simulator.errors import with_truth
 from cogradar_simulator.judge import Judge
 from cogradar_simulator.report_plots import RunPlots
 from cogradar_simulator.run import Record
@@ -104,10 +104,10 @@ def scored_report(
     title: str, scenario: Scenario, records: Iterable[Record], scores: Mapping[str, Score]
 ) -> bytes:
     """The page of a simulated run, with its truth, its errors and its score."""
-    report, judge = Report(title, scenario.radar), Judge(scenario)
-    for record in records:
+    report = Report(title, scenario.radar)
+    for record, sources in with_truth(Judge(scenario, search=False), records):
         report.add(record.decision, record.truth.time_s)
-        report.plots.add_truth(record.truth.time_s, true_sources(judge, record), record.latency_s)
+        report.plots.add_truth(record.truth.time_s, sources, record.latency_s)
     notes = [setting(scenario), " ".join(score_notes(next(iter(scores.values()))))]
     return report.html(notes, table=[["", *scores], *score_rows(scores.values())])
 

@@ -44,8 +44,8 @@ class RunPlots:
         self._times = array("d")
         self._on: dict[str, bytearray] = defaultdict(bytearray)
         self._sizes = {"elements": len(config.array.positions())}
-        if transmit := getattr(config, "transmit", None):
-            self._sizes["transmitters"] = len(transmit.array.positions())
+        if config.transmit:
+            self._sizes["transmitters"] = config.transmitters
         self._period_s, self._compared = config.scan_period_s, "the truth"
 
     def add(self, decision: Decision, time_s: float, reference: Decision | None) -> None:

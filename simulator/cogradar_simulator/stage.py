@@ -1,11 +1,13 @@
 """The simulator's side of the `scene` stream: it shows the truth, and may obey the page."""
 
-import json
+import math
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Literal
 
+import orjson
 from pydantic import Field
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection
@@ -13,11 +15,16 @@ from websockets.sync.client import ClientConnection
 from cogradar import ConfigError
 from cogradar.messages.document import Message
 from cogradar_simulator.address import Address
+from cogradar_simulator.errors import with_truth
 from cogradar_simulator.front_end import FrontEnd
+from cogradar_simulator.judge import Judge
 from cogradar_simulator.run import Record
 from cogradar_simulator.scenario import Scenario
+from cogradar_simulator.verdict import decibels
 
 _GAP_S = 0.05
+_KEPT_SCANS = 500
+_FRAME_CHARACTERS = 65_000
 
 
 class Move(Message):
@@ -32,6 +39,14 @@ class Control(Message):
     scenario: str | None = None
     snr_db: float | None = None
     move: Move | None = None
+    step: bool = Field(False, description="Take one scan, and pause.")
+    slowdown: float | None = Field(None, ge=1, le=1000, description="1 is real time.")
+
+
+class Recall(Message):
+    """A page that has just opened asks for the errors of the scans that it missed."""
+
+    type: Literal["recall"]
 
 
 class Stage:
@@ -45,20 +60,22 @@ class Stage:
         self._scenarios[name] = scenario
         self._socket: ClientConnection | None = None
         self._paused, self._picked, self._shown_at = False, False, 0.0
+        self._steps, self._slowdown = 0, 1.0
+        self._errors, self._unsent = deque[bytes](maxlen=_KEPT_SCANS), 0
 
     def show(self, records: Iterable[Record], front_end: FrontEnd) -> Iterator[Record]:
         """Pass a run on. It waits while paused, and ends early if another scenario is picked."""
-        self._picked = False
+        self._picked, judge, unjudged = False, Judge(self.scenario, search=False), list[Record]()
         for record in records:
             yield record
-            due = time.monotonic() > self._shown_at + _GAP_S
-            while due:
-                self._shown_at = time.monotonic()
-                try:
-                    self._exchange(record)
-                except (OSError, WebSocketException):
-                    self.close()
-                due = self._paused
+            unjudged.append(record)
+            taken_at, last = time.monotonic(), record.decision.seq == front_end.scenario.scans - 1
+            if taken_at > self._shown_at + _GAP_S or self._paused or self._slowdown > 1 or last:
+                self._note(judge, unjudged)
+                self._exchange(record, 0)
+            while (wait_s := self._wait_s(taken_at)) and not self._picked:
+                self._exchange(record, wait_s)
+            self._steps = max(self._steps - 1, 0)
             if self._picked:
                 return
             front_end.scenario = self.scenario
@@ -66,31 +83,61 @@ class Stage:
     def close(self) -> None:
         if self._socket is not None:
             self._socket.close()
-        self._socket, self._paused = None, False
+        self._socket, self._paused, self._slowdown = None, False, 1.0
 
-    def _exchange(self, record: Record) -> None:
-        self._socket = self._socket or self._address.connect("scene")
-        self._socket.send(json.dumps(self._truth(record)))
-        with suppress(TimeoutError):
-            message = self._socket.recv(_GAP_S * self._paused)
-            for _ in range(100):
-                with suppress(ConfigError):
-                    self._obey(Control.from_json(message))
-                message = self._socket.recv(0)
+    def _wait_s(self, taken_at: float) -> float:
+        """How long to listen to the page before asking again, or 0 if the next scan is due."""
+        if self._paused:
+            return 0 if self._steps else _GAP_S
+        due_at = taken_at + self._slowdown * self.scenario.radar.scan_period_s
+        return min(max(due_at - time.monotonic(), 0), _GAP_S) if self._slowdown > 1 else 0
+
+    def _note(self, judge: Judge, unjudged: list[Record]) -> None:
+        """The page finds each scan by its number and the time that its step took."""
+        for record, sources in with_truth(judge, unjudged):
+            scan = {"seq": record.decision.seq, "step_us": record.decision.timing_us.total}
+            self._errors.append(orjson.dumps(scan | {"sources": sources}))
+        self._unsent += len(unjudged)
+        unjudged.clear()
+
+    def _exchange(self, record: Record, wait_s: float) -> None:
+        self._shown_at = time.monotonic()
+        try:
+            socket = self._socket = self._socket or self._address.connect("scene")
+            unsent, self._unsent = self._unsent, 0
+            scans = list(self._errors)[-unsent:] if unsent else []
+            for frame in _frames(self._truth(record), scans):
+                socket.send(frame)
+            with suppress(TimeoutError):
+                for count in range(100):
+                    self._hear(socket.recv(0 if count else wait_s), record.truth.time_s)
+        except (OSError, WebSocketException):
+            self.close()
+
+    def _hear(self, message: str | bytes, time_s: float) -> None:
+        with suppress(ConfigError):
+            return self._obey(Control.from_json(message), time_s)
+        with suppress(ConfigError):
+            Recall.from_json(message)
+            self._unsent = _KEPT_SCANS
+        return None
 
     def _truth(self, record: Record) -> dict[str, object]:
-        scenario, time_s = self.scenario, record.truth.time_s
-        sources = [
-            {
-                "index": index,
-                "role": "target" if index < len(scenario.targets) else "interferer",
-                "azimuth_deg": each.azimuth_deg.at(time_s),
-                "elevation_deg": each.elevation_deg.at(time_s),
-                "snr_db": each.snr_db.at(time_s),
-            }
-            for index, each in enumerate(scenario.targets + scenario.interferers)
-            if each.is_on(time_s)
-        ]
+        """Places and levels come from the scenario, so that they follow the page while paused."""
+        truth, time_s, sources = record.truth, record.truth.time_s, []
+        for place, index in enumerate(truth.emitters):
+            source = self.scenario.sources[index]
+            azimuth, elevation = map(math.degrees, source.direction_at(time_s))
+            level = source.snr_db.at(time_s) if source.snr_db else decibels(truth.snr[place])
+            sources.append(
+                {
+                    "index": index,
+                    "role": "target" if place < truth.targets else "interferer",
+                    "azimuth_deg": azimuth,
+                    "elevation_deg": elevation,
+                    "snr_db": level,
+                }
+            )
         return {
             "type": "truth",
             "time_s": time_s,
@@ -98,27 +145,32 @@ class Stage:
             "latency_ms": 1e3 * record.latency_s,
             "controllable": self.controllable,
             "paused": self._paused,
+            "slowdown": self._slowdown,
             "scenario": self.name,
             "scenarios": list(self._scenarios),
         }
 
-    def _obey(self, control: Control) -> None:
+    def _obey(self, control: Control, time_s: float) -> None:
         if not self.controllable:
             return
         if control.paused is not None:
             self._paused = control.paused
+        if control.step:
+            self._paused, self._steps = True, self._steps + 1
+        self._slowdown = control.slowdown or self._slowdown
         if control.scenario is not None and control.scenario in self._scenarios:
             self.name, self.scenario = control.scenario, self._scenarios[control.scenario]
-            self._picked, self._paused = True, False
+            self._picked, self._paused, self._steps = True, False, 0
         if control.snr_db is not None:
             self.scenario = self.scenario.at_snr(control.snr_db)
-        emitters, count = (
-            self.scenario.targets + self.scenario.interferers,
-            len(self.scenario.targets),
-        )
-        if (move := control.move) and move.index < len(emitters):
-            place = move.model_dump(exclude={"index"}, exclude_none=True)
-            emitters[move.index] = emitters[move.index].changed(**place)
-            self.scenario = self.scenario.changed(
-                targets=emitters[:count], interferers=emitters[count:]
-            )
+        if (move := control.move) and move.index < len(self.scenario.sources):
+            self.scenario = self.scenario.moved(time_s=time_s, **move.model_dump())
+
+
+def _frames(truth: dict[str, object], scans: list[bytes]) -> Iterator[str]:
+    """The truth with `scans`, which are JSON already, in as few frames as the relay allows."""
+    room = _FRAME_CHARACTERS - len(orjson.dumps(truth))
+    count = max(room // (1 + max(map(len, scans), default=0)), 1)
+    for start in range(0, len(scans) or 1, count):
+        some = [orjson.Fragment(scan) for scan in scans[start : start + count]]
+        yield orjson.dumps(truth | {"scans": some}).decode()

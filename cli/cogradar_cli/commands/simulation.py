@@ -20,6 +20,8 @@ from cogradar_cli.options import (
     setting,
 )
 
+_Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write the plots and the score.")]
+
 
 def demo(
     scenario: ScenarioName = "snr-steps",
@@ -27,28 +29,35 @@ def demo(
     realtime: Pace = None,
     compare: Compare = False,
     transport: Over = "ws",
+    port: Annotated[
+        int, Option(min=0, max=65535, help="Of the dashboard; 0 takes any free one.")
+    ] = 0,
+    report: _Report = None,
+    force: Force = False,
     models: Models = None,
     seed: Seed = None,
     as_json: Json = False,
 ) -> None:
     """Start a service and its dashboard, play a scenario, and print the score."""
-    from cogradar_cli.simulation import Simulation
+    from cogradar_cli.simulation import Files, Simulation
 
     paced = (live or not as_json) if realtime is None else realtime
-    Simulation(scenario, seed, transport, paced, compare, as_json).demonstrate(models or [], live)
+    files = Files(report, replace=force)
+    simulation = Simulation(scenario, seed, transport, paced, compare, as_json, files)
+    simulation.demonstrate(models or [], port, live)
 
 
 def simulate(
     scenario: ScenarioName,
     url: Annotated[str, setting("URL", "Of a running service.")] = "http://127.0.0.1:8000",
-    name: Annotated[str | None, Option(help="Of the radar; by default, a new one.")] = None,
+    name: Annotated[
+        str | None, Option(help="Of the radar; by default, after the scenario.")
+    ] = None,
     live: Live = False,
     realtime: Pace = None,
     compare: Compare = False,
     transport: Over = "ws",
-    report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write plots and score.")
-    ] = None,
+    report: _Report = None,
     csv: Csv = None,
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Write every row, as SigMF.")

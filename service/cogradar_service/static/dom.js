@@ -24,11 +24,15 @@ export function setOptions(select, names, chosen) {
   if (select.value !== chosen) select.value = chosen;
 }
 
-export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-export const radians = (degrees) => (degrees * Math.PI) / 180;
-
-/** The same bearing, as a number in the field of view's own range. */
-export function wrap(azimuth, [left, right]) {
-  const start = (left + right) / 2 - 180;
-  return ((((azimuth - start) % 360) + 360) % 360) + start;
+/** One child for each key, in order. A child outlives redraws, so a click, a drag or the focus is not lost. */
+export function childrenFor(parent, keys, create) {
+  const existing = new Map([...parent.children].map((child) => [child.key, child]));
+  for (const [key, child] of existing) if (!keys.includes(key)) child.remove();
+  return keys.map((key, place) => {
+    const child = existing.get(key) ?? Object.assign(create(key), { key });
+    if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place] ?? null);
+    return child;
+  });
 }
+
+export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();

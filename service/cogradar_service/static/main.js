@@ -1,83 +1,113 @@
 // Holds the page's state, and ties the streams to the views.
 
 import { drawArray } from "./array.js";
-import { listRadars, setToken, Stream } from "./connection.js";
+import { list, setToken, Stream } from "./connection.js";
+import { Controls } from "./controls.js";
 import { byId, setOptions } from "./dom.js";
+import { drawRangeDoppler } from "./doppler.js";
+import { History, isLook } from "./history.js";
+import { sum } from "./numbers.js";
+import { drawPlan } from "./plan.js";
 import { Space } from "./space.js";
 import { tell } from "./story.js";
+import { fillTiles } from "./tiles.js";
 import { Timeline } from "./timeline.js";
+import { listTracks } from "./tracks.js";
 
-const KEPT_SCANS = 500;
 const QUIET_MS = 1500;
+const FLICKER_MS = 250;
 const STATES = {
-  live: "Live", waiting: "No scans", reconnecting: "Reconnecting…",
-  disconnected: "Disconnected", empty: "Connected", locked: "Locked",
+  live: "Live", waiting: "No scans", reconnecting: "Reconnecting…", connecting: "Connecting",
+  disconnected: "Disconnected", empty: "Connected", missing: "Connected", locked: "Locked",
 };
 
-let name = null, watch = null, scene = null, listed = "disconnected", failures = 0;
-let radar = null, frame = null, truth = null, watching = false;
-let rows = [], truths = [], arrivals = [];
+let name = null, watch = null, scene = null, listed = "connecting", failures = 0, cards = null;
+let radar = null, frame = null, fullSpectrum = null, truth = null, watching = false;
+let arrivals = [], heldBack = null, stale = true, scheduled = false;
 
 const control = (message) => scene?.send({ type: "control", ...message });
+const past = new History();
+const controls = new Controls(control);
 const space = new Space(byId("space"), (move) => control({ move }));
 const timeline = new Timeline(byId("timeline"));
+
+const named = () => new URLSearchParams(location.search).get("radar");
+const pin = (chosen) => history.replaceState(null, "", `?${new URLSearchParams({ radar: chosen })}`);
 
 function choose(chosen) {
   watch?.close();
   scene?.close();
   [name, radar, truth, watching] = [chosen, null, null, false];
-  watch = name && new Stream(name, "watch", onWatch, () => { watching = false; schedule(); });
-  scene = name && new Stream(name, "scene", onScene);
+  watch = name && new Stream(name, "watch", { onMessage: onWatch, onClose: () => { watching = false; redraw(); } });
+  scene = name && new Stream(name, "scene", { onMessage: onScene, onOpen: () => scene.send({ type: "recall" }) });
   document.title = name ? `${name} · cogradar` : "cogradar";
 }
 
 function onWatch(message) {
   watching = true;
-  if (message.type === "scans") {
-    frame = { ...message, full_spectrum_db: message.full_spectrum_db ?? frame?.full_spectrum_db };
-    if (message.look) radar.config.task.look = message.look;
-    for (const row of message.history) {
-      if (row.time_s < rows.at(-1)?.time_s) [rows, truths] = [[], []];
-      rows.push(row);
-    }
-    rows = rows.slice(-KEPT_SCANS);
-    arrivals.push({ at: performance.now(), scans: message.history.length + message.dropped });
-  } else {
-    [radar, frame, rows, truths, arrivals] = [message.type === "radar" ? message : null, null, [], [], []];
+  if (message.type === "scans") return onScans(message);
+  radar = message.type === "radar" ? message : null;
+  if (!message.continues) {
+    clearTimeout(heldBack);
+    [frame, fullSpectrum, arrivals] = [null, null, []];
+    past.clear();
   }
-  schedule();
+  redraw();
+}
+
+/** A routine full scan is too short to read, and would make the page flicker. It is shown if no other follows soon. */
+function onScans(message) {
+  if (message.look) radar.config.task.look = message.look;
+  fullSpectrum = message.full_spectrum_db ?? fullSpectrum;
+  past.add(radar, message.history);
+  arrivals.push({ at: performance.now(), scans: message.history.length + message.dropped });
+  const latest = { ...message, row: past.rows.at(-1), full_spectrum_db: fullSpectrum };
+  const fleeting = message.history.length > 1 && latest.row.scan === "full" && !isLook(latest.row);
+  const show = () => {
+    frame = latest;
+    redraw();
+  };
+  clearTimeout(heldBack);
+  if (fleeting && frame && !frame.repeated) [frame.repeated, heldBack] = [true, setTimeout(show, FLICKER_MS)];
+  else show();
 }
 
 function onScene(message) {
   if (message.type !== "truth") return;
   truth = { ...message, at: performance.now() };
-  truths = [...truths.slice(-KEPT_SCANS), truth];
+  past.addTruths(message.scans ?? []);
+  // In real time, the next frame of scans is soon enough.
+  stale ||= message.scans?.length > 0 && (message.paused || message.slowdown > 1);
   schedule();
 }
 
+/** With one radar and none named in the address, the page shows whichever there is. */
 async function poll() {
-  listed = await listRadars();
-  failures = listed === "disconnected" ? failures + 1 : 0;
+  const radars = await list("radars");
+  failures = radars === "disconnected" ? failures + 1 : 0;
+  listed = Array.isArray(radars) ? radars.map((each) => each.name) : radars;
   if (Array.isArray(listed)) {
-    // Behind a proxy the list is one replica's, so a radar that was asked for by name is added.
-    const asked = new URLSearchParams(location.search).get("radar");
-    if (asked && !listed.includes(asked)) listed.push(asked);
-    const chosen = [name, asked].find((each) => listed.includes(each)) ?? listed[0] ?? null;
+    const chosen = named() || (listed.includes(name) ? name : listed[0]) || null;
     if (chosen !== name) choose(chosen);
-    setOptions(byId("radars"), listed, name);
+    if (listed.length > 1) pin(name);
+    if (name && !Array.isArray(cards)) list("models").then((models) => (cards = models));
   }
-  schedule();
+  redraw();
 }
 
 function state() {
-  if (listed === "locked") return "locked";
+  if (listed === "locked" || listed === "connecting") return listed;
   if (listed === "disconnected") return radar && failures < 4 ? "reconnecting" : "disconnected";
-  if (!radar) return name && !watching ? "reconnecting" : "empty";
+  if (!radar) return listed.includes(name) && !watching ? "connecting" : named() ? "missing" : "empty";
   if (!watching) return "reconnecting";
   return arrivals.length ? "live" : "waiting";
 }
 
-let scheduled = false;
+function redraw() {
+  stale = true;
+  schedule();
+}
+
 function schedule() {
   if (!scheduled) requestAnimationFrame(render);
   scheduled = true;
@@ -87,41 +117,57 @@ function render() {
   scheduled = false;
   const now = performance.now();
   arrivals = arrivals.filter(({ at }) => now - at < QUIET_MS);
-  if (now - truth?.at > QUIET_MS) truth = null;
-  document.body.dataset.state = state();
-  byId("connection").textContent = truth?.paused ? "Paused" : STATES[state()];
-  showControls();
-  if (!radar || !byId("array").clientWidth) return;
-  const scans = arrivals.slice(1).reduce((total, each) => total + each.scans, 0);
-  tell(radar, frame?.decision, rows, scans && (1000 * scans) / (arrivals.at(-1).at - arrivals[0].at), truth);
-  drawArray(byId("array"), radar, frame?.decision);
-  space.draw(radar, frame, truth);
-  timeline.draw(radar, rows, truths);
+  if (now - truth?.at > 2 * QUIET_MS) truth = null;
+  showState(state());
+  controls.show(truth, radar);
+  if (!radar || !byId("story").clientWidth) return;
+  if (stale) draw();
+  stale = false;
+  space.placeTruth(truth);
 }
 
-function showControls() {
-  byId("truth-key").hidden = !truth;
-  byId("truth-key").textContent = truth?.controllable ? "truth: drag it" : "truth";
-  byId("controls").hidden = !truth?.controllable;
-  if (!truth?.controllable) return;
-  if (document.activeElement !== byId("scenario")) setOptions(byId("scenario"), truth.scenarios, truth.scenario);
-  const target = truth.sources.find((source) => source.role === "target");
-  if (target && !byId("snr").matches(":active")) byId("snr").value = target.snr_db;
-  byId("snr-value").value = `${byId("snr").value} dB`;
-  byId("pause").textContent = truth.paused ? "Resume" : "Pause";
+function showState(now) {
+  const before = document.body.dataset.state;
+  document.body.dataset.state = now;
+  if (now === "locked" && before !== now) byId("token").focus();
+  byId("connection").textContent = truth?.paused ? "Paused" : STATES[now];
+  byId("missing-name").textContent = name;
+  // Behind a proxy the list is one replica's, so a radar that answers is added.
+  if (Array.isArray(listed)) setOptions(byId("radars"), [...new Set([...listed, ...(radar ? [name] : [])])], name);
+}
+
+function draw() {
+  const scans = sum(arrivals.slice(1).map((each) => each.scans));
+  const scanRate = scans && (1000 * scans) / (arrivals.at(-1).at - arrivals[0].at);
+  byId("doppler-panel").hidden = byId("plan-panel").hidden = !radar.config.waveform;
+  tell(radar, frame?.row, past.rows, Array.isArray(cards) ? cards : []);
+  fillTiles(radar, past, scanRate, truth);
+  listTracks(radar, frame?.row, past.followed, (id) => {
+    past.follow(past.rows.at(-1), id);
+    redraw();
+  });
+  drawArray(byId("array"), radar, frame?.row);
+  space.draw(radar, frame);
+  timeline.draw(radar, past);
+  if (radar.config.waveform) {
+    const sources = frame ? (past.truthOf(frame.row) ?? past.truthOf(past.latestWithTruth()) ?? []) : [];
+    drawRangeDoppler(byId("doppler"), frame, sources);
+    drawPlan(byId("plan"), radar, frame?.row, past.rows, sources);
+  }
 }
 
 byId("suggestion").textContent = `cogradar simulate sweep --live --url ${location.origin}`;
-byId("radars").onchange = (event) => choose(event.target.value);
-byId("scenario").onchange = (event) => control({ scenario: event.target.value });
-byId("snr").oninput = (event) => control({ snr_db: event.target.valueAsNumber });
-byId("pause").onclick = () => control({ paused: !truth?.paused });
+byId("radars").onchange = (event) => {
+  pin(event.target.value);
+  choose(event.target.value);
+  redraw();
+};
 byId("locked").onsubmit = async (event) => {
   event.preventDefault();
   setToken(encodeURI(byId("token").value.trim()));
   await poll();
   if (listed === "locked") byId("token-hint").textContent = "The service did not accept that token.";
 };
-addEventListener("resize", schedule);
+addEventListener("resize", redraw);
 poll();
 setInterval(poll, 1000);

@@ -1,82 +1,111 @@
-// The radar's state in words and figures.
+// What the radar is doing and why, in words.
 
 import { byId, html } from "./dom.js";
+import { isLook, isSwitch } from "./history.js";
+import { counted, percent, sum } from "./numbers.js";
 
-const WHY_LOOK = {
-  start: "it has just started",
-  refresh: "the refresh is due",
-  "scene changed": "the scene has changed",
-  "no target": "there is no target",
-  ambiguous: "the direction is ambiguous",
-  "too many sources": "there are too many sources for a subarray",
-  "time jumped": "time jumped",
-  "track uncertain": "a track is uncertain",
-  "sinr fell": "the SINR fell",
-  sweep: "the sweep goes on",
-};
-const LISTED_EVENTS = 11;
-const isLook = (row) => row.selector === "full" || row.selector === "sweep";
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const LISTED_EVENTS = 30;
+const LEAST_FOR_SHARES = 10;
+const WARNING_MS = 2000;
+const warned = new Map();
 
-export function tell(radar, decision, rows, scanRate, truth) {
-  byId("story").textContent = decision ? sentence(radar, decision, rows) : "The radar is configured, and waits for its first scan.";
-  byId("warnings").replaceChildren(...(decision?.warnings ?? []).map((warning) => html("li", {}, `⚠ ${warning}`)));
-  const tile = (id, value, note) => byId(id).replaceChildren(decision ? value : "–", html("small", {}, decision ? note : ""));
-  const [target] = decision?.targets ?? [];
-  const size = radar.positions.length;
-  const used = rows.reduce((total, row) => total + row.elements.length, 0) / (size * rows.length);
-  const fullShare = rows.filter((row) => row.scan === "full").length / rows.length;
-  const step = (median(rows.map((row) => row.step_us)) / 1000).toFixed(2);
-
-  tile("direction", ...direction(decision));
-  tile("sinr", decision?.sinr_db == null ? "–" : `${decision.sinr_db.toFixed(1)} dB`, target ? `from ${target.snr_db.toFixed(1)} dB at each element` : "");
-  tile("saved", `${(100 * (1 - used)).toFixed(0)}%`, `${(100 * fullShare).toFixed(0)}% of scans are full`);
-  tile("rate", `${scanRate.toFixed(0)} /s`, `scan ${decision?.seq}`);
-  tile("latency", `${step} ms`, truth?.latency_ms ? `${truth.latency_ms.toFixed(2)} ms round trip` : "median, in the radar");
+/** `row` is the scan on show, and `cards` describe the service's networks. */
+export function tell(radar, row, rows, cards) {
+  byId("story").dataset.scan = row?.scan ?? "";
+  const badge = row ? [html("b", {}, `${row.scan} scan`)] : [];
+  byId("story").replaceChildren(...badge, row ? headline(radar, row, rows) : "The radar is configured, and waits for its first scan.");
+  showCycle(radar, row, rows, cards);
+  showWarnings(rows);
   byId("events").replaceChildren(...events(rows).slice(-LISTED_EVENTS).reverse().map(listItem));
 }
 
-function direction(decision) {
-  if (!decision || decision.status === "no_target") return ["No target", ""];
-  const [target, ...others] = decision.targets;
-  if (decision.status === "ambiguous") return ["Ambiguous", `${decision.targets.length + decision.candidates.length} candidates`];
-  const notes = [`±${(2 * target.azimuth_std_deg).toFixed(2)}°`];
-  if (target.elevation_std_deg !== null) notes.push(`elevation ${target.elevation_deg.toFixed(1)}°`);
-  if (others.length) notes.push(`and ${others.length} more`);
-  return [`${target.azimuth_deg.toFixed(2)}°`, notes.join(", ")];
+/** "6 of 20 antennas", or "2 of 4 transmitters and 4 of 8 receivers". */
+function antennas(radar, elements, transmitters) {
+  const share = (some, all, noun) => `${some === all ? "all" : `${some} of`} ${all} ${noun}`;
+  if (!radar.transmit_positions) return share(elements, radar.positions.length, "antennas");
+  return `${share(transmitters, radar.transmit_positions.length, "transmitters")} and ${share(elements, radar.positions.length, "receivers")}`;
 }
 
-/** A routine refresh lasts one scan, too short to read, so it does not change the sentence. */
-function sentence(radar, decision, rows) {
-  const { task, subarray_size } = radar.config;
-  const chosen = rows.slice(-5).findLast((row) => !isLook(row));
-  if (!chosen) {
-    const verb = decision.next.selector === "sweep" ? "Sweeping" : "Running";
-    return `${verb} all ${radar.positions.length} antennas, because ${WHY_LOOK[decision.next.reason]}.`;
+function headline(radar, row, rows) {
+  const running = `Running ${antennas(radar, row.elements.length, row.transmitters?.length)}`;
+  if (row.scan !== "subarray") {
+    const before = row.first ? { cause: "the radar has just started" } : rows[rows.lastIndexOf(row) - 1];
+    return before?.cause && (row.first || isLook(before)) ? `${running}, because ${before.cause}.` : `${running}.`;
   }
-  const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-  const sources = (list) => new Set(list.map((each) => each.source)).size;
-  const aim = task.kind === "doa"
-    ? `to locate ${count(sources(decision.targets), "target")}`
-    : `to hear ${task.look.azimuth_deg}° past ${count(sources(decision.interferers), "interferer")}`;
-  return `Running ${subarray_size} of ${radar.positions.length} antennas ${aim}. They were chosen by ${chosen.selector}.`;
+  const { task } = radar.config;
+  const sources = (role) => counted(new Set(row[`${role}s`].map((each) => each.source)).size, role);
+  if (task.kind === "doa") return `${running} to locate ${sources("target")}.`;
+  return `${running} to hear ${task.look.azimuth_deg}° past ${sources("interferer")}.`;
 }
 
-/** Repeats of one event in a row are counted, not listed. */
+function showCycle(radar, row, rows, cards) {
+  const { subarray_size, task, acquisition, transmit } = radar.config;
+  const [size, transmitters] = [radar.positions.length, radar.transmit_positions?.length ?? 1];
+  const chosen = transmit ? `${transmit.subarray_size ?? transmitters} × ${subarray_size}` : subarray_size;
+  const all = transmit ? `${transmitters} × ${size}` : size;
+  const known = rows.length >= LEAST_FOR_SHARES;
+  const share = (test) => (known ? ` · ${percent(rows.filter(test).length / rows.length)} of scans` : "");
+  const used = sum(rows.map((each) => each.elements.length * (each.transmitters?.length ?? 1))) / (size * transmitters * rows.length);
+  const step = (id, current, heading, text) => {
+    const node = byId(id);
+    [node.children[0].textContent, node.children[1].textContent] = [heading, text];
+    node.ariaCurrent = current ? "step" : null;
+  };
+
+  const sweeps = acquisition === "sweep";
+  step("listen", row && row.scan !== "subarray", `1. ${sweeps ? "Sweep" : "Listen with"} all ${all}${share((each) => each.scan !== "subarray")}`,
+    `${sweeps ? "A sweep, one subarray at a time," : "A full scan"} finds every source. It is repeated now and then, and whenever the scene changes.`);
+  const selector = rows.findLast((each) => !isLook(each))?.selector ?? radar.selector;
+  step("choose", row && isSwitch(row), `2. Choose the best ${chosen}`, selectorInWords(selector, radar.config, cards));
+  const aim = task.kind === "doa" ? "They track the targets" : "They form the beam and null the interferers";
+  step("follow", row?.scan === "subarray", `3. Run on those ${chosen}${share((each) => each.scan === "subarray")}`,
+    `${aim}, and the rest stay off.${known ? ` That saves ${percent(1 - used)} of the samples.` : ""}`);
+}
+
+function selectorInWords(name, { task, verify }, cards) {
+  const measure = task.kind === "doa" ? "the Cramér-Rao bound" : "the SINR";
+  const card = cards.find((each) => each.name === name);
+  const trained = card?.kind === "classifier" ? "this array" : "any array";
+  const what = card ? `is a neural network trained for ${trained}. ${verify ? `Its choice is checked against ${measure}` : "Its choice is not checked"}` : new Map([
+    ["exhaustive", `is a search that works out ${measure} for every subarray, and takes the best`],
+    ["greedy", `is a search that improves ${measure} one element at a time`],
+    ["random", "is a baseline that draws the elements by chance"],
+    ["fixed", "is a baseline that always keeps the same elements"],
+  ]).get(name);
+  return `“${name}” ${what ?? `chooses them by ${measure}`}.`;
+}
+
+/** A warning stays long enough to be read, though it may hold for one scan alone. */
+function showWarnings(rows) {
+  const now = performance.now();
+  if (!rows.length) warned.clear();
+  for (const row of rows.filter((each) => !each.told || each === rows.at(-1))) {
+    row.told = true;
+    // Its figures change from scan to scan.
+    for (const warning of row.warnings) warned.set(warning.replace(/[\d.]+/g, ""), { warning, at: now });
+  }
+  for (const [kind, { at }] of warned) if (now - at > WARNING_MS) warned.delete(kind);
+  const warnings = [...warned.values()].map((each) => each.warning);
+  const [summary, list] = byId("warnings").children;
+  summary.textContent = warnings.length ? `⚠ ${counted(warnings.length, "warning")}: ${warnings[0]}` : "No warnings";
+  list.replaceChildren(...warnings.map((warning) => html("li", {}, warning)));
+}
+
+/** Repeats of one reason in a row are counted, not listed. */
 function events(rows) {
   const found = [];
   for (const row of rows) {
-    const switched = row.reason === "select" || row.reason === "reselect";
-    if (!switched && !isLook(row)) continue;
-    const look = `${row.selector === "sweep" ? "Sweep" : "Full scan"}: ${WHY_LOOK[row.reason]}`;
-    const text = switched ? `Switch: ${row.selector} chose anew` : look;
-    const times = found.at(-1)?.text === text ? found.pop().times + 1 : 1;
-    found.push({ text, times, switched, time: row.time_s });
+    const { time_s, reason, cause } = row;
+    if (row.first) found.push({ time_s, text: "The radar started afresh." });
+    if (isSwitch(row)) found.push({ time_s, kind: "switch", text: `${reason === "select" ? "First choice" : "Switch"}: ${cause}.` });
+    if (!isLook(row) || !cause) continue;
+    const times = found.at(-1)?.reason === reason ? found.pop().times + 1 : 1;
+    const text = `${row.selector === "sweep" ? "Sweep" : "Full scan"}: ${cause}${times > 1 ? ` (×${times})` : ""}.`;
+    found.push({ time_s, reason, times, text, kind: reason === "refresh" ? "routine" : "" });
   }
   return found;
 }
 
-function listItem({ text, times, switched, time }) {
-  const words = html("span", {}, times > 1 ? `${text} (×${times})` : text);
-  return html("li", { class: switched ? "switch" : "" }, html("time", {}, `${(time % 1e5).toFixed(2)} s`), words);
+function listItem({ text, kind = "", time_s }) {
+  return html("li", { class: kind }, html("time", {}, `${(time_s % 1e5).toFixed(2)} s`), html("span", {}, text));
 }

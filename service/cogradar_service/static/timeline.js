@@ -1,102 +1,177 @@
-// Three strips over time: direction, levels, and which elements were on.
+// Strips over the recent scans: the estimates, their error, the levels, and which antennas were on.
 
-import { colour, wrap } from "./dom.js";
+import { colour } from "./dom.js";
+import { isSwitch, trackColour } from "./history.js";
+import { clamp, extent, quantile, quantitiesOf, radians, roundUp, wrap } from "./numbers.js";
 import uPlot from "./vendor/uplot/uPlot.esm.js";
 
+const LEAST_COLUMNS = 50;
+const TICK_PX = 70;
+
 export class Timeline {
+  #plots = [];
+  #layout = "";
+
   constructor(node) {
     this.node = node;
-    this.rows = this.truths = [];
-    this.plots = [
-      this.strip("Azimuth (°)", 130, () => this.azimuthRange(), (paint) => this.paintDirections(paint)),
-      this.strip("dB", 85, () => this.levelRange(), (paint) => this.paintLevels(paint)),
-      this.strip("Element", 135, () => [-0.5, 1.12 * (this.radar?.positions.length ?? 1)], (paint) => this.paintElements(paint), true),
-    ];
   }
 
-  draw(radar, rows, truths) {
-    Object.assign(this, { radar, rows, truths });
-    const times = rows.length > 1 ? [rows[0].time_s, rows.at(-1).time_s] : [0, 1];
-    for (const plot of this.plots) {
-      if (plot.width !== this.node.clientWidth) plot.setSize({ width: this.node.clientWidth, height: plot.height });
-      plot.setData([times, [0, 0]]);
+  /** Scans lie side by side, so the strips run on when a simulator's clock starts again. */
+  draw(radar, past) {
+    Object.assign(this, { rows: past.rows, strips: stripsFor(radar, past) });
+    const layout = this.strips.map(({ label }) => label).join();
+    if (layout !== this.#layout) {
+      for (const plot of this.#plots) plot.destroy();
+      [this.#layout, this.#plots] = [layout, this.strips.map((strip, place) => this.#plot(strip, place))];
     }
+    const span = [-0.5, Math.max(this.rows.length, LEAST_COLUMNS) - 0.5];
+    this.ticks = timeTicks(this.rows, (TICK_PX * span[1]) / this.node.clientWidth);
+    this.#plots.forEach((plot, place) => {
+      const { label, range } = this.strips[place];
+      plot.root.ariaLabel = `${label}, from ${range.map((end) => Number(end.toPrecision(3))).join(" to ")}, over ${this.rows.length} scans`;
+      if (plot.width !== this.node.clientWidth) plot.setSize({ width: this.node.clientWidth, height: plot.height });
+      plot.setData([span, [0, 0]]);
+    });
   }
 
-  strip(label, height, range, paintAll, last = false) {
+  #plot({ label, height, whole }, place) {
+    const last = place === this.strips.length - 1;
     const axis = { stroke: () => colour("dim"), grid: { stroke: () => colour("line"), width: 1 }, ticks: { show: false }, font: "11px system-ui" };
-    const seconds = (_, ticks) => ticks.map((tick) => (last ? `${tick} s` : ""));
+    const time = { size: last ? 26 : 8, splits: () => [...this.ticks.keys()], values: () => [...this.ticks.values()].map((tick) => (last ? `${tick} s` : "")) };
+    const values = { label, labelFont: axis.font, labelSize: 16, size: 50, space: 20, ...(whole && { incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500] }) };
     const options = {
-      width: 600, height, padding: [8, 14, 0, 0], legend: { show: false }, cursor: { show: false },
-      scales: { x: { time: false }, y: { range } },
-      axes: [{ ...axis, size: last ? 26 : 8, values: seconds }, { ...axis, label, labelFont: axis.font, labelSize: 16, size: 46, space: 24 }],
+      width: this.node.clientWidth, height: height + time.size, padding: [8, 14, 0, 0], legend: { show: false }, cursor: { show: false },
+      scales: { x: { time: false }, y: { range: () => this.strips[place].range } },
+      axes: [{ ...axis, ...time }, { ...axis, ...values }],
       series: [{}, { paths: () => null, points: { show: false } }],
-      hooks: { draw: [(plot) => this.paint(plot, paintAll)] },
+      hooks: { draw: [(plot) => this.#paint(plot, this.strips[place])] },
     };
-    return new uPlot(options, [[0, 1], [0, 0]], this.node);
+    const plot = new uPlot(options, [[0, 1], [0, 0]], this.node);
+    plot.root.role = "img";
+    return plot;
   }
 
   /** Each scan is a thin column, so sources may come and go and need no series of their own. */
-  paint(plot, paintAll) {
+  #paint(plot, strip) {
+    if (!strip) return;
     const { ctx, bbox } = plot;
-    const column = Math.max(bbox.width / Math.max(this.rows.length - 1, 1), 1);
-    const tints = {};
+    const [column, tints] = [bbox.width / Math.max(this.rows.length, LEAST_COLUMNS), {}];
     ctx.save();
     ctx.beginPath();
     ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
     ctx.clip();
-    paintAll((name, alpha, time, low, high = low) => {
+    const painter = (place) => (name, alpha, low, high = low, leastPx = 2) => {
       const [top, bottom] = [high, low].map((value) => plot.valToPos(value, "y", true));
-      const thickness = Math.max(bottom - top, 2 * devicePixelRatio);
+      const thickness = Math.max(bottom - top, leastPx * devicePixelRatio);
+      const [left, right] = [place, place + 1].map((edge) => Math.round(bbox.left + edge * column));
       [ctx.fillStyle, ctx.globalAlpha] = [(tints[name] ??= colour(name)), alpha];
-      ctx.fillRect(plot.valToPos(time, "x", true) - column / 2, (top + bottom - thickness) / 2, column + 0.3, thickness);
+      ctx.fillRect(left, (top + bottom - thickness) / 2, Math.max(right - left, 1), thickness);
+    };
+    this.rows.forEach((row, place) => {
+      if (row.first) painter(place)("ink", 0.3, ...strip.range);
+      strip.paint(row, painter(place));
     });
     ctx.restore();
   }
+}
 
-  azimuthRange() {
-    const answered = this.rows.filter((row) => row.status === "ok").flatMap((row) => row.targets);
-    const ends = answered.flatMap(([azimuth, std]) => [azimuth - 2 * Math.min(std, 5), azimuth + 2 * Math.min(std, 5)]);
-    return padded([...ends, ...this.rows.flatMap((row) => row.interferers)], 0.1, [0, 360]);
-  }
+function stripsFor(radar, past) {
+  const transmitters = radar.transmit_positions?.length;
+  return [
+    ...quantitiesOf(radar).map((quantity) => estimates(radar, past, quantity)),
+    errors(radar, past),
+    levels(past),
+    transmitters && antennas("TX", "transmitters", transmitters, 60),
+    antennas(transmitters ? "RX" : "Element", "elements", radar.positions.length, transmitters ? 75 : 110),
+  ].filter(Boolean);
+}
 
-  levelRange() {
-    return padded(this.rows.flatMap((row) => (row.sinr_db === null ? [] : [row.sinr_db, row.targets[0]?.[3] ?? 0])), 2, [0, 20]);
-  }
-
-  paintDirections(paint) {
-    for (const { time_s, status, targets, interferers } of this.rows) {
-      for (const azimuth of interferers) paint("interferer", 0.9, time_s, azimuth);
-      for (const [azimuth, std] of targets) {
-        if (status === "ok") paint("target", 0.3, time_s, azimuth - 2 * std, azimuth + 2 * std);
-        paint("target", status === "ok" ? 1 : 0.25, time_s, azimuth);
+function estimates(radar, past, { name, key, std, unit }) {
+  const view = radar.config.field_of_view.azimuth_deg;
+  const trueValues = (row) => (past.truthOf(row) ?? []).map((each) => (key === "azimuth_deg" ? wrap(each[key], view) : each[key])).filter(Number.isFinite);
+  const sure = past.rows.flatMap((row) => [...row.sources.filter((each) => !each.doubtful).map((each) => each[key]), ...trueValues(row)]);
+  return {
+    label: key === "range_rate_m_s" ? "Rate (m/s)" : `${name} (${unit.trim()})`,
+    height: 100,
+    range: padded(sure.filter(Number.isFinite), 0.1, key === "azimuth_deg" ? view : [0, 1]),
+    paint(row, paint) {
+      for (const value of trueValues(row)) paint("spectrum", 0.4, value, value, 6);
+      for (const source of row.sources.filter((each) => each[key] != null)) {
+        if (!source.doubtful) paint(source.colour, 0.25, source[key] - 2 * source[std], source[key] + 2 * source[std]);
+        paint(source.colour, source.doubtful ? 0.3 : 1, source[key]);
       }
-    }
-    for (const { time_s, sources } of this.truths) {
-      for (const source of sources) paint("ink", 1, time_s, wrap(source.azimuth_deg, this.radar.config.field_of_view.azimuth_deg));
-    }
-  }
+    },
+  };
+}
 
-  paintLevels(paint) {
-    for (const { time_s, targets, sinr_db } of this.rows) {
-      if (targets.length) paint("target", 1, time_s, targets[0][3]);
-      if (sinr_db !== null) paint("pattern", 1, time_s, sinr_db);
-    }
-  }
+/** The followed target's error inside its stated band. With no truth, the band alone. */
+function errors(radar, past) {
+  const flat = radar.elevations_deg.length === 1;
+  const errorOf = (row) => {
+    if (past.followedTruth !== null) return past.errorOf(row, "angle_deg") ?? [];
+    const source = row.sources.find((each) => each.id === past.followed && !each.doubtful);
+    if (!source) return [];
+    const across = source.azimuth_std_deg * (flat ? 1 : Math.cos(radians(source.elevation_deg)));
+    return [undefined, 2 * Math.hypot(across, source.elevation_std_deg ?? 0)];
+  };
+  const sizes = past.rows.map(errorOf).filter((each) => each.length).map(([error = 0, band]) => Math.max(Math.abs(error), band));
+  const top = 1.3 * (sizes.length ? Math.max(quantile(sizes, 0.98), 1e-6) : 1);
+  const tint = past.followed ? trackColour(past.followed) : "target";
+  return {
+    label: flat ? "Error (°)" : "Arc error (°)",
+    height: 100,
+    range: [flat ? -top : 0, top],
+    paint(row, paint) {
+      const [error, band] = errorOf(row);
+      if (band) paint(tint, 0.22, -band, band);
+      if (error !== undefined) paint(Math.abs(error) > top ? "interferer" : tint, 1, clamp(error, [-0.98 * top, 0.98 * top]));
+    },
+  };
+}
 
-  paintElements(paint) {
-    const size = this.radar?.positions.length;
-    for (const { time_s, scan, elements, reason } of this.rows) {
-      if (scan === "full") paint("spectrum", 0.45, time_s, -1, size - 0.5);
-      else for (const element of elements) paint("target", scan === "sweep" ? 0.4 : 1, time_s, element - 0.4, element + 0.4);
-      if (reason === "reselect") paint("switch", 1, time_s, size, 1.12 * size);
-    }
-  }
+function levels(past) {
+  const targets = (row) => row.sources.filter(({ role }) => role === "target");
+  const values = past.rows.flatMap((row) => [row.sinr_db, ...targets(row).map(({ snr_db }) => snr_db)]);
+  return {
+    label: "dB",
+    height: 70,
+    range: padded(values.filter(Number.isFinite), 2, [0, 20]),
+    paint(row, paint) {
+      for (const source of targets(row)) paint(source.colour, 1, source.snr_db);
+      if (row.sinr_db !== null) paint("pattern", 1, row.sinr_db);
+    },
+  };
+}
+
+function antennas(label, kind, count, height) {
+  const top = count - 0.5 + 0.14 * count;
+  return {
+    label, height, whole: true, range: [-0.5, top],
+    paint(row, paint) {
+      if (row.scan === "full") paint("dim", 0.3, -0.5, count - 0.5);
+      else for (const element of row[kind]) paint("target", row.scan === "sweep" ? 0.4 : 1, element - 0.4, element + 0.4, 1);
+      if (isSwitch(row)) paint("switch", 1, count - 0.5, top);
+    },
+  };
 }
 
 function padded(values, least, otherwise) {
   if (!values.length) return otherwise;
-  const [low, high] = values.reduce(([min, max], value) => [Math.min(min, value), Math.max(max, value)], [Infinity, -Infinity]);
+  const [low, high] = extent(values);
   const margin = Math.max(0.1 * (high - low), least);
   return [low - margin, high + margin];
+}
+
+/** The columns where the scans' own time passes a round number, at least `leastColumns` apart. */
+function timeTicks(rows, leastColumns) {
+  const gaps = rows.slice(1).map((row, place) => row.time_s - rows[place].time_s).filter((gap) => gap > 0);
+  const step = gaps.length ? roundUp(Math.max(leastColumns, 1) * quantile(gaps, 0.5)) : 1;
+  const turn = (row) => Math.floor(row.time_s / step + 1e-6);
+  const ticks = [];
+  rows.forEach((row, place) => {
+    if (!row.first && (!place || turn(row) === turn(rows[place - 1]))) return;
+    if (place - ticks.at(-1)?.[0] < 0.7 * leastColumns) ticks.pop();
+    ticks.push([place, Number(((turn(row) * step) % 1e5).toPrecision(8))]);
+  });
+  return new Map(ticks);
 }

@@ -1,0 +1,54 @@
+// The tracks and the truth, seen from above.
+
+import { svg } from "./dom.js";
+import { idLabels, smallDiamond } from "./drawing.js";
+import { trackColour } from "./history.js";
+import { extent, multiples, radians, roundUp } from "./numbers.js";
+
+const TRAIL_SCANS = 60;
+const MARGIN = 22;
+
+export function drawPlan(node, radar, row, rows, truths) {
+  const { width, height } = node.getBoundingClientRect();
+  const { azimuth_deg: [left, right], range_m: [, farthest] } = radar.config.field_of_view;
+  const ranged = (sources) => sources.filter(({ range_m }) => range_m != null);
+  const seen = extent([...rows.flatMap(({ tracks }) => ranged(tracks)), ...ranged(truths)].map(({ range_m }) => range_m))[1];
+  const step = roundUp((seen > 0 ? seen : farthest) / 5);
+  const reach = seen > 0 ? Math.min(step * Math.ceil(seen / step + 0.1), farthest) : farthest;
+
+  const ground = (azimuth, range) => [range * Math.cos(radians(azimuth)), range * Math.sin(radians(azimuth))];
+  const arc = (range) => Array.from({ length: 73 }, (_, i) => ground(left + ((right - left) * i) / 72, range));
+  const [xs, ys] = [0, 1].map((axis) => extent([0, ...arc(reach).map((point) => point[axis])]));
+  const zoom = Math.min((width - 2 * MARGIN) / (xs[1] - xs[0]), (height - 2 * MARGIN) / (ys[1] - ys[0]));
+  const paper = ([x, y]) => [width / 2 + zoom * (x - (xs[0] + xs[1]) / 2), height / 2 - zoom * (y - (ys[0] + ys[1]) / 2)];
+  const place = (source) => paper(ground(source.azimuth_deg, source.range_m * Math.cos(radians(source.elevation_deg))));
+  const path = (kind, points) => svg("path", { class: kind, d: `M${points.map((point) => point.map((value) => value.toFixed(1))).join("L")}` });
+  const ray = (kind, azimuth) => {
+    const [[x1, y1], [x2, y2]] = [paper([0, 0]), paper(ground(azimuth, reach))];
+    return svg("line", { class: kind, x1, y1, x2, y2 });
+  };
+  const text = ([x, y], words) => svg("text", { class: "halo", x, y }, words);
+
+  const rings = multiples(step, [step, reach]).flatMap((range, ring) => {
+    const [x, y] = paper(ground(left, range));
+    const labelled = zoom * step > 44 || ring % 2;
+    return [path("grid", arc(range).map(paper)), ...(labelled ? [text([x, y + 9], step >= 1000 ? `${range / 1000} km` : `${range} m`)] : [])];
+  });
+  const spokes = multiples(30, [left + 1, right - 1]).flatMap((azimuth) => [ray("grid", azimuth), text(paper(ground(azimuth, reach + 13 / zoom)), `${azimuth}°`)]);
+
+  // A trail ends at a reset, since the ids then start again.
+  const recent = rows.slice(0, rows.lastIndexOf(row) + 1).slice(-TRAIL_SCANS);
+  const since = recent.slice(Math.max(recent.findLastIndex(({ first }) => first), 0));
+  const marks = ranged(row?.tracks ?? []).map((track) => {
+    const [x, y] = place(track);
+    return { ...track, x, y, colour: track.role === "target" ? trackColour(track.id) : track.role };
+  });
+  node.replaceChildren(
+    path("grid", [[0, 0], ...arc(reach), [0, 0]].map(paper)), ...spokes, ...rings,
+    ...(row?.interferers ?? []).filter(({ range_m }) => range_m == null).map(({ azimuth_deg }) => ray("interferer", azimuth_deg)),
+    ...marks.map(({ id, colour }) => path(`trail ${colour}`, since.flatMap(({ tracks }) => tracks.filter((track) => track.id === id)).map(place))),
+    ...marks.map(({ x, y, colour, state }) => svg("circle", { class: `track ${colour} ${state === "tracking" ? "dot" : "doubtful"}`, cx: x, cy: y, r: 7 })),
+    ...ranged(truths).map((truth) => smallDiamond(...place(truth))),
+    ...idLabels(marks, 16),
+  );
+}

@@ -1,0 +1,41 @@
+// The tracks by id, and then whatever else the scan showed.
+
+import { byId, childrenFor, html } from "./dom.js";
+import { trackColour } from "./history.js";
+import { fixed, percent, quantitiesOf } from "./numbers.js";
+
+export function listTracks(radar, row, followed, onFollow) {
+  const quantities = quantitiesOf(radar);
+  const headings = ["Track", ...quantities.map(({ name }) => name), "SNR", "Confidence"];
+  byId("tracks").tHead.rows[0].replaceChildren(...headings.map((name) => html("th", {}, quantities.length > 1 ? name.replace("Confidence", "Conf.") : name)));
+  const entries = row ? entriesOf(row) : [];
+  const lines = childrenFor(byId("tracks").tBodies[0], entries.map(({ key }) => key), (key) => {
+    const button = html("button", { type: "button" });
+    button.onclick = () => onFollow(key);
+    return html("tr", {}, html("td", {}, button, html("small", {})));
+  });
+  entries.forEach(({ key, estimate, colour, role, note }, place) => {
+    const [line, [button, remark]] = [lines[place], lines[place].cells[0].children];
+    const tracked = Number.isInteger(key);
+    [line.className, button.textContent, remark.textContent] = [colour, tracked ? `#${key}` : "–", note];
+    [button.disabled, button.ariaPressed] = [!tracked || role !== "target", key === followed];
+    const cells = quantities.map(({ key, std, unit, digits }) =>
+      estimate[std] == null ? [] : [`${fixed(estimate[key], digits)}${unit}`, html("small", {}, `±${fixed(2 * estimate[std], digits)}`)]);
+    cells.push([`${fixed(estimate.snr_db, 1)} dB`], [estimate.confidence == null ? "" : percent(estimate.confidence)]);
+    while (line.cells.length > 1) line.deleteCell(1);
+    line.append(...cells.map((parts) => html("td", {}, ...parts)));
+  });
+}
+
+/** A track shows this scan's own estimate where it has one, and else its prediction. */
+function entriesOf(row) {
+  const named = (source) => (source.doubtful ? "candidate" : source.role);
+  const tracks = row.tracks.map((track) => {
+    const source = row.sources.find((each) => each.id === track.id);
+    const colour = track.role === "target" ? trackColour(track.id) : track.role;
+    return { key: track.id, estimate: source ?? track, colour, role: track.role, note: source ? named(source) : "coasting" };
+  });
+  const others = row.sources.filter((source) => !source.id)
+    .map((source, place) => ({ key: `other ${place}`, estimate: source, colour: source.colour, note: named(source) }));
+  return [...tracks, ...others];
+}
