@@ -221,3 +221,51 @@ def test_selectors_that_cannot_serve_say_why():
         chooser(selector="uca20-k6-cnn")
     with pytest.raises(ConfigError, match="pairs of transmitters and receivers"):
         chooser(line(12, 16), line(32), (6, 16), selector="exhaustive")
+
+
+def test_a_users_function_gives_receivers_or_both_and_faces_the_check():
+    seen, given = [], scene([(70, 45)], jammers=[(120, 20)])
+
+    def mine(problem):
+        seen.append(problem)
+        return answer
+
+    unchecked, answer = chooser(function=mine, verify=False), [1, 2, 3, 4]
+    assert unchecked.choose(given, dead=frozenset({0})) == Pair([0, 3], [1, 2, 3, 4], "mine")
+    problem, pair = seen[0], Pair([1, 2], [1, 2, 3, 4], "mine")
+    assert (problem.size, problem.transmit_size, problem.available[0]) == (4, 2, 1)
+    assert [(round(s.azimuth_deg), s.role) for s in problem.sources] == [
+        (70, "target"),
+        (120, "interferer"),
+    ]
+    np.testing.assert_allclose(problem.covariance, interference(RX, [(70, 45), (120, 20)]))
+    expected = 10 * np.log10(bounds(pair, [(70, 45)], [(120, 20)])[0])
+    assert problem.score([1, 2, 3, 4], [1, 2]) == approx(expected, abs=1e-4)
+
+    answer = [{"transmitters": [2, 1], "elements": {4, 3, 2, 1}}]
+    assert unchecked.choose(given) == pair
+    assert chooser(function=mine).choose(given) == chooser().choose(given)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ([0, 1, 2], "2 transmitters and 3 receivers, not 2 and 4"),
+        ({"transmitters": [0, 4], "elements": [0, 1, 2, 3]}, "to transmit, element 4"),
+        ({"tx": [0, 1], "rx": [0, 1, 2, 3]}, "keys"),
+        (([0, 1], [0, 1, 2, 3]), '"transmitters"'),
+        ([0, 1, 2, 7], "cannot run"),
+        (None, "no list"),
+    ],
+)
+def test_a_wrong_answer_from_a_users_function_names_its_cause(answer, cause):
+    with pytest.raises(ModelError, match=cause):
+        chooser(function=lambda problem: answer).choose(scene([(70, 20)]), dead=frozenset({7}))
+
+
+def test_a_ring_of_patches_sends_and_listens_on_its_lit_side():
+    patches = {"kind": "uca", "elements": 8, "facing": "outward", "element": {"kind": "cos"}}
+    pair = chooser(array=patches, sizes=(2, 3), transmit={"array": patches}).choose(
+        scene([(90, 20)])
+    )
+    assert (pair.transmitters, pair.elements) == ([1, 3], [1, 2, 3])

@@ -1,8 +1,11 @@
+import itertools
+
 import numpy as np
 import pytest
 from pytest import approx
 
-from cogradar import ConfigError, ModelError, ModelStore, analyze
+from antennas import bounds_deg, patch_ring, received, tabulated
+from cogradar import ConfigError, ModelError, ModelStore, Radar, analyze
 from cogradar.messages.switch import Switch
 from cogradar.selection.criteria import SinrCriterion
 from cogradar.selection.features import element_graph
@@ -178,3 +181,27 @@ def test_drawn_covariances_scatter_as_those_of_snapshots_do(rng, snapshots):
     assert abs((drawn.mean(axis=0) - true) / scale).max() < 0.03
     np.testing.assert_allclose(drawn.std(axis=0), scale, rtol=0.04)
     assert np.linalg.matrix_rank(drawn[0]) == min(snapshots, 4)
+
+
+def test_a_ring_of_patches_is_labelled_by_its_true_bound_whether_given_as_cos_or_as_a_table():
+    config, response = patch_ring(10)
+    everyone = np.array(list(itertools.combinations(range(10), 3)))
+    for radar in (config, tabulated(ring(10), response, np.arange(0, 360, 2))):
+        course = Course(Recipe.parse({"radar": radar | {"subarray_size": 3}}))
+        scenes = course.world.place(np.radians([[7, 0], [100, 0], [251, 0]]), np.full(3, 10.0))
+        labels = course.table.subarrays[course.table.label(course.world, scenes)]
+        for azimuth, label in zip((7, 100, 251), labels, strict=True):
+            least = bounds_deg(response, azimuth, 10, everyone).min()
+            assert bounds_deg(response, azimuth, 10, label) == approx(least, rel=1e-3)
+
+
+def test_a_model_for_a_measured_array_trains_and_serves_that_array_alone(tmp_path, rng):
+    response = patch_ring(6, back_db=-10)[1]
+    radar = tabulated(ring(6), response, np.arange(0, 360, 5)) | {"subarray_size": 2}
+    card = train(TINY.changed(radar=radar, quantise=False), tmp_path)
+    assert card.scores[0].mean_loss_db < 0.2
+    models = ModelStore([tmp_path])
+    decision = analyze(radar | {"verify": False}, received(rng, response, [(30, 15)]), models)
+    assert (decision.next.selector, decision.next.elements) == ("tiny", [0, 1])
+    with pytest.raises(ModelError, match="measured elements"):
+        Radar(RADAR | {"selector": "tiny"}, models)

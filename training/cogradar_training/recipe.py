@@ -128,18 +128,23 @@ class Recipe(_Recipe):
         radar, elements = self.radar, len(self.radar.array.positions())
         if elements > MAX_ELEMENTS:
             raise ValueError(f"radar.array: a classifier takes at most {MAX_ELEMENTS} elements")
+        if radar.waveform:
+            raise ValueError(
+                "radar.waveform: a classifier reads covariance matrices, and a cube has none; a "
+                'recipe with network = "any-array" trains a network that serves this radar'
+            )
         if radar.wiring().count == 1:
             raise ValueError("radar.subarray_size: there is one subarray, so nothing to learn")
         if self.classes.kind != "optimal" and radar.field_of_view.angles == 2:
             raise ValueError('classes.kind: sectors are ranges of azimuth; use "optimal" in 2-D')
         if self.bound in ("bzb", "wwb") and not (
-            (radar.array.kind, radar.task.kind) == ("ula", "doa")
+            (radar.array.kind, radar.array.element, radar.task.kind) == ("ula", None, "doa")
             and radar.wiring().count <= QUICK_SUBARRAYS
             and isinstance(self.data, GridData)
         ):
             raise ValueError(
-                f"bound: {self.bound} needs the doa task, grid data, and a ULA with at most "
-                f"{QUICK_SUBARRAYS:,} subarrays"
+                f"bound: {self.bound} needs the doa task, grid data, and a ULA of isotropic "
+                f"elements with at most {QUICK_SUBARRAYS:,} subarrays"
             )
         return self
 

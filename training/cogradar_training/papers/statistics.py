@@ -5,7 +5,7 @@ from scipy.stats import binomtest
 
 from cogradar.types import BoolArray, FloatArray
 from cogradar_simulator.figures import Row
-from cogradar_simulator.judge import GROSS_ERROR_DEG
+from cogradar_simulator.verdict import GROSS_ERROR_DEG
 
 _RESAMPLES = 500
 

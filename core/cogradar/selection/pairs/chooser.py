@@ -1,17 +1,20 @@
 """Asking the selector for a pair, and checking its answer."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cogradar.messages.config import RadarConfig
 from cogradar.physics.sphere import Direction
 from cogradar.selection.check import Choice, check
+from cogradar.selection.functions import Choose
 from cogradar.selection.pairs.criterion import Echoes
+from cogradar.selection.pairs.functions import PairFunction
 from cogradar.selection.pairs.selectors import pair_selector_for
 from cogradar.selection.pairs.sides import Sides
-from cogradar.selection.proposal import Question
+from cogradar.selection.proposal import Question, Selector
 from cogradar.selection.store import ModelStore
 from cogradar.types import ComplexArray, FloatArray
 
@@ -35,11 +38,15 @@ class PairChooser:
         self,
         config: RadarConfig,
         models: ModelStore,
-        function: Callable[..., object] | None = None,
+        function: Choose | None = None,
         gains: ComplexArray | None = None,
     ) -> None:
         self._config, self.sides = config, Sides(config, gains)
-        self._selector = pair_selector_for(config, self.sides, models)
+        self._selector: Selector = (
+            pair_selector_for(config, self.sides, models)
+            if function is None
+            else PairFunction(function, self.sides, config.verify)
+        )
         self.name = self._selector.name
 
     def choose(
@@ -62,7 +69,9 @@ class PairChooser:
         if in_use and running and switch.count == 1:
             return in_use
         criterion = sides.criterion(scene, look)
-        question = Question(criterion, switch, lambda: np.zeros((0, 0), complex))
+        question = Question(
+            criterion, switch, partial(sides.covariance, scene), sources=scene.sources
+        )
         proposal = self._selector.propose(question)
         choice = check(proposal, question, running, config.hold_within_db, config.search_margin_db)
         if in_use and choice is running:
@@ -71,7 +80,11 @@ class PairChooser:
         if running:
             gain_db = float(np.subtract(*criterion(np.array([running.subarray, choice.subarray]))))
         transmitters, elements = sides.split(choice.subarray)
-        fixed = config.transmit.fixed_elements if config.transmit else None
+        fixed = (
+            config.transmit.fixed_elements
+            if config.transmit and choice.selector == "fixed"
+            else None
+        )
         return Pair(fixed or self.firing_order(transmitters), elements, choice.selector, gain_db)
 
     def firing_order(self, transmitters: Iterable[int]) -> list[int]:

@@ -42,6 +42,13 @@ class Echoes:
     jnr: FloatArray | None = None
     """[J], on one receiver."""
 
+    def sources(self) -> list[tuple[float, float, float, bool]]:
+        """The echoes and then the jammers: azimuth, elevation, power, and whether a target."""
+        rows = np.column_stack([self.directions, self.snr]).tolist()
+        if self.jammers is not None and self.jnr is not None:
+            rows += np.column_stack([self.jammers, self.jnr]).tolist()
+        return [(az, el, power, n in self.targets) for n, (az, el, power) in enumerate(rows)]
+
 
 class Cells(NamedTuple):
     """C range-Doppler cells with n echoes each. The columns are [A D], or [B a] for SINR."""

@@ -9,6 +9,7 @@ from cogradar.antennas import manifold_of
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.switch import Pool, Switch
 from cogradar.physics.manifold import Manifold
+from cogradar.physics.signals import model_covariance
 from cogradar.physics.sphere import Direction
 from cogradar.selection.lobes import needs_guard
 from cogradar.selection.pairs.criterion import Cells, Echoes, PairCriterion
@@ -59,6 +60,11 @@ class Sides:
     def guard(self, scene: Echoes, echoes: list[int]) -> FoldGuard:
         directions, snr = scene.directions[echoes], scene.snr[echoes]
         return FoldGuard(self.grid, directions, snr, self._jamming(scene))
+
+    def covariance(self, scene: Echoes) -> ComplexArray:
+        """[M, M]: what the scene would give on the receivers."""
+        sources = np.reshape(scene.sources(), (-1, 4))
+        return model_covariance(self._gains * self.receive.steering(sources[:, :2]), sources[:, 2])
 
     def _jamming(self, scene: Echoes) -> ComplexArray:
         if scene.jammers is None or scene.jnr is None or not len(scene.jnr):
