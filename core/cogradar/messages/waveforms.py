@@ -17,7 +17,7 @@ _MAIN_LOBE_CELLS = 2
 Hertz = Annotated[float, Field(ge=1, le=1e16)]
 Seconds = Annotated[float, Field(ge=1e-12, le=1e3)]
 Samples = Annotated[int, Field(ge=16, le=2**16)]
-Chirps = Annotated[int, Field(ge=1, le=2**14)]
+Chirps = Annotated[int, Field(ge=8, le=2**14)]
 
 
 class _Waveform(Document):
@@ -98,6 +98,10 @@ class Pulse(_Waveform):
     bandwidth_hz: Hertz
     pulse_width_s: Seconds
     first_sample_s: float = Field(0.0, ge=0, le=1e3, description="After the pulse starts.")
+
+    @property
+    def slope_hz_per_s(self) -> float:
+        return self.bandwidth_hz / self.pulse_width_s
 
     @property
     def range_cell_m(self) -> float:

@@ -1,0 +1,118 @@
+"""The two Fourier transforms, in single precision and in memory that is kept between frames.
+
+Doppler comes first and has no window, so that nothing is lost for the estimates. The window is
+then applied to it as a convolution, on the way to the range transform.
+"""
+
+import math
+
+import numpy as np
+import scipy.fft
+
+from cogradar.compiling import compiled
+from cogradar.range_doppler.window import TAPS
+from cogradar.types import ComplexArray, FloatArray
+
+_PADDING = 8
+"""Rows that are a power of two apart would fight for the same lines of the processor's cache."""
+
+
+class Workspace:
+    """For frames of up to `channels` channels."""
+
+    def __init__(self, chirps: int, channels: int, window: FloatArray) -> None:
+        self._chirps, self._bins = chirps, len(window)
+        self._memory = np.empty((2, chirps * (channels * self._bins + _PADDING)), np.complex64)
+        self._window = window.astype(np.float32).repeat(2)
+        self._strip = np.empty(0, np.float32)
+        self.clutter_power = 0.0
+        """The most that a cell could have held before the notch."""
+        self.shape_for(1, channels)
+
+    def shape_for(self, transmitters: int, elements: int) -> np.ndarray:
+        """Where the next frame's tones go: [chirps, transmitters, elements, bins]."""
+        chirps, width = self._chirps, transmitters * elements * self._bins
+        shape = chirps, transmitters, elements, self._bins
+        self.rows = self._memory[0, : chirps * (width + _PADDING)].reshape(chirps, -1)
+        """[Doppler bins, channels × bins and padding], unwindowed and still in fast time."""
+        self._tones = self.rows[:, :width].reshape(shape)
+        self.spectrum = self._memory[1, : chirps * width].reshape(shape)
+        """[Doppler bins, transmitters, elements, range bins], windowed."""
+        return self._tones
+
+    def transform(self, notch: bool) -> None:
+        """With `notch`, what is still is taken out: the windowed mean over the chirps."""
+        # With `overwrite_x`, scipy transforms complex arrays in place.
+        scipy.fft.fft(self._tones, axis=0, overwrite_x=True)
+        if notch:
+            self._remove_still()
+        _taper(self.rows.view(np.float32), self._window, self._floats())
+        scipy.fft.fft(self.spectrum, overwrite_x=True)
+
+    def _remove_still(self) -> None:
+        """The plain mean would hold every mover's sidelobe, and leave a still ghost of it."""
+        shifts = np.array([-2, -1, 1, 2])
+        taps = np.take(TAPS, abs(shifts)) * np.exp(1j * np.pi * shifts * (1 - 1 / self._chirps))
+        still = self._tones[0]
+        self.clutter_power = float(np.abs(still).max() * self._window.sum() / 4) ** 2
+        still[:] = np.tensordot(-taps / TAPS[0], self._tones[shifts], 1)
+
+    def strip(self, rows: int) -> np.ndarray:
+        """Room for some rows of this frame, as `strips` lays them out."""
+        shape = 2, rows, self.spectrum[0].size // self._bins, self._bins
+        if self._strip.shape != shape:
+            self._strip = np.empty(shape, np.float32)
+        return self._strip
+
+    def whiten(self, matrix: ComplexArray) -> None:
+        """Mix the elements of both transforms."""
+        single = matrix.astype(np.complex64)
+        for values in (self._tones, self.spectrum):
+            for row in values:
+                row[:] = single @ row
+
+    def power(self) -> np.ndarray:
+        """[Doppler bins, range bins]: the mean over the channels."""
+        return _mean_power(self._floats())
+
+    def _floats(self) -> np.ndarray:
+        return self.spectrum.view(np.float32).reshape(self._chirps, -1, 2 * self._bins)
+
+
+@compiled
+def _taper(rows: np.ndarray, window: np.ndarray, out: np.ndarray) -> None:
+    """Window both axes of `rows` into `out` [Doppler bins, channels, 2 × bins].
+
+    The window's middle is half a chirp before chirp D/2, which turns tap j by exp(−jπj (D − 1)/D).
+    """
+    count, channels, width = out.shape
+    turn, own = math.pi / count, np.float32(TAPS[0])
+    cos1, sin1 = np.float32(-TAPS[1] * math.cos(turn)), np.float32(-TAPS[1] * math.sin(turn))
+    cos2, sin2 = np.float32(TAPS[2] * math.cos(2 * turn)), np.float32(TAPS[2] * math.sin(2 * turn))
+    for row in range(count):
+        for channel in range(channels):
+            part, tapered = slice(channel * width, (channel + 1) * width), out[row, channel]
+            a, b, c = rows[row - 2, part], rows[row - 1, part], rows[row, part]
+            d, e = rows[(row + 1) % count, part], rows[(row + 2) % count, part]
+            for n in range(width // 2):
+                re, im = 2 * n, 2 * n + 1
+                real = own * c[re] + cos1 * (b[re] + d[re]) + cos2 * (a[re] + e[re])
+                imag = own * c[im] + cos1 * (b[im] + d[im]) + cos2 * (a[im] + e[im])
+                tapered[re] = window[re] * (real - sin1 * (b[im] - d[im]) - sin2 * (a[im] - e[im]))
+                tapered[im] = window[im] * (imag + sin1 * (b[re] - d[re]) + sin2 * (a[re] - e[re]))
+
+
+@compiled
+def _mean_power(spectrum: np.ndarray) -> np.ndarray:
+    count, channels, width = spectrum.shape
+    power, sums = np.zeros((count, width // 2), np.float32), np.zeros(width, np.float32)
+    for row in range(count):
+        for channel in range(channels):
+            values = spectrum[row, channel]
+            for k in range(width):
+                sums[k] += values[k] * values[k]
+        for n in range(width // 2):
+            power[row, n] = (sums[2 * n] + sums[2 * n + 1]) * np.float32(1 / channels)
+        for k in range(width):
+            sums[k] = 0
+    return power
