@@ -104,12 +104,13 @@ def local_maxima(power: np.ndarray, lowest: FloatArray) -> FloatArray:
     peaks, count = np.empty(((rows + 1) * (ranges + 1) // 4, DETECTED + 1)), 0
     for row in range(rows):
         for column in range(ranges):
-            if (own := power[row, column]) <= lowest[column]:
+            own = power[row, column]
+            if own <= lowest[column]:
                 continue
             top = True
             for k in range(9):
                 other = power[(row + k // 3 - 1) % rows, (column + k % 3 - 1) % ranges]
-                top = top and (other < own if k < 4 else other <= own)
+                top &= (other < own) | ((other == own) & (k >= 4))
             if top:
                 across, gain = _vertex(
                     power[row, column - 1], own, power[row, (column + 1) % ranges]
