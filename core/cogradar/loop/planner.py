@@ -60,7 +60,8 @@ class News(NamedTuple):
     """What a scan brought."""
 
     kind: ScanKind
-    scene: Scene
+    scene: Scene | None
+    """None for a cube."""
     status: Status
     change: str | None
     """How the scene differs from the one that was expected."""
@@ -69,15 +70,22 @@ class News(NamedTuple):
     """The coasting tracks whose nulls are held."""
     dead: frozenset[int]
     gain_db: float | None
+    crowd: int | None = None
+    """How many sources the subarray must tell apart by direction; by default, all that it follows."""
 
 
 class Planner:
-    """`full` is the elements of a full scan, or the subarrays of a sweep in its place."""
+    """`full` is the elements of a full scan, or the subarrays of a sweep in its place.
 
-    def __init__(self, config: RadarConfig, chooser: Chooser, full: list[list[int]]) -> None:
-        self._chooser, self._full = chooser, full
-        self._name = "full" if len(full[0]) > config.subarray_size or len(full) == 1 else "sweep"
-        self._always_full = self._name == "full" and len(full[0]) == config.subarray_size
+    A subarray has `size` of them. With a waveform they are the antennas of both sides.
+    """
+
+    def __init__(
+        self, config: RadarConfig, chooser: Chooser, full: list[list[int]], size: int, noun: str
+    ) -> None:
+        self._chooser, self._full, self._noun = chooser, full, noun
+        self._name = "full" if len(full[0]) > size or len(full) == 1 else "sweep"
+        self._always_full = self._name == "full" and len(full[0]) == size
         self._adaptive = isinstance(config.refresh, AdaptiveRefresh)
         self._gap, self._beamwidth = config.refresh.longest_gap, chooser.view.beamwidth
 
@@ -108,10 +116,9 @@ class Planner:
             return self._look(now, "no target", "there is nothing to follow")
         if self._always_full or (looping and self._gap == 1):
             return self._look(now, "refresh", "every scan is to be full")
-        if max(len(followed) - len(news.nulls), 1) + task.view.angles > size:
-            return self._look(
-                now, "too many sources", f"{size} elements cannot follow {len(followed)} sources"
-            )
+        if (news.crowd or max(len(followed) - len(news.nulls), 1)) + task.view.angles > size:
+            cause = f"{size} {self._noun} cannot follow {len(followed)} sources"
+            return self._look(now, "too many sources", cause)
         if looping and not task.aim and news.status == "ambiguous":
             return self._look(now, "ambiguous", "the strongest target's direction is in doubt")
         return self._select(now, news, task, clock, followed)
@@ -123,7 +130,8 @@ class Planner:
             return self._look(now, "time jumped", f"time moved by {clock.gap_s:.3g} s")
         if plan.selector == self._name:  # The front end lags: ask again.
             return now
-        if news.change or (news.status == "ambiguous" and not task.aim and not news.scene.offset):
+        offset = news.scene and news.scene.offset
+        if news.change or (news.status == "ambiguous" and not task.aim and not offset):
             return self._look(
                 now, "scene changed", news.change or "the target's direction is in doubt"
             )
@@ -202,7 +210,7 @@ class Planner:
         )
         cause = None
         if choice is not in_use:
-            cause = f"{choice.selector} chose {len(choice.subarray)} elements"
+            cause = f"{choice.selector} chose {len(choice.subarray)} {self._noun}"
             if in_use and now.chosen_for and gain_db is not None:
                 moved = max((_moved(row, now.chosen_for) for row in followed), default=0.0)
                 what = f"a source moved {math.degrees(moved):.1f}°"

@@ -26,6 +26,14 @@ from cogradar.physics.sphere import Sector
 from cogradar.types import FloatArray
 
 SELECTORS = ("auto", "exhaustive", "greedy", "random", "fixed")
+_FOR_SNAPSHOTS = (
+    "acquisition",
+    "estimator",
+    "beamformer",
+    "noise_power",
+    "oversampling",
+    "remove_dc",
+)
 Elements = Annotated[list[int], Field(max_length=MAX_ELEMENTS)]
 
 Azimuth = Annotated[float, Field(ge=-720, le=720)]
@@ -366,7 +374,7 @@ class RadarConfig(Document):
             if self.field_of_view.range_m:
                 raise ValueError("field_of_view.range_m: needs a waveform")
             return self
-        for key in ("acquisition", "estimator", "beamformer", "oversampling", "remove_dc"):
+        for key in _FOR_SNAPSHOTS:
             if getattr(self, key) != RadarConfig.model_fields[key].default:
                 hint = "; remove_clutter drops what is still" * (key == "remove_dc")
                 raise ValueError(f"{key}: is for snapshots, and not for a waveform's cubes{hint}")

@@ -1,6 +1,7 @@
 """A frame's samples, as arrays, nested lists or bytes."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -58,9 +59,8 @@ def cube_as_bytes(cube: np.ndarray) -> tuple[bytes, SampleType]:
         kind = "ci16" if cube.ndim == 5 else "ri16"
     else:
         kind = "cf32" if cube.ndim == 5 or cube.dtype.kind == "c" else "rf32"
-    return cube.astype(
-        "<f4" if kind == "cf32" and cube.ndim == 5 else _TYPES[kind][0]
-    ).tobytes(), kind
+    dtype = "<f4" if kind == "cf32" and cube.ndim == 5 else _TYPES[kind][0]
+    return cube.astype(dtype, copy=False).tobytes(), kind
 
 
 def channels_in(cube: bytes, kind: SampleType, chirps: int, samples: int) -> float:
@@ -69,14 +69,21 @@ def channels_in(cube: bytes, kind: SampleType, chirps: int, samples: int) -> flo
     return len(cube) / (dtype.itemsize * math.prod(pair) * chirps * samples)
 
 
-def shaped(cube: np.ndarray | bytes, shape: Shape, kind: SampleType, by_column: bool) -> np.ndarray:
+def shaped(
+    cube: np.ndarray | bytes,
+    given: Sequence[int] | None,
+    shape: Shape,
+    kind: SampleType,
+    by_column: bool,
+) -> np.ndarray:
     """`cube` as an array of `shape`: complex, real, or real with a last axis of I and Q."""
+    if given and tuple(given[:4]) != shape:
+        hint = "check the waveform, or name its `transmitters` and `elements`"
+        if sorted(given[:4]) == sorted(shape):
+            hint = "transpose it"
+        raise ScanError(f"cube: the shape is {tuple(given)}, not {AXES} = {shape}; {hint}")
     if not isinstance(cube, bytes):
-        if cube.shape[:4] != shape:
-            hint = "check the waveform, or name its `transmitters` and `elements`"
-            if sorted(cube.shape[:4]) == sorted(shape):
-                hint = "transpose it"
-            raise ScanError(f"cube: the shape is {cube.shape}, not {AXES} = {shape}; {hint}")
+        _refuse_unsigned(cube[0])
         return cube
     dtype, pair = _TYPES[kind]
     if len(cube) != (needed := dtype.itemsize * math.prod(shape + pair)):
@@ -87,3 +94,13 @@ def shaped(cube: np.ndarray | bytes, shape: Shape, kind: SampleType, by_column: 
     if by_column:
         return np.ndarray(shape[::-1] + pair, dtype, cube).swapaxes(0, 3).swapaxes(1, 2)
     return np.ndarray(shape + pair, dtype, cube)
+
+
+def _refuse_unsigned(chirps: np.ndarray) -> None:
+    """Signed words that were read as unsigned lie near 0 and near 65,535, and never below 0."""
+    parts = chirps.real[0, 0]
+    if parts.min() >= 0 and 49_152 < parts.max() < 65_536 and parts.min() < 16_384:
+        raise ScanError(
+            "cube: the samples look like signed 16-bit words that were read as unsigned; take "
+            "65,536 off each real and imaginary part from 32,768 up"
+        )

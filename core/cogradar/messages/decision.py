@@ -70,7 +70,6 @@ class Track(Reply):
     range_rate_m_s: float | None = optional()
     range_std_m: float | None = optional()
     range_rate_std_m_s: float | None = optional()
-    fold_confidence: float | None = optional()
 
 
 class _Weighted(Reply):

@@ -79,6 +79,9 @@ Matrix = Annotated[
 ]
 
 
+Side = Annotated[int, Field(ge=1, le=2**16)]
+
+
 class Scan(Message):
     """Only the samples are required: `iq`, `covariance` with `snapshots`, or `cube`.
 
@@ -92,7 +95,7 @@ class Scan(Message):
     time_s: float | None = Field(None, ge=-1e18, le=1e18)
     elements: list[StrictInt] | None = Field(
         None,
-        min_length=2,
+        min_length=1,
         max_length=MAX_ELEMENTS,
         description="The element of each row, in order. By default, those last commanded.",
     )
@@ -116,6 +119,9 @@ class Scan(Message):
         None,
         description="Of `cube` as little-endian bytes: complex64 (cf32, the default), int16 I then "
         "Q (ci16), or real float32 or int16 (rf32, ri16).",
+    )
+    shape: tuple[Side, Side, Side, Side] | None = Field(
+        None, description="Of `cube` as bytes, as a check. By default it follows from the config."
     )
     order: Annotated[Literal["row", "column"], AnyCase] | None = Field(
         None,
@@ -154,8 +160,10 @@ class Scan(Message):
     def _check_samples(self) -> Self:
         if (self.iq is None) + (self.covariance is None) + (self.cube is None) != 2:
             raise ValueError("give either iq, or covariance with snapshots, or a cube")
-        if self.cube is None and (self.transmitters or self.sample_type):
-            raise ValueError("transmitters and sample_type are for a cube")
+        if self.cube is None and (self.transmitters or self.sample_type or self.shape):
+            raise ValueError("transmitters, sample_type and shape are for a cube")
+        if self.cube is None and self.elements and len(self.elements) < 2:
+            raise ValueError("elements: a direction needs at least 2")
         if self.covariance is not None and self.snapshots is None:
             raise ValueError("snapshots: is required with covariance")
         if self.order == "column" and not isinstance(self.samples, bytes):

@@ -28,7 +28,9 @@ class Background(NamedTuple):
     """The greatest eigenvalue."""
 
 
-def background_of(spectrum: np.ndarray, ranges: slice, least: float) -> Background:
+def background_of(
+    spectrum: np.ndarray, ranges: slice, usable: list[bool], least: float
+) -> Background:
     """From the quieter half of some Doppler rows of `spectrum`, less the cells that stand out.
 
     A noise jammer fills every cell alike, and reaches the receivers without the transmitters.
@@ -42,7 +44,8 @@ def background_of(spectrum: np.ndarray, ranges: slice, least: float) -> Backgrou
     powers = np.vecdot(rows, rows).real
     quiet = powers.sum(axis=0).argsort()[: (powers.shape[1] + 1) // 2]
     levels = powers[:, quiet].sum(axis=1) + least
-    alive = levels > SILENT * np.sort(levels)[elements // 2]
+    alive = (levels > SILENT * np.sort(levels)[elements // 2]) & usable
+    alive |= not alive.any()
     samples = rows[alive][:, quiet].reshape(alive.sum(), -1)
 
     # At first a jammer may hold all the power, which then varies as that of one channel does.

@@ -18,9 +18,9 @@ from cogradar.compiling import compilable, compiled
 from cogradar.range_doppler.window import CORRELATION_BINS, STEPS
 from cogradar.types import FloatArray
 
-RANGE_BIN, DOPPLER_BIN, PEAK, NOISE, DETECTED = range(5)
-"""The columns of a table of peaks. PEAK is the power between the bins, and NOISE includes clutter.
-A peak that is not DETECTED is just short of the threshold, and may pass it without the window."""
+RANGE_BIN, DOPPLER_BIN, PEAK, NOISE, OVER_NOISE, DETECTED = range(6)
+"""The columns of a table of peaks. PEAK is the power between the bins, NOISE includes clutter, which makes it
+OVER_NOISE times the noise alone. A peak that is not DETECTED is just short of the threshold, and may pass it without the window."""
 DYNAMIC_RANGE = 1e11
 """Single precision leaves a floor of its own, which is below this."""
 _FAINT = 4.0
@@ -167,7 +167,7 @@ def sift(
         if not product and count < most:
             for k in range(NOISE):
                 peaks[count, k] = peak[k]
-            peaks[count, NOISE] = noise + clutter
+            peaks[count, NOISE], peaks[count, OVER_NOISE] = noise + clutter, 1 + clutter / noise
             peaks[count, DETECTED] = rest >= limits.detection * noise
             count += 1
     return peaks[:count]

@@ -12,7 +12,7 @@ import numpy as np
 
 from cogradar.estimation.subspace import by_chance
 from cogradar.range_doppler import strips
-from cogradar.range_doppler.cfar import DOPPLER_BIN, NOISE, PEAK, RANGE_BIN, apart
+from cogradar.range_doppler.cfar import DOPPLER_BIN, NOISE, OVER_NOISE, PEAK, RANGE_BIN, apart
 from cogradar.range_doppler.strips import Axes, Match, Place
 from cogradar.range_doppler.transform import Workspace
 from cogradar.range_doppler.window import TAPS
@@ -33,7 +33,9 @@ _MODEL_ERROR = 1e-4
 class Echo(NamedTuple):
     fit: Match
     noise: float
-    """In the strip."""
+    """In the strip, with any clutter."""
+    over_noise: float
+    """How many times the noise alone that is."""
     folds: dict[int, float]
     """For each number of folds in its speed, the log likelihood that its walk in range gives."""
     clean: bool
@@ -115,7 +117,13 @@ class EchoFitter:
         excess = _disagreement(plain, tapered, noise)
         doubt = 1 + excess + _MODEL_ERROR * energies[best]
         folds = {fold: (energy - energies[best]) / doubt for fold, energy in energies.items()}
-        return Echo(tapered if excess else plain, noise, folds, not excess, neighbours)
+        if excess:  # The echo may be no point, so its error bars cover the other fit too.
+            across, along = (plain.place[k] - tapered.place[k] for k in (0, 1))
+            plain = tapered._replace(
+                range_variance=tapered.range_variance + across**2 / noise,
+                doppler_variance=tapered.doppler_variance + along**2 / noise,
+            )
+        return Echo(plain, noise, peak[OVER_NOISE], folds, not excess, neighbours)
 
     def _unfolded(self, place: Place, fold: int) -> Place:
         walk = self._band * (place.doppler_bin + fold * self._axes.chirps)

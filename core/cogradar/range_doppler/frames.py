@@ -13,6 +13,7 @@ from cogradar.range_doppler.background import Background, background_of
 from cogradar.range_doppler.cfar import DETECTED, DOPPLER_BIN, PEAK, RANGE_BIN, apart
 from cogradar.range_doppler.echoes import Echo, EchoFitter
 from cogradar.range_doppler.fast_time import fast_time_of
+from cogradar.range_doppler.results import RangeDopplerMap
 from cogradar.range_doppler.strips import Axes, Match
 from cogradar.range_doppler.transform import Workspace
 from cogradar.range_doppler.window import centred, sidelobes, window
@@ -25,14 +26,6 @@ _STILL_BINS = 0.25
 """With `remove_clutter`, anything slower is still."""
 _NOTCH_BINS = 2.5
 """An echo this slow loses part of its main lobe with the clutter."""
-
-
-class RangeDopplerMap(NamedTuple):
-    ranges_m: FloatArray
-    range_rates_m_s: FloatArray
-    """Up to the speed at which one transmitter's chirps fold."""
-    levels_db: FloatArray
-    """[range rates, ranges], over the noise."""
 
 
 class Motion(NamedTuple):
@@ -54,6 +47,8 @@ class Frame(NamedTuple):
     """Of `power`, at each range bin."""
     ranges: slice
     """The range bins that are in view."""
+    is_full: bool
+    """Whether there were more echoes than `MAX_CELLS`."""
     fitter: EchoFitter
     """Until the next frame is processed."""
 
@@ -71,8 +66,8 @@ class Processor:
         self._thresholds = lru_cache(8)(cfar.thresholds)
         self._sidelobes = lru_cache(8)(self._sidelobes_for)
 
-    def process(self, cube: np.ndarray) -> Frame:
-        """`cube` is as a scan holds it, with the waveform's chirps and samples."""
+    def process(self, cube: np.ndarray, usable: list[bool]) -> Frame:
+        """`cube` is as a scan holds it, and `usable` says which of its elements count."""
         (chirps, turns, elements), space = cube.shape[:3], self._workspace
         with np.errstate(all="ignore"):
             self.fast.load(cube, _scale_for(cube), space.shape_for(turns, elements))
@@ -81,7 +76,7 @@ class Processor:
         if not (top := float(power.max())) < math.inf:
             raise _not_finite(cube)
         least = max(top, space.clutter_power) / cfar.DYNAMIC_RANGE + 1e-30
-        background = background_of(space.spectrum, ranges, least)
+        background = background_of(space.spectrum, ranges, usable, least)
         if background.whitening is not None:
             space.whiten(background.whitening)
             power = space.power()
@@ -97,6 +92,7 @@ class Processor:
             peaks = self._without_notch_lobes(peaks)
         peaks[:, cfar.NOISE] *= turns * elements / channels
         wanted = (ranges.start - 1 <= peaks[:, RANGE_BIN]) & (peaks[:, RANGE_BIN] <= ranges.stop)
+        is_full = bool(wanted.sum() > MAX_CELLS)
         wanted &= wanted.cumsum() <= MAX_CELLS
 
         fitter = EchoFitter(space, self._axes, self._band, turns)
@@ -106,7 +102,7 @@ class Processor:
             if peaks[p, DETECTED] or (echo.clean and echo.snr > limits.confirmation)
             if not self._axes.notch or abs(echo.fit.place.doppler_bin) > _STILL_BINS
         ]
-        return Frame(echoes, background, turns, power, levels[0], ranges, fitter)
+        return Frame(echoes, background, turns, power, levels[0], ranges, is_full, fitter)
 
     def motion(self, fit: Match, noise: float, fold: int, turns: int) -> Motion:
         """The range is the mean of the channels' half paths."""

@@ -40,6 +40,7 @@ ID, MISSED, COMEBACKS, RATES, RATE_VARIANCES, BIASES = 8, 9, 10, 11, 13, 15
 """The columns of a track, after those of a prior and SNR, LIKELIEST and IS_TARGET. The last three
 are pairs, across and upward. A lobe that is in doubt has the ID 0, and is not reported. BIASES are
 the variances that do not average out."""
+COLUMNS = 17
 INTERMITTENT = 2
 """A source that has come back this often is expected back. Once may be another, by chance."""
 MERGED_BEAMS = 0.15
@@ -53,7 +54,7 @@ _SURGE = 10 ** (15 / 10)
 
 class Tracks(NamedTuple):
     table: FloatArray
-    """[CAPACITY, 17], of which `size` rows are in use."""
+    """[CAPACITY, COLUMNS], of which `size` rows are in use."""
     filters: FloatArray
     """[CAPACITY, models, 2, 5], as in `motion`."""
     weights: FloatArray
@@ -62,9 +63,9 @@ class Tracks(NamedTuple):
     last_id: int
 
     @classmethod
-    def none(cls, last_id: int = 0) -> "Tracks":
-        filters, weights = np.zeros((CAPACITY, MODELS, 2, 5)), np.zeros((CAPACITY, MODELS))
-        return cls(np.zeros((CAPACITY, 17)), filters, weights, 0, last_id)
+    def none(cls, last_id: int = 0, capacity: int = CAPACITY, columns: int = COLUMNS) -> "Tracks":
+        filters, weights = np.zeros((capacity, MODELS, 2, 5)), np.zeros((capacity, MODELS))
+        return cls(np.zeros((capacity, columns)), filters, weights, 0, last_id)
 
     @property
     def rows(self) -> FloatArray:
@@ -145,37 +146,59 @@ def update(
             if size == CAPACITY:
                 continue
             t, size = size, size + 1
-            _start(table[t], weights[t], measured)
+            start_track(table[t], weights[t], measured)
         track, confusion = table[t], _confusion(table[:size], t, gap_s, view[BEAMWIDTH])
-        arcs = offsets(track, measured)
-        for axis in range(2):
-            variance = measured[ACROSS_VARIANCE + axis]
-            if variance and track[ACROSS_VARIANCE + axis]:
-                correct(filters[t], weights[t], axis, arcs[axis], variance + confusion, gap_s)
-            else:  # It is new, or its elevation was not estimated before or is not now.
-                track[AZIMUTH + axis] = measured[AZIMUTH + axis]
-                rate_variance = (FIRST_RATE * view[BEAMWIDTH] / gap_s) ** 2 * (variance > 0)
-                for model in range(MODELS):
-                    for k in range(5):
-                        filters[t, model, axis, k] = 0.0
-                    filters[t, model, axis, OFFSET_VARIANCE] = variance
-                    filters[t, model, axis, RATE_VARIANCE] = rate_variance
-            track[BIASES + axis] = variance * (1 - measured[NOISE_SHARE])
-        _recentre(track, filters[t], weights[t])
-        steady = 0.5 < measured[SNR] / track[SNR] < 2
-        track[SNR] = measured[SNR] + _SNR_MEMORY * steady * (track[SNR] - measured[SNR])
-        track[LIKELIEST], track[IS_TARGET] = measured[LIKELIEST], measured[IS_TARGET]
+        take_in(track, filters[t], weights[t], measured, confusion, view[BEAMWIDTH], gap_s)
         if measured[IS_SURE] and not track[ID]:
             last_id += 1
             track[ID] = last_id
+    for track in table[:size]:
+        gone += track[MISSED] == 1 and track[ID] > 0 and track[COMEBACKS] < INTERMITTENT
+    return drop_lost(table, filters, weights, size, coast_scans), last_id, new, gone
 
+
+@compilable
+def take_in(
+    track: FloatArray,
+    filters: FloatArray,
+    weights: FloatArray,
+    measured: FloatArray,
+    confusion: float,
+    beamwidth: float,
+    gap_s: float,
+) -> None:
+    """Correct one track's direction and level. `confusion` adds to the measurement's variance."""
+    arcs = offsets(track, measured)
+    for axis in range(2):
+        variance = measured[ACROSS_VARIANCE + axis]
+        if variance and track[ACROSS_VARIANCE + axis]:
+            correct(filters, weights, axis, arcs[axis], variance + confusion, gap_s)
+        else:  # It is new, or its elevation was not estimated before or is not now.
+            track[AZIMUTH + axis] = measured[AZIMUTH + axis]
+            rate_variance = (FIRST_RATE * beamwidth / gap_s) ** 2 * (variance > 0)
+            for model in range(MODELS):
+                for k in range(5):
+                    filters[model, axis, k] = 0.0
+                filters[model, axis, OFFSET_VARIANCE] = variance
+                filters[model, axis, RATE_VARIANCE] = rate_variance
+        track[BIASES + axis] = variance * (1 - measured[NOISE_SHARE])
+    _recentre(track, filters, weights)
+    steady = 0.5 < measured[SNR] / track[SNR] < 2
+    track[SNR] = measured[SNR] + _SNR_MEMORY * steady * (track[SNR] - measured[SNR])
+    track[LIKELIEST], track[IS_TARGET] = measured[LIKELIEST], measured[IS_TARGET]
+
+
+@compilable
+def drop_lost(
+    table: FloatArray, filters: FloatArray, weights: FloatArray, size: int, coast_scans: int
+) -> int:
+    """Close up the table over the tracks that end. Returns how many are left."""
     kept = 0
     for t in range(size):
         track = table[t]
-        gone += track[MISSED] == 1 and track[ID] > 0 and track[COMEBACKS] < INTERMITTENT
         # Half of the table stays free for the sources of the next scan.
-        coasts = track[ID] > 0 and track[MISSED] <= coast_scans and size - t + kept <= CAPACITY // 2
-        if coasts or not track[MISSED]:
+        has_room = size - t + kept <= len(table) // 2
+        if not track[MISSED] or (track[ID] > 0 and track[MISSED] <= coast_scans and has_room):
             for k in range(table.shape[1] * (kept < t)):
                 table[kept, k] = track[k]
             for model in range(MODELS * (kept < t)):
@@ -183,11 +206,11 @@ def update(
                 for k in range(10):
                     filters[kept, model, k // 5, k % 5] = filters[t, model, k // 5, k % 5]
             kept += 1
-    return kept, last_id, new, gone
+    return kept
 
 
 @compilable
-def _start(track: FloatArray, weights: FloatArray, measured: FloatArray) -> None:
+def start_track(track: FloatArray, weights: FloatArray, measured: FloatArray) -> None:
     for k in range(len(track)):
         track[k] = 0.0
     track[AZIMUTH], track[ELEVATION], track[SNR] = (

@@ -1,0 +1,121 @@
+"""A frame's echoes as targets: each with a direction, a range and a range rate."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cogradar.estimation.confidence import Estimate, Source
+from cogradar.estimation.prior import NO_PRIOR, gaussian
+from cogradar.physics.sphere import unit_vectors
+from cogradar.physics.view import Aperture
+from cogradar.priors import NEGLIGIBLE
+from cogradar.range_doppler.directions import Fold, Located, locate
+from cogradar.range_doppler.echoes import Echo
+from cogradar.range_doppler.frames import Frame, Motion, Processor
+from cogradar.tracking.ranges import prior_at
+from cogradar.types import ComplexArray, FloatArray
+
+_STILL, _STILL_CELLS = 0.1, 0.02
+"""The odds that an echo is still, and how near to no speed a real one then measures."""
+_HOPELESS = 10 * NEGLIGIBLE
+"""No direction and no track makes up for a walk in range that fits this much worse."""
+
+
+class Target(NamedTuple):
+    source: Source
+    motions: list[Motion]
+    fold_confidences: list[float]
+    """Both for each of the source's lobes."""
+    echo: Echo
+    snapshot: ComplexArray
+    """Of its cell, at baseband and with white noise of power 1."""
+
+
+class Observer:
+    """For one frame. `tracks` are as predicted for it, and `cells` are as `prior_at` takes them."""
+
+    def __init__(
+        self,
+        processor: Processor,
+        frame: Frame,
+        aperture: Aperture,
+        tracks: FloatArray,
+        cells: FloatArray,
+    ) -> None:
+        self._processor, self._frame, self._aperture = processor, frame, aperture
+        self._tracks, self._cells = tracks, cells
+        self._alive = np.tile(frame.background.alive, frame.turns)
+        self._centre_m = (
+            aperture.positions.mean(axis=0) * processor.waveform.wavelength_m / 2
+        ).tolist()
+
+    def targets_in(self, echo: Echo) -> list[Target]:
+        processor, turns, aperture = self._processor, self._frame.turns, self._aperture
+        sizes = (
+            echo.fit.amplitudes[0].conj().reshape(turns, -1)
+            * (echo.fit.variance * echo.noise) ** -0.5
+        )
+        motions, folds = {}, {}
+        for number, walk in echo.folds.items():
+            if walk > _HOPELESS:
+                motions[number] = motion = processor.motion(echo.fit, echo.noise, number, turns)
+                snapshot = (sizes * processor.turn_phases(echo, number, turns)[:, None]).ravel()
+                evidence = walk + self._stillness(motion)
+                folds[number] = Fold(number, snapshot[self._alive], self._prior(motion), evidence)
+        if len(aperture.rows) > aperture.view.angles:
+            found = locate(aperture, list(folds.values()))
+        else:
+            found = [self._anywhere(max(folds.values(), key=lambda fold: fold.evidence))]
+
+        targets = []
+        for n, (source, numbers, shares) in enumerate(found):
+            if len(found) > 1:
+                motions = self._parted(echo, found, n)
+            lobes = zip(source.lobes, numbers, strict=True)
+            own = [self._from_origin(motions[number], lobe) for lobe, number in lobes]
+            confidences = [shares[number] for number in numbers]
+            targets.append(Target(source, own, confidences, echo, folds[numbers[0]].snapshot))
+        return targets
+
+    def _prior(self, motion: Motion) -> FloatArray:
+        if not len(self._tracks):
+            return NO_PRIOR
+        return prior_at(self._tracks, np.array([*motion, 0.0, 0.0]), self._cells)
+
+    def _stillness(self, motion: Motion) -> float:
+        """Far more things stand still than move at just the speed that folds to zero."""
+        variance = motion.range_rate_variance + (_STILL_CELLS * self._cells[1]) ** 2
+        span = 2 * self._processor.waveform.greatest_speed_m_s
+        return math.log1p(_STILL * span * gaussian(motion.range_rate_m_s, variance))
+
+    def _anywhere(self, fold: Fold) -> Located:
+        """Too few channels give no direction."""
+        view, snr = self._aperture.view, float(np.mean(np.abs(fold.snapshot) ** 2))
+        middle = sum(view.field.azimuth) / 2, sum(view.field.elevation) / 2
+        lobe = Estimate(*middle, math.pi, math.pi * (view.angles - 1), 1.0, snr, 1 / view.beams)
+        return Located(Source([lobe], None), [fold.number], {fold.number: 1 / self._frame.turns})
+
+    def _parted(self, echo: Echo, found: list[Located], own: int) -> dict[int, Motion]:
+        """One of a cell's sources, measured through a beam with nulls on the others."""
+        processor, turns, number = self._processor, self._frame.turns, found[0].folds[0]
+        vectors = self._aperture.steering(
+            np.array([each.source.lobes[0].direction for each in found])
+        )
+        weights = np.zeros(len(self._alive), complex)
+        weights[self._alive] = np.linalg.pinv(vectors.T)[own]
+        weights *= processor.turn_phases(echo, number, turns).repeat(len(weights) // turns)
+        fit = self._frame.fitter.fit_beam(echo, weights / np.linalg.norm(weights), number)
+        return {each: processor.motion(fit, echo.noise, each, turns) for each in found[own].folds}
+
+    def _from_origin(self, motion: Motion, lobe: Estimate) -> Motion:
+        """The channels' mean path starts at the middle of the virtual array."""
+        offset = float(unit_vectors(np.array(lobe.direction)) @ self._centre_m)
+        lever = sum(each * each for each in self._centre_m) - offset**2
+        doubt = max(lever, 0.0) * min(lobe.across**2 + lobe.upward**2, 1.0)
+        return Motion(
+            motion.range_m + offset,
+            motion.range_rate_m_s,
+            motion.range_variance + doubt,
+            motion.range_rate_variance,
+        )
