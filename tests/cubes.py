@@ -78,7 +78,7 @@ class Rig:
         return config | keys
 
     def echo(self, target, transmitters=None, elements=None, edges=None):
-        """(chirps, transmitters, elements, samples). `edges` is a target whose pulse edges to use."""
+        """(chirps, transmitters, elements, samples). `edges` lends its pulse edges."""
         w, tx, rx = (
             self.waveform,
             self.tx[transmitters or slice(None)],

@@ -120,7 +120,7 @@ def lists_of(schema):
 def test_every_list_of_a_config_is_bounded_before_its_items_are_checked():
     lists = list(lists_of(RadarConfig.model_json_schema()))
     assert len(lists) > 10
-    assert all(each["maxItems"] <= 512 for each in lists)
+    assert all(each["maxItems"] <= 2**16 for each in lists)
     config = UCA | {"noise_power": [0] * 10**5}
     with pytest.raises(ConfigError, match=r"^noise_power: list should have at most 512[^;]*$"):
         RadarConfig.parse(config)

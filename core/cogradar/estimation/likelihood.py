@@ -51,6 +51,7 @@ _FIRST_EXTENT, _LEAST_EXTENT, _MOST_EXTENT = 0.05, 1e-9, 0.7
 def evaluate(
     rows: FloatArray,
     gains: ComplexArray,
+    whitening: ComplexArray,
     coupling: ComplexArray,
     crowding: float,
     view: FloatArray,
@@ -83,7 +84,7 @@ def evaluate(
     evidence, log_det = -math.inf, 0.0
     for step in range(_MOST_STEPS):
         columns, terms, curvatures, lengths = all_columns(
-            rows, gains, coupling, directions, angles, shape
+            rows, gains, whitening, coupling, directions, angles, shape
         )
         width, gram, signal = len(terms), gram_of(columns), zeros(count, count)
         work, system = zeros(len(gram) + 1, len(gram) + 1), zeros(unknowns + 1, unknowns + 1)

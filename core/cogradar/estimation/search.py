@@ -29,7 +29,7 @@ from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, S
 from cogradar.types import ComplexArray, FloatArray
 
 NO_DIRECTIONS: FloatArray = np.zeros((0, 2))
-_ON_GRID = {1: 0.8, 2: 0.5}
+ON_GRID = {1: 0.8, 2: 0.5}
 """The least share of a plane wave that the nearest direction of the grid explains."""
 _MOST_LOBES = 24
 _WELL_SUPPORTED = -2 * NEGLIGIBLE
@@ -101,7 +101,7 @@ class Search:
     def fit(self, start: FloatArray) -> Hypothesis:
         aperture, scan, model = self.aperture, self._signatures, self._model
         evidence, sources, fits, amplitudes, residuals = evaluate(
-            aperture.elements, aperture.gains,
+            aperture.elements, aperture.gains, aperture.whitening,
             aperture.coupling if model.shape == COUPLED else NO_COUPLING, aperture.crowding,
             self._view.packed, scan.vectors, scan.table, scan.threshold,
             self._known_mismatch, self._prior, start, model.shape,
@@ -126,7 +126,7 @@ class Search:
         lengths = np.vecdot(vectors, vectors).real
         spectrum = explained(self.aperture.grid, vectors[:0], vectors) @ lengths
         spectrum *= 0.9 + 0.1 * grid.in_view
-        most, floor = min(len(vectors), self.most), 0.9 * _ON_GRID[self._view.angles]
+        most, floor = min(len(vectors), self.most), 0.9 * ON_GRID[self._view.angles]
         tops: FloatArray = grid.directions[peaks(spectrum, grid.neighbours, floor, most)]
         return tops
 
@@ -196,7 +196,7 @@ class Search:
         pattern = explained(self.aperture.grid, others, vectors[n : n + 1])[:, 0]
         # The better a source fits, the higher a lobe must be to fit about as well.
         margin = (-NEGLIGIBLE - best.sources[n, SUPPORT]) / max(len(vectors[n]) - len(vectors), 1)
-        floor = _ON_GRID[view.angles] * max(1 - 4 * math.exp(min(margin, 0)), 0.5)
+        floor = ON_GRID[view.angles] * max(1 - 4 * math.exp(min(margin, 0)), 0.5)
         own: tuple[float, float] = tuple(best.sources[n, :2].tolist())
         tops = grid.directions[peaks(pattern, grid.neighbours, floor, _MOST_LOBES)].tolist()
         if image := view.mirror(own):

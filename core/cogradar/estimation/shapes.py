@@ -32,6 +32,7 @@ _ORDERS = 4
 def all_columns(
     rows: FloatArray,
     gains: ComplexArray,
+    whitening: ComplexArray,
     coupling: ComplexArray,
     directions: FloatArray,
     angles: int,
@@ -44,6 +45,8 @@ def all_columns(
     """
     count, elements = len(directions), len(rows)
     vectors, derivatives, slopes = response(rows, gains, directions)
+    if len(whitening):
+        vectors, derivatives = _whitened(vectors, whitening), _whitened(derivatives, whitening)
     shaped = min(count, SHAPED_SOURCES) * (shape != POINT)
     most = count + shaped * SHAPE_COLUMNS
     columns, terms = zeros(most + count * angles, elements), np.zeros((most, 3))
@@ -65,6 +68,17 @@ def all_columns(
             scale = complex(lengths[n] ** -0.5)
             add_scaled(columns[width + n * angles + axis], scale, derivatives[2 * n + axis])
     return columns[: width + count * angles], terms[:width], curvatures, lengths
+
+
+@compilable
+def _whitened(vectors: ComplexArray, whitening: ComplexArray) -> ComplexArray:
+    """W v for each of `vectors`."""
+    mixed = zeros(len(vectors), len(whitening))
+    for n in range(len(vectors)):
+        for m in range(len(whitening)):
+            for k in range(len(whitening)):
+                mixed[n, m] += whitening[m, k] * vectors[n, k]
+    return mixed
 
 
 @compilable

@@ -52,7 +52,7 @@ class Chooser:
     def choose(
         self,
         task: Task,
-        scene: Scene,
+        scene: Scene | None,
         tracks: list[Row],
         directions: FloatArray,
         dead: frozenset[int],
@@ -66,6 +66,7 @@ class Chooser:
             np.array([row[SNR] for row in tracks]),
         )
         targets = [n for n, row in enumerate(tracks) if row[IS_TARGET]]
+        assert scene
         snapshots = scene.signatures.snapshots
         # A classifier that is asked for by name is held to the criterion that it was trained on.
         selector, heard = self.selector, snr[targets]

@@ -71,7 +71,7 @@ class News(NamedTuple):
     dead: frozenset[int]
     gain_db: float | None
     crowd: int | None = None
-    """How many sources the subarray must tell apart by direction; by default, all that it follows."""
+    """How many sources the subarray must tell apart by direction; by default, all it follows."""
 
 
 class Planner:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import Any, Literal, cast
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +30,7 @@ from cogradar.loop.tasks import task_for
 from cogradar.messages.config import BeamformTask, Look, RadarConfig
 from cogradar.messages.decision import Command, Decision, RadarState, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
+from cogradar.range_doppler.results import RangeDopplerMap, Reflection
 from cogradar.selection.covering import covering
 from cogradar.selection.functions import Choose, Function
 from cogradar.selection.networks import Classifier
@@ -62,25 +63,38 @@ class Radar:
         scans: How many it has taken since the last `reset`.
     """
 
+    def __new__(
+        cls, config: RadarConfig | Mapping[str, Any] | None = None, *_: Any, **__: Any
+    ) -> Self:
+        if cls is Radar and config is not None and RadarConfig.parse(config).waveform:
+            from cogradar.loop.cubes.radar import CubeRadar  # Other radars never load its kernels.
+
+            return cast(Self, super().__new__(CubeRadar))
+        return super().__new__(cls)
+
     def __init__(
         self,
         config: RadarConfig | Mapping[str, Any],
         models: ModelStore | None = None,
         selector: Choose | None = None,
     ) -> None:
-        self.config = config = RadarConfig.parse(config)
+        self.config = RadarConfig.parse(config)
+        self._set_up(models or shipped_models(), selector)
+        self.reset()
+
+    def _set_up(self, models: ModelStore, selector: Choose | None) -> None:
+        config = self.config
         self._receiver = receiver = Receiver(config)
         self.view, self._overdue = receiver.view, config.refresh.longest_gap + _OVERDUE_SCANS
         self._task = task_for(self.view, receiver.gains, config.task)
-        models = models or shipped_models()
         self.notes = passed_over(config, models) if selector is None else []
         """Warnings about the config, which every full scan's decision repeats."""
         own = selector_for(config, models) if selector is None else self._function(selector)
         sweeps = config.acquisition == "sweep" and config.subarray_size < len(receiver.everything)
         self._sweep = covering(self.view.positions, config.wiring()) if sweeps else []
         self._chooser = chooser = Chooser(config, self.view, own)
-        self._planner = Planner(config, chooser, self._sweep or [receiver.everything])
-        self.reset()
+        full = self._sweep or [receiver.everything]
+        self._planner = Planner(config, chooser, full, config.subarray_size, "elements")
 
     @property
     def selector(self) -> Selector:
@@ -89,8 +103,11 @@ class Radar:
 
     @selector.setter
     def selector(self, choose: Choose) -> None:
-        self._chooser.selector, self.notes = self._function(choose), []
+        self._choose_with(choose)
         self._state.schedule = self._state.schedule._replace(choice=None, chosen_for=())
+
+    def _choose_with(self, function: Choose) -> None:
+        self._chooser.selector, self.notes = self._function(function), []
 
     def _function(self, choose: Choose) -> Function:
         return Function(choose, self.view.positions, self.config.verify)
@@ -108,7 +125,8 @@ class Radar:
     def step(self, scan: ScanLike) -> Decision:
         """Perceive one scan and decide what to run next.
 
-        `scan` is a `Scan`, a mapping of its fields, or the complex samples (elements, snapshots).
+        `scan` is a `Scan`, a mapping of its fields, or the samples alone: complex (elements,
+        snapshots), or with a waveform a cube (chirps, transmitters, elements, samples).
         """
         self.step_fields(scan)
         return cast(Decision, self.last)
@@ -160,7 +178,20 @@ class Radar:
         """The power gain in dB of the last decision's `weights`. It is 0 where they point."""
         if (last := self.last) is None or (weights := self.calibrated_weights(last)) is None:
             raise ScanError("there is no pattern until a scan has given weights")
-        return self._cut(azimuths_deg, elevations_deg).pattern_db(last.elements, weights)
+        return self._cut(azimuths_deg, elevations_deg).pattern_db(self._rows_of(last), weights)
+
+    def _rows_of(self, decision: Decision) -> list[int]:
+        return decision.elements
+
+    def range_doppler_db(self) -> RangeDopplerMap | None:
+        """The last frame's range-Doppler map. None before the first, and without a waveform."""
+        return None
+
+    def reflection(
+        self, azimuth_deg: float, elevation_deg: float = 0.0, range_m: float | None = None
+    ) -> Reflection:
+        """The last frame's strongest still echo, or that near `range_m`, for a calibration."""
+        raise ScanError("a reflection needs a radar with a waveform")
 
     def _cut(self, azimuths_deg: ArrayLike, elevations_deg: ArrayLike | None) -> Cut:
         return Cut(self.view.manifold, directions_of(self.view, azimuths_deg, elevations_deg))
@@ -199,6 +230,7 @@ class Radar:
             next=self.next,
             scans=self.scans,
             last=self.last,
+            warnings=self.notes,
         )
 
     def analyze(self, scan: ScanLike) -> Decision:
@@ -275,12 +307,7 @@ class Radar:
                 "cause": plan.cause,
             },
             "warnings": warnings,
-            "timing_us": {
-                "total": (time.perf_counter_ns() - started) / 1e3,
-                "read": (read - started) / 1e3,
-                "perceive": (estimated - read) / 1e3,
-                "decide": (decided - estimated) / 1e3,
-            },
+            "timing_us": timing_us(started, read, estimated, decided),
         }
         return self._fields
 
@@ -306,19 +333,21 @@ class Radar:
 
     def _prior(self, heading_deg: float | None, kind: ScanKind) -> Prior:
         """What the tracks expect of this scan. A full scan takes none, so it can correct them."""
-        state, turn_deg = self._state, 0.0
+        state = self._state
         if state.clock.jumped:
             state.tracks, state.expected = Tracks.none(state.tracks.last_id), Expectation()
-        if heading_deg is not None:
-            turn_deg = heading_deg - (
-                heading_deg if state.heading_deg is None else state.heading_deg
-            )
-            state.heading_deg = heading_deg
-        start = advance(state.tracks, state.clock, turn_deg, self.view)
+        start = advance(state.tracks, state.clock, self._turned_by(heading_deg), self.view)
         if kind == "full" or state.schedule.age >= self._overdue:
             return _AFRESH
         mismatch, model = state.expected
         return Prior(state.tracks.rows, start, mismatch * (kind == "subarray"), model)
+
+    def _turned_by(self, heading_deg: float | None) -> float:
+        """In degrees, since the last heading that was given."""
+        if heading_deg is None:
+            return 0.0
+        before, self._state.heading_deg = self._state.heading_deg, heading_deg
+        return 0.0 if before is None else heading_deg - before
 
     def _beam(self, scene: Scene, roles: report.Roles, nulls: list[Row]) -> Beam | None:
         task = self._task
@@ -370,6 +399,16 @@ class Radar:
         self.config = self.config.model_copy(update={"task": task})
         self._task = task_for(self.view, self._receiver.gains, task)
         return True
+
+
+def timing_us(started: int, read: int, estimated: int, decided: int) -> dict[str, float]:
+    """From the times in ns at which a step's stages ended."""
+    return {
+        "total": (time.perf_counter_ns() - started) / 1e3,
+        "read": (read - started) / 1e3,
+        "perceive": (estimated - read) / 1e3,
+        "decide": (decided - estimated) / 1e3,
+    }
 
 
 def analyze(

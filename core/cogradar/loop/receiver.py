@@ -60,6 +60,8 @@ class Receiver:
         """For these elements. The last few are kept, since a radar runs them scan after scan."""
 
     def read(self, scan: Scan, commanded: list[int]) -> Reading:
+        if scan.cube is not None:
+            raise ScanError("cube: this radar's config has no waveform; add one, or send iq")
         rows = self._rows(scan, commanded)
         matrix, remove_dc = scan.matrix(len(rows)), self._config.remove_dc
         if scan.iq is None:
@@ -93,23 +95,38 @@ class Receiver:
 
     def _rows(self, scan: Scan, commanded: list[int]) -> list[int]:
         """The element of each row of `scan`."""
-        if (elements := scan.elements) == commanded:
+        if scan.elements == commanded:
             return commanded
-        if elements is None:
-            if (count := scan.rows) == len(commanded):
-                return commanded
-            if count == len(self.everything):
-                return self.everything
-            return list(range(self.size)) if count == self.size else commanded
-        if min(elements) < 0 or max(elements) >= self.size:
-            unknown = next(each for each in elements if not 0 <= each < self.size)
-            raise ScanError(f"elements: {unknown} is unknown; they run from 0 to {self.size - 1}")
-        if len(set(elements)) < len(elements):
-            repeated = next(each for each in elements if elements.count(each) > 1)
-            raise ScanError(f"elements: {repeated} is repeated; name each row's element once")
-        if len(elements) <= self.view.angles:
+        rows = antennas_in(
+            "elements", scan.elements, scan.rows, commanded, self.everything, self.size
+        )
+        if len(rows) <= self.view.angles:
             raise ScanError("elements: azimuth and elevation need at least 3")
-        return elements
+        return rows
+
+
+def antennas_in(
+    key: str,
+    named: list[int] | None,
+    count: int | None,
+    commanded: list[int],
+    full: list[int],
+    size: int,
+) -> list[int]:
+    """Those of the `size` that a scan holds: as `named`, or else as their `count` suggests."""
+    if named is None:
+        if count == len(commanded):
+            return commanded
+        if count == len(full):
+            return full
+        return list(range(size)) if count == size else commanded
+    if min(named) < 0 or max(named) >= size:
+        unknown = next(each for each in named if not 0 <= each < size)
+        raise ScanError(f"{key}: {unknown} is unknown; they run from 0 to {size - 1}")
+    if len(set(named)) < len(named):
+        repeated = next(each for each in named if named.count(each) > 1)
+        raise ScanError(f"{key}: {repeated} is repeated; name each row's {key[:-1]} once")
+    return named
 
 
 def _not_finite(scan: Scan, matrix: ComplexArray) -> ScanError:

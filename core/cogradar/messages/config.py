@@ -253,7 +253,7 @@ def _with_carrier(array: Any, carrier_hz: Any) -> Any:
 
 
 class RadarConfig(Document):
-    """The first three keys are required."""
+    """A radar: its array, its task and how it runs. The first three keys are required."""
 
     model_config = ConfigDict(
         json_schema_extra={
@@ -267,19 +267,21 @@ class RadarConfig(Document):
         }
     )
 
-    array: Array
+    array: Array = Field(description="The receiving elements.")
     subarray_size: int = Field(ge=2, description="K, the elements that run between full scans.")
-    task: Task
+    task: Task = Field(description="What the subarray is chosen for.")
     waveform: Waveform | None = optional(description="With it, each scan is a `cube`.")
     transmit: Transmit | None = optional(description="By default, one isotropic transmitter.")
-    field_of_view: FieldOfView = Field(default_factory=FieldOfView, validate_default=True)
+    field_of_view: FieldOfView = Field(
+        default_factory=FieldOfView, validate_default=True, description="Where targets can be."
+    )
     selector: Name = Field("auto", description=f"A model's name, or one of {', '.join(SELECTORS)}.")
     verify: bool = Field(True, description="False takes a network's first choice unchecked.")
-    refresh: Refresh = PeriodicRefresh()
+    refresh: Refresh = Field(PeriodicRefresh(), description="When a full scan is taken.")
     acquisition: Annotated[Literal["full", "sweep"], AnyCase] = Field(
         "full", description="With `sweep`, the radar never asks for more than K elements."
     )
-    switch: Wiring = Wiring()
+    switch: Wiring = Field(Wiring(), description="What the antenna switch can do.")
     estimator: Annotated[Literal["ml", "bartlett", "capon", "music"], AnyCase] = Field(
         "ml", description="Maximum likelihood; the others are for comparison."
     )
@@ -297,7 +299,9 @@ class RadarConfig(Document):
         None, description="For the `fixed` selector; by default they are spread over the array."
     )
     seed: int = Field(0, ge=0, description="For the `random` selector.")
-    scan_period_s: float = Field(0.01, ge=1e-9, le=1e6)
+    scan_period_s: float = Field(
+        0.01, ge=1e-9, le=1e6, description="In seconds, for scans that give no `time_s`."
+    )
     noise_power: list[Annotated[float, Field(ge=1e-60, le=1e60)]] | None = Field(
         None,
         max_length=MAX_ELEMENTS,

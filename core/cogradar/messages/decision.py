@@ -3,9 +3,10 @@
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from cogradar.messages.config import RadarConfig, optional
+from cogradar.messages.described import Described
 from cogradar.types import ComplexArray
 
 Status = Literal["ok", "no_target", "ambiguous"]
@@ -27,14 +28,16 @@ Reason = Literal[
 ScanKind = Literal["full", "subarray", "sweep"]
 
 
-class Reply(BaseModel):
+class Reply(Described):
     model_config = ConfigDict(frozen=True)
 
 
 class Source(Reply):
-    azimuth_deg: float
-    elevation_deg: float
-    azimuth_std_deg: float
+    """One direction that a source is in, or may be in, as one scan shows it."""
+
+    azimuth_deg: float = Field(description="Anticlockwise from +x.")
+    elevation_deg: float = Field(description="Above the xy-plane.")
+    azimuth_std_deg: float = Field(description="One standard deviation.")
     elevation_std_deg: float | None = Field(description="Null unless elevation is estimated.")
     snr_db: float = Field(description="Per element; in a cube, per virtual one, after integration.")
     confidence: float = Field(
@@ -45,8 +48,8 @@ class Source(Reply):
     )
     range_m: float | None = optional(description="At the middle of the frame. A jammer has none.")
     range_rate_m_s: float | None = optional(description="Positive going away.")
-    range_std_m: float | None = optional()
-    range_rate_std_m_s: float | None = optional()
+    range_std_m: float | None = optional(description="One standard deviation.")
+    range_rate_std_m_s: float | None = optional(description="One standard deviation.")
     fold_confidence: float | None = optional(
         description="The probability that the range rate is unfolded rightly. Where that is in "
         "doubt, each likely fold is an entry of the same `source`."
@@ -56,24 +59,26 @@ class Source(Reply):
 class Track(Reply):
     """A source over time. Its direction is filtered; a `Source` is one scan's own estimate."""
 
-    id: int
-    role: Literal["target", "interferer"]
+    id: int = Field(description="It stays with the source, and is never used again.")
+    role: Literal["target", "interferer"] = Field(description="Whether the task wants it.")
     state: Literal["tracking", "coasting"] = Field(description="Coasting: unseen in this scan.")
-    azimuth_deg: float
-    elevation_deg: float
-    azimuth_std_deg: float
-    elevation_std_deg: float | None
-    azimuth_rate_deg_s: float
-    elevation_rate_deg_s: float
+    azimuth_deg: float = Field(description="Anticlockwise from +x.")
+    elevation_deg: float = Field(description="Above the xy-plane.")
+    azimuth_std_deg: float = Field(description="One standard deviation.")
+    elevation_std_deg: float | None = Field(description="Null unless elevation is estimated.")
+    azimuth_rate_deg_s: float = Field(description="Positive anticlockwise.")
+    elevation_rate_deg_s: float = Field(description="Positive upward.")
     snr_db: float = Field(description="Smoothed, up to when it was last seen.")
-    range_m: float | None = optional()
-    range_rate_m_s: float | None = optional()
-    range_std_m: float | None = optional()
-    range_rate_std_m_s: float | None = optional()
+    range_m: float | None = optional(description="With a waveform. A jammer has none.")
+    range_rate_m_s: float | None = optional(description="Positive going away.")
+    range_std_m: float | None = optional(description="One standard deviation.")
+    range_rate_std_m_s: float | None = optional(description="One standard deviation.")
 
 
 class _Weighted(Reply):
-    elements: list[int]
+    elements: list[int] = Field(
+        description="The receiving elements, counted from 0, in the order of the rows."
+    )
     weights: list[tuple[float, float]] | None = Field(
         description="[re, im] for each of `elements`: y = wᴴx, on the samples as sent. "
         "Null if there is nothing to point at."
@@ -92,7 +97,7 @@ class _Weighted(Reply):
 class Command(_Weighted):
     """What the front end should run next."""
 
-    reason: Reason
+    reason: Reason = Field(description="Why these elements run next.")
     selector: str = Field(description="What really chose the elements, or else `full` or `sweep`.")
     cause: str | None = Field(description="Why the elements change, in words; null if they stay.")
 
@@ -105,18 +110,22 @@ class Timing(Reply):
 
 
 class Decision(_Weighted):
-    seq: int
+    """What a scan showed, the weights for it, and what to run next."""
+
+    seq: int = Field(description="The scan's number.")
     status: Status = Field(description="Of the strongest target.")
-    scan: ScanKind
+    scan: ScanKind = Field(
+        description="Whether every element ran, a subarray, or one step of a sweep."
+    )
     targets: list[Source] = Field(description="Strongest first. With `ok`, each is sure.")
     candidates: list[Source] = Field(description="Further targets that are in doubt.")
-    interferers: list[Source]
-    tracks: list[Track]
+    interferers: list[Source] = Field(description="Sources that the task does not want.")
+    tracks: list[Track] = Field(description="Every source that is followed, by id.")
     dead_elements: list[int] = Field(description="Left out, with zero weight, until they recover.")
     sinr_db: float | None = Field(description="Estimated for `weights`; null with no target.")
-    next: Command
-    warnings: list[str]
-    timing_us: Timing
+    next: Command = Field(description="What the front end should run next.")
+    warnings: list[str] = Field(description="What may make this decision less exact, in words.")
+    timing_us: Timing = Field(description="Of this step and its stages, in microseconds.")
 
 
 class RadarState(Reply):
@@ -128,3 +137,4 @@ class RadarState(Reply):
     next: Command
     scans: int
     last: Decision | None
+    warnings: list[str] = Field([], description="About the config.")

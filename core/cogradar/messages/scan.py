@@ -92,7 +92,9 @@ class Scan(Message):
     error = ScanError
 
     seq: StrictInt | None = Field(None, ge=0, lt=2**63, description="By default, the last plus 1.")
-    time_s: float | None = Field(None, ge=-1e18, le=1e18)
+    time_s: float | None = Field(
+        None, ge=-1e18, le=1e18, description="In seconds, on any clock. By default, `seq` periods."
+    )
     elements: list[StrictInt] | None = Field(
         None,
         min_length=1,

@@ -21,6 +21,7 @@ _FINE_POINTS_PER_BEAM = 12
 _SAME_RESPONSE = 0.999
 """Steering vectors with a higher squared correlation differ by less than an array's errors."""
 _AT_ONCE = 256
+_WHITE: ComplexArray = np.zeros((0, 0), np.complex128)
 _POINTS_PER_BEAM = {1: 4.0, 2: 2.5}
 
 
@@ -169,19 +170,25 @@ def _unit_rows(vectors: ComplexArray) -> ComplexArray:
 
 
 class Aperture:
-    """K of a view's elements, in the order of a scan's rows, and the complex gain of each."""
+    """K of a view's elements, in the order of a scan's rows, and the complex gain of each.
 
-    def __init__(self, view: View, rows: list[int], gains: ComplexArray) -> None:
-        self.view, self.rows, self.gains = view, rows, gains
+    `whitening` [K, K] is what the scan was multiplied by, if its background was not white.
+    """
+
+    def __init__(
+        self, view: View, rows: list[int], gains: ComplexArray, whitening: ComplexArray = _WHITE
+    ) -> None:
+        self.view, self.rows, self.gains, self.whitening = view, rows, gains, whitening
         self.elements: FloatArray = view.manifold.elements.take(rows, axis=0)
         self.positions = self.elements[:, :3]
 
     def steering(self, directions: FloatArray) -> ComplexArray:
         """[N, K]."""
-        return response(self.elements, self.gains, directions)[0]
+        vectors = response(self.elements, self.gains, directions)[0]
+        return vectors @ self.whitening.T if len(self.whitening) else vectors
 
     def scaled(self, factors: FloatArray | ComplexArray) -> "Aperture":
-        scaled = Aperture(self.view, self.rows, self.gains * factors)
+        scaled = Aperture(self.view, self.rows, self.gains * factors, self.whitening)
         vars(scaled)["crowding"] = self.crowding
         return scaled
 
@@ -203,12 +210,14 @@ class Aperture:
     @lazy
     def elevated(self) -> "Aperture | None":
         view = self.view.elevated
-        return None if view is None else Aperture(view, self.rows, self.gains)
+        return None if view is None else Aperture(view, self.rows, self.gains, self.whitening)
 
     @lazy
     def grid(self) -> ComplexArray:
         """Steering vectors [G, K] towards the view's grid, all of one length."""
         ideal, isotropic = self.view.grid.steering, self.view.manifold.isotropic
+        if len(self.whitening):
+            return _unit_rows(ideal[:, self.rows] * self.gains @ self.whitening.T)
         if isotropic and self.rows == list(range(ideal.shape[1])) and (self.gains == 1).all():
             return ideal
         vectors = np.ascontiguousarray(ideal[:, self.rows] * self.gains)

@@ -19,8 +19,9 @@ from cogradar.range_doppler.window import CORRELATION_BINS, STEPS
 from cogradar.types import FloatArray
 
 RANGE_BIN, DOPPLER_BIN, PEAK, NOISE, OVER_NOISE, DETECTED = range(6)
-"""The columns of a table of peaks. PEAK is the power between the bins, NOISE includes clutter, which makes it
-OVER_NOISE times the noise alone. A peak that is not DETECTED is just short of the threshold, and may pass it without the window."""
+"""The columns of a table of peaks. PEAK is the power between the bins. NOISE includes clutter,
+which makes it OVER_NOISE times the noise alone. A peak that is not DETECTED is just short of the
+threshold, and may pass it without the window."""
 DYNAMIC_RANGE = 1e11
 """Single precision leaves a floor of its own, which is below this."""
 _FAINT = 4.0
@@ -141,7 +142,7 @@ def sift(
     doppler_lobes: FloatArray,
     most: int,
 ) -> FloatArray:
-    """The first `most` of `peaks`, which fall in power, that are no clutter and no other's product."""
+    """The first `most` of `peaks`, which fall in power, that are no clutter or by-product."""
     rows, ranges = power.shape
     channels, count, cells = spectrum.shape[1] * spectrum.shape[2], 0, np.zeros(_REFERENCE)
     scatter = _SIGMAS * math.sqrt(CORRELATION_BINS / (_MEDIAN_EFFICIENCY * channels))
@@ -177,7 +178,7 @@ def sift(
 def _median(values: FloatArray) -> float:
     for k in range(1, len(values)):
         while k and values[k - 1] > values[k]:
-            values[k - 1], values[k], k = values[k], values[k - 1], k - 1  # noqa: PLW2901
+            values[k - 1], values[k], k = values[k], values[k - 1], k - 1
     return float(values[len(values) // 2])
 
 

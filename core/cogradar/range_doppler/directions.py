@@ -86,7 +86,7 @@ def locate(aperture: Aperture, folds: list[Fold]) -> list[Located]:
 
 
 def _signatures(aperture: Aperture, snapshot: ComplexArray) -> Signatures:
-    """A cell's noise is known from the cells around it, so one snapshot is enough to judge a fit."""
+    """A cell's noise is known from the cells around it, so one snapshot can judge a fit."""
     power = float(np.vdot(snapshot, snapshot).real)
     table = np.array([[power, 1 / power, 1 / power, 0.0, 0.0]])
     vectors, unused = snapshot[None] * power**-0.5, np.zeros((0, 0), complex)

@@ -74,7 +74,7 @@ class EchoFitter:
         return {p: echoes[p] for p in listed}
 
     def fit_beam(self, echo: Echo, weights: ComplexArray, fold: int) -> Match:
-        """One of several targets in `echo`'s cell, through `weights` of length 1 that null the rest."""
+        """One of a cell's targets, through `weights` of length 1 that null the rest."""
         place = self._unfolded(echo.fit.place, fold)
         first = self._load(place, echo.neighbours)
         return self._settle(

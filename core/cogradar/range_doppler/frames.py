@@ -55,7 +55,8 @@ class Frame(NamedTuple):
 
 class Processor:
     def __init__(self, config: RadarConfig) -> None:
-        assert config.waveform and config.field_of_view.range_m
+        assert config.waveform
+        assert config.field_of_view.range_m
         self.waveform = waveform = config.waveform
         self.fast = fast = fast_time_of(waveform)
         self._ranges_m, self._rate = config.field_of_view.range_m, config.false_alarms_per_frame

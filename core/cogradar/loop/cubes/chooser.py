@@ -23,12 +23,16 @@ class AntennaChooser(Chooser):
 
     def __init__(self, config: RadarConfig, receiver: CubeReceiver, pairs: PairChooser) -> None:
         assert config.waveform
-        self.view, self.pairs, self.switch = receiver.view, pairs, pairs.sides.switch
+        self.view, self.switch = receiver.view, pairs.sides.switch
+        self.use(pairs)
         self._size = receiver.size
         self._cell = (
             config.waveform.range_cell_m,
             config.waveform.speed_cell_m_s(config.transmit_size),
         )
+
+    def use(self, pairs: PairChooser) -> None:
+        self.pairs, self.selector = pairs, pairs._selector
 
     def joined(self, antennas: Antennas) -> list[int]:
         return antennas.elements + [self._size + t for t in antennas.transmitters]

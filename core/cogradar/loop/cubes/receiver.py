@@ -10,7 +10,7 @@ from cogradar.errors import ScanError
 from cogradar.lazy import lazy
 from cogradar.loop.receiver import antennas_in
 from cogradar.messages.config import RadarConfig
-from cogradar.messages.cubes import channels_in, shaped
+from cogradar.messages.cubes import AXES, channels_in, shaped
 from cogradar.messages.scan import Scan
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
 from cogradar.physics.manifold import Manifold
@@ -76,10 +76,7 @@ class CubeReceiver:
 
     def read(self, scan: Scan, commanded: Antennas) -> tuple[np.ndarray, Antennas]:
         if scan.cube is None:
-            raise ScanError(
-                f"{scan.field}: this radar has a waveform, so send a cube of (chirps, transmitters, "
-                "elements, samples)"
-            )
+            raise ScanError(f"{scan.field}: this radar has a waveform, so send a cube of {AXES}")
         chirps, samples, kind = (
             self._waveform.chirps,
             self._waveform.samples,

@@ -88,8 +88,8 @@ def warnings(frame: Frame, roles: Roles, dead: frozenset[int]) -> list[str]:
         )
     if lost := [each for each in doubtful if not each.source.is_present]:
         found.append(
-            f"{len(lost)} of the echoes have no sure direction: check the calibration, the positions "
-            "and the transmitters' order, or expect extended targets"
+            f"{len(lost)} of the echoes have no sure direction: check the calibration, the "
+            "positions and the transmitters' order, or expect extended targets"
         )
     if frame.is_full:
         found.append(f"the list is full: there are more than {MAX_CELLS} echoes")
