@@ -16,6 +16,7 @@ from websockets.sync.client import ClientConnection
 
 from cogradar import Decision, RadarConfig, Scan
 from cogradar.messages import wire
+from cogradar.messages.config import BeamformTask
 from cogradar.messages.decision import Command, RadarState
 from cogradar.messages.scan import ScanLike
 from cogradar_simulator.address import DEFAULT_URL, Address, ServiceError
@@ -88,7 +89,8 @@ class RadarClient:
                 raise
             decision = self._recover(scan, self._config, started)
         if scan.look is not None and self._config is not None:
-            self._config = self._config.changed(task={"kind": "beamform", "look": scan.look})
+            task = BeamformTask(kind="beamform", look=scan.look)
+            self._config = self._config.model_copy(update={"task": task})
         self._commanded = decision.next
         return decision
 
