@@ -1,4 +1,4 @@
-"""Measured manifolds and cubes, through every route."""
+"""Long bodies, and measured manifolds through every route."""
 
 import json
 
@@ -13,9 +13,6 @@ from cogradar.messages import wire
 from cogradar.messages.elements import MAX_TABLE_VALUES
 from cogradar_service.decoding import scan_at_once
 from scenes import ULA, line, samples
-
-FMCW = {"kind": "fmcw", "carrier_hz": 77e9, "slope_hz_per_s": 30e12, "sample_rate_hz": 10e6}
-FMCW |= {"samples": 64, "chirps": 16, "chirp_period_s": 60e-6}
 
 
 @pytest.fixture
