@@ -1,6 +1,6 @@
 """Time each feature through each interface, at a small and a large size, beside its floor.
 
-    python benchmarks/interfaces [PART ...] [--profile]
+    python benchmarks/interfaces [PART ...] [--cpu] [--profile]
 
 A floor is the least that any program could do for the same job: the bare arithmetic in NumPy or
 SciPy, a bare FastAPI echo of the same bytes, or a Python that only reads the same file. The two
@@ -9,6 +9,7 @@ take turns, and each time is a median. It prints one Markdown table.
 
 import argparse
 import cProfile
+import os
 import pstats
 import statistics
 import time
@@ -25,19 +26,25 @@ PARTS = scans.PARTS | setting_up.PARTS | commands.PARTS | simulation.PARTS
 SECONDS_EACH = 0.5
 
 
-def medians(case: Case):
+def medians(case: Case, clock):
     """Of the work and of its floor. The first turn loads code, so it counts only if it must."""
     turns, began = [], time.perf_counter()
     while len(turns) < case.turns or time.perf_counter() - began < SECONDS_EACH:
         case.before()
-        turns.append([seconds(case.work), seconds(case.floor)])
+        turns.append([seconds(case.work, clock), seconds(case.floor, clock)])
     return [statistics.median(each) / case.count for each in zip(*turns[1:] or turns, strict=True)]
 
 
-def seconds(work):
-    started = time.perf_counter()
+def seconds(work, clock):
+    started = clock()
     work()
-    return time.perf_counter() - started
+    return clock() - started
+
+
+def cpu_time():
+    """Of this process and of the commands that it has run. The service's is not in it."""
+    spent = os.times()
+    return time.process_time() + spent.children_user + spent.children_system
 
 
 def shown(time_s):
@@ -56,6 +63,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--profile", action="store_true", help="each case of the library")
+    parser.add_argument("--cpu", action="store_true", help="for a busy machine; skips the service")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
@@ -64,7 +72,9 @@ def main():
         bench = Bench(stack)
         for part in options.parts or PARTS:
             for case in PARTS[part](bench):
-                work_s, floor_s = medians(case)
+                if options.cpu and case.through not in ("library", "command"):
+                    continue
+                work_s, floor_s = medians(case, cpu_time if options.cpu else time.perf_counter)
                 cells = [shown(work_s), shown(floor_s), f"{work_s / floor_s:.1f}", case.floor_is]
                 print(
                     f"| {part} | {case.size} | {case.through} | {' | '.join(cells)} |", flush=True

@@ -15,6 +15,7 @@ _VALUE_S = 5e-8
 """For each byte of a body that holds nothing but separate values."""
 _COPY_S = 5e-10
 """For each byte of samples."""
+_MOST_VALUES: dict[Decoder, int] = {wire.decode_npy: 0, wire.decode_msgpack: wire.MAX_ITEMS}
 
 
 def scan_at_once(body: bytes, decode: Decoder) -> Scan | None:
@@ -27,6 +28,6 @@ def scan_at_once(body: bytes, decode: Decoder) -> Scan | None:
 
 
 async def parse_in_lane(lanes: Lanes, kind: type[Parsed], body: bytes, decode: Decoder) -> Parsed:
-    most_values = {wire.decode_npy: 0, wire.decode_msgpack: wire.MAX_ITEMS}.get(decode, len(body))
+    most_values = _MOST_VALUES.get(decode, len(body))
     expected_s = len(body) * _COPY_S + min(len(body), most_values) * _VALUE_S
     return await lanes.run(expected_s, lambda: kind.parse(decode(body)))
