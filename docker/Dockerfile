@@ -11,7 +11,7 @@ USER cogradar
 ENV PATH=/opt/cogradar/bin:$PATH
 ENV NUMBA_CACHE_DIR=/home/cogradar/numba TMPDIR=/home/cogradar
 # Compile the numerics now. On another kind of CPU they compile again at the first start.
-RUN /opt/cogradar/bin/cogradar demo --json
+RUN /opt/cogradar/bin/cogradar demo --json && /opt/cogradar/bin/cogradar demo road --json
 # All that it writes to. Volumes stay writable under --read-only, and start with what is above.
 VOLUME ["/home/cogradar", "/run/cogradar"]
 EXPOSE 8000

@@ -40,12 +40,20 @@ class Analysis(Message):
     scan: Scan
 
 
+def _warm_up_cubes() -> None:
+    from cogradar.loop.cubes.warm_up import warm_up  # A service without cubes never loads them.
+
+    warm_up()
+    gc.freeze()
+
+
 class Radars:
     def __init__(self, models: ModelStore, settings: Settings) -> None:
         self.models, self.settings, self.metrics = models, settings, Metrics()
         self.lanes, self.ready = Lanes(), False
         self._entries: dict[str, HeldRadar] = {}
         self._warming = asyncio.Lock()
+        self._warming_cubes, self._cubes_ready = asyncio.Lock(), False
         self._analysing = asyncio.Semaphore(_ANALYSES_AT_ONCE)
         self.metrics.radars.set_function(lambda: len(self._entries))
 
@@ -58,6 +66,13 @@ class Radars:
                     logger.warning(printable(fault))
                 gc.freeze()  # Or each full collection would walk all that is loaded, for many ms.
                 self.ready = True
+
+    async def _warm_cubes(self) -> None:
+        """The same for cubes, when a radar first needs them. No other radar waits for it."""
+        async with self._warming_cubes:
+            if not self._cubes_ready:
+                await asyncio.to_thread(_warm_up_cubes)
+                self._cubes_ready = True
 
     async def put(self, name: str, body: bytes) -> bytes:
         """Make or reset a radar, and give its state."""
@@ -75,6 +90,8 @@ class Radars:
         return await self.state(name)
 
     async def _build(self, config: RadarConfig) -> Radar:
+        if config.waveform:
+            await self._warm_cubes()
         return await self.lanes.run(costs.setup_s(config), lambda: Radar(config, self.models))
 
     def history(self, name: str) -> History | None:

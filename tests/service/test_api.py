@@ -1,5 +1,6 @@
 import io
 import json
+from pathlib import Path
 
 import httpx
 import msgpack
@@ -154,6 +155,15 @@ def test_the_schemas_examples_work(http):
         reply = http.request(method, path.format(name=name), json=example).raise_for_status()
     assert http.delete("/v1/radars/my-radar").is_success
     assert reply.json()["targets"][0]["azimuth_deg"] == approx(60, abs=1)
+
+
+def test_the_manual_names_every_field_and_route(http):
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
+    schema = http.get("/openapi.json").json()
+    models = ("Scan", "Decision", "Source", "Track", "Command", "Timing", "RadarState")
+    keys = [key for name in models for key in schema["components"]["schemas"][name]["properties"]]
+    assert [key for key in keys if f"`{key}`" not in manual] == []
+    assert [path for path in schema["paths"] if f"{path}`" not in manual] == []
 
 
 def test_models_and_metrics(http):

@@ -12,6 +12,7 @@ from cogradar import ConfigError, Scan, ScanError
 from cogradar.messages import wire
 from cogradar.messages.elements import MAX_TABLE_VALUES
 from cogradar_service.decoding import scan_at_once
+from cogradar_simulator import Scenario
 from scenes import ULA, line, samples
 
 
@@ -64,6 +65,15 @@ def test_the_largest_table_passes_put_get_and_analyze(http, rng):
     body, kind = msgpack.packb({"config": config, "scan": scan}), {"content-type": wire.MSGPACK}
     decision = http.post("/v1/analyze", content=body, headers=kind).json()
     assert decision["targets"][0]["azimuth_deg"] == approx(70, abs=0.2)
+
+
+def test_a_state_holds_the_tables_of_both_arrays(http):
+    receive, transmit = measured_line(6, 181), measured_line(3, 361, 3)
+    config = Scenario.load("road").radar.model_dump(include={"task", "waveform"})
+    config |= {"array": receive, "subarray_size": 4, "transmit": {"array": transmit}}
+    shown = http.put("/v1/radars/large", json=config).json()["config"]
+    assert shown["array"]["element"]["response"] == receive["element"]["response"]
+    assert shown["transmit"]["array"]["element"]["response"] == transmit["element"]["response"]
 
 
 def test_a_table_past_the_limit_is_refused(http):

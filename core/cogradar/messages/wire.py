@@ -28,6 +28,7 @@ def encode_msgpack(scan: Scan) -> bytes:
         fields["look"] = scan.look.model_dump()
     if isinstance(scan.cube, np.ndarray):
         fields["cube"], fields["sample_type"] = cube_as_bytes(scan.cube)
+        fields["shape"] = scan.cube.shape[:4]
     elif not isinstance(samples := scan.samples, bytes):
         # Bytes have no shape, so say how wide they are: a wrong one is then refused.
         fields.setdefault("snapshots", samples.shape[1])
