@@ -4,7 +4,7 @@ import asyncio
 import bisect
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
@@ -21,26 +21,27 @@ class Lanes:
     def __init__(self) -> None:
         workers = [_QUICK_WORKERS] + [max((os.cpu_count() or 1) // 2, 1)] * len(_LONGEST_S)
         self._pools = [ThreadPoolExecutor(count, "cogradar") for count in workers]
-        self._overdue = 0
+        self._unfinished = [0] * len(self._pools)
 
     async def run(self, expected_s: float, work: Callable[[], Result]) -> Result:
-        pool = self._pools[bisect.bisect_left(_LONGEST_S, expected_s)]
-        return await asyncio.get_running_loop().run_in_executor(pool, work)
+        lane = bisect.bisect_left(_LONGEST_S, expected_s)
+        return await self._result(lane, self._pools[lane].submit(work))
 
     async def run_ahead(self, work: Callable[[], Result]) -> Result:
         """For work that is nearly always quick, and now and then is not.
 
-        The event loop stands still for it, so that it has the interpreter to itself. If it is not
-        done in `QUICK_S`, the loop goes on beside it.
+        If a thread is free, the event loop stands still, so that the work has the interpreter to
+        itself. If it is not done in `QUICK_S`, the loop goes on beside it.
         """
         future = self._pools[0].submit(work)
-        if self._overdue < _QUICK_WORKERS:
+        if self._unfinished[0] < _QUICK_WORKERS:
             with suppress(TimeoutError):
                 future.exception(QUICK_S)
-        if future.done():
-            return future.result()
-        self._overdue += 1
+        return future.result() if future.done() else await self._result(0, future)
+
+    async def _result(self, lane: int, future: Future[Result]) -> Result:
+        self._unfinished[lane] += 1
         try:
             return await asyncio.wrap_future(future)
         finally:
-            self._overdue -= 1
+            self._unfinished[lane] -= 1
