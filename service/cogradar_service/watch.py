@@ -1,19 +1,19 @@
 """The frames of the `watch` stream. All this work happens only while someone watches."""
 
+import copy
 from functools import partial
 from typing import Any
 
 import numpy as np
 import orjson
 
-from cogradar import Decision, Radar
+from cogradar import Radar
 from cogradar.estimation.scene import Scene
 from cogradar.loop.chart import Chart
 from cogradar.messages.arrays import Array
-from cogradar.types import FloatArray
-from cogradar_service.costs import PRODUCT_S
 from cogradar_service.history import KEPT_SCANS, History, Past
 from cogradar_service.lanes import QUICK_S, Lanes
+from cogradar_service.pictures import picture_of, picture_s
 
 Frame = dict[str, Any]
 _SCANS_PER_FRAME = 100
@@ -39,16 +39,20 @@ class Watcher:
         if history is None or self._chart is None or history.total == self._sent:
             return frames
         radar, chart = history.radar, self._chart
-        if (decision := radar.last) is None or radar.scene is None:
+        if not history.count or (decision := radar.last) is None:
             return frames
         unsent = history.total - self._sent
         scans = history.latest(min(unsent, _SCANS_PER_FRAME if self._sent else KEPT_SCANS))
         dropped, self._sent = unsent - len(scans) if self._sent else 0, history.total
         whole = None if history.full_scene is self._full_scene else history.full_scene
         self._full_scene = history.full_scene
-        work = partial(_picture, chart, radar, radar.scene, decision, whole)
-        expected_s = len(radar.view.positions) ** 2 * len(chart.directions) * PRODUCT_S
-        picture = work() if expected_s <= QUICK_S else await self._lanes.run(expected_s, work)
+        # The copy keeps this scan, while the radar itself goes on to the next.
+        work = partial(picture_of, copy.copy(radar), chart, decision, whole)
+        picture = (
+            work()
+            if (cost := picture_s(radar, chart)) <= QUICK_S
+            else await self._lanes.run(cost, work)
+        )
         rows = [_row(scan) for scan in scans]
         return [*frames, {"type": "scans", "history": rows, "dropped": dropped} | picture]
 
@@ -84,24 +88,6 @@ def _description(radar: Radar, chart: Chart) -> Frame:
 def _normals(array: Array) -> list[list[float]] | None:
     normals = array.normals()
     return None if normals is None else normals.round(3).tolist()
-
-
-def _picture(
-    chart: Chart, radar: Radar, scene: Scene, decision: Decision, whole: Scene | None
-) -> Frame:
-    def rounded(decibels: FloatArray) -> list[float]:
-        values: list[float] = decibels.round(1).tolist()
-        return values
-
-    weights, look = radar.calibrated_weights(decision), getattr(radar.config.task, "look", None)
-    pattern = None if weights is None else chart.pattern_db(decision.elements, weights)
-    return {
-        "decision": decision.model_dump(),
-        "look": look and look.model_dump(),
-        "spectrum_db": rounded(chart.spectrum_db(scene)),
-        "full_spectrum_db": whole and rounded(chart.spectrum_db(whole)),
-        "pattern_db": None if pattern is None else rounded(pattern),
-    }
 
 
 def _row(scan: Past) -> Frame:

@@ -21,7 +21,8 @@ body { max-width: 60em; margin: 2em auto; padding: 0 1em; font: 15px/1.5 system-
 h1 { font-size: 1.4em; } h2 { margin: 1.5em 0 0; font-size: 1.1em; } h2 + p { margin: 0; }
 h2 + p, th { color: #525d6c; } svg, img { display: block; width: 100%; height: auto; }
 table { margin: .5em 0; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-tr { border-bottom: 1px solid #dbe0e8; } td, th { padding: 2px 10px; text-align: right; }
+tr { border-bottom: 1px solid #dbe0e8; } td, th { padding: 2px 7px; text-align: right; }
+.wide { font-size: 13px; }
 td:first-child, th:first-child { padding-left: 0; text-align: left; white-space: pre-wrap; }
 @media (max-width: 760px) {
   svg text { font-size: 17px !important; }

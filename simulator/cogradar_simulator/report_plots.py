@@ -20,6 +20,7 @@ from cogradar_simulator.errors import TrueSource
 _MOST_VECTOR_MARKS = 3000
 """Beyond this, the marks are embedded as a picture, which keeps the page small."""
 _MOST_COLUMNS = 1500
+_PLOT_POINTS = 550
 _BLUE, _RED, _GREEN, _GREY = "#1168c4", "#c8372d", "#0b8563", "#c9ced6"
 _QUANTITIES = {
     "azimuth_deg": ("Azimuth", "°"),
@@ -118,7 +119,8 @@ class RunPlots:
         signed = self._flat or quantity != "angle_deg"
         axes, few = self._axes(f"Error ({unit})"), slice(None, None, _stride(len(times)))
         lows = -bands[few] if signed else 0
-        axes.vlines(times[few], lows, bands[few], color="#cfe1f3", lw=1.5, rasterized=True)
+        width = np.clip(_PLOT_POINTS / len(self._times), 1.5, 8)
+        axes.vlines(times[few], lows, bands[few], color="#cfe1f3", lw=width, rasterized=True)
         self._dots(axes, times, errors, _BLUE)
         top = 1.1 * max(np.abs(errors).max(), np.percentile(bands, 95))
         axes.set_ylim(-top * signed, top)

@@ -6,7 +6,6 @@ import re
 import signal
 import threading
 from contextlib import contextmanager, suppress
-from itertools import combinations
 
 import httpx
 import numpy as np
@@ -15,8 +14,10 @@ from playwright.sync_api import expect
 from pytest import approx
 from websockets.sync.client import connect
 
+from antennas import patch_ring
 from browsing import browser, fits_a_phone, numbers, page  # noqa: F401
-from cogradar_simulator import RadarClient
+from cogradar_simulator import RadarClient, Scenario
+from cogradar_simulator import play as simulated
 from cogradar_simulator.scenario import BUILT_IN
 from programs import COGRADAR, TOKEN, eventually, free_port, serving, started
 from scenes import BEAM, UCA, ULA, line, one_source_bound_deg, ring, samples
@@ -41,6 +42,12 @@ LEAST_CONTRAST = """() => {
     });
   return Math.min(...ratios);
 }"""
+SHADE_AT = """([x, y]) => {
+  const canvas = document.querySelector("#doppler canvas");
+  const { left, top } = canvas.getBoundingClientRect();
+  const { data } = canvas.getContext("2d").getImageData(x - left - 1, y - top - 1, 3, 3);
+  return Math.max(...data.filter((_, at) => at % 4 === 3));
+}"""
 
 
 def in_state(page, state):
@@ -63,11 +70,12 @@ def demo_url():
 
 @pytest.fixture
 def play(page, demo_url):
-    def start(scenario):
+    def start(scenario, slowdown="1"):
+        page.select_option("#slowdown", slowdown)
         page.select_option("#scenario", scenario)
         page.reload()  # The list now shows what the simulator says, not what was picked.
         expect(page.locator("#scenario")).to_have_value(scenario)
-        expect(page.locator("#connection")).to_have_text("Live")
+        expect(page.locator("#story b")).to_be_visible()
 
     page.goto(demo_url)
     return start
@@ -78,6 +86,26 @@ def pause(page):
     page.click("#pause")
     expect(page.locator("#connection")).to_have_text("Paused")
     in_state(page, "waiting")
+
+
+def step(page):
+    before = page.locator("#tracks").text_content()
+    page.click("#step")
+    expect(page.locator("#tracks")).not_to_have_text(before)
+    in_state(page, "waiting")
+
+
+def boxes(page, selector):
+    """All at one moment, since a redraw replaces the shapes."""
+    box = "(node) => node.getBoundingClientRect().toJSON()"
+    return page.evaluate(f"(css) => [...document.querySelectorAll(css)].map({box})", selector)
+
+
+def centres(page, selector):
+    """[N, 2] in pixels, from left to right."""
+    return np.array(
+        sorted((b["x"] + b["width"] / 2, b["y"] + b["height"] / 2) for b in boxes(page, selector))
+    )
 
 
 def test_the_demo_obeys_the_page(page, play):
@@ -94,7 +122,6 @@ def test_the_demo_obeys_the_page(page, play):
 
     page.select_option("#slowdown", "50")
     page.wait_for_function("() => / [12] scans.s/.test(latency.innerText.replaceAll('\\n', ' '))")
-    page.select_option("#slowdown", "1")
 
 
 def test_the_error_and_its_rmse_stand_beside_the_bound_and_outlast_a_reload(page, play):
@@ -102,8 +129,9 @@ def test_the_error_and_its_rmse_stand_beside_the_bound_and_outlast_a_reload(page
     page.wait_for_function("() => /of [1-5]\\d\\d within/.test(accuracy.textContent)")
     pause(page)
     found, band, true, error = numbers(
-        page, "#direction dd", rf"{NUMBER}° ±{NUMBER} \(2σ\)true {NUMBER}°error {NUMBER}°"
+        page, "#direction dd", f"{NUMBER}° ±{NUMBER}true {NUMBER}°error {NUMBER}°"
     )
+    expect(page.locator("#direction dt")).to_contain_text("Azimuth ±2σ")
     assert found - true == approx(error, abs=0.016)
     rmse, bound = numbers(page, "#accuracy", f"{NUMBER}°Cramér-Rao bound {NUMBER}°")
     widest = line(16)[[0, 1, 2, 3, 12, 13, 14, 15]]
@@ -119,8 +147,7 @@ def test_the_error_and_its_rmse_stand_beside_the_bound_and_outlast_a_reload(page
         expect(page.locator(selector)).to_have_text(text)
     assert strip(page, "Error")[2] == scans >= 100
     assert numbers(page, "#listen", f"{NUMBER}% of scans")[0] == approx(10, abs=3)
-    page.click("#step")
-    eventually(lambda: page.text_content("#accuracy") != before[0])
+    step(page)
     assert strip(page, "Error")[2] == min(scans + 1, 500)
 
 
@@ -136,7 +163,7 @@ def test_crossing_targets_show_their_ids_and_the_history_runs_on_into_the_next_p
 
 def test_elevation_has_its_plot_its_scales_and_its_keys(page, play):
     play("overhead")
-    expect(page.locator("#elevation")).to_contain_text(re.compile(r"° ±\d\.\d\d \(2σ\)true"))
+    expect(page.locator("#elevation")).to_contain_text(re.compile(r"±2σ.*° ±\d\.\d\dtrue"))
     expect(page.locator("#accuracy")).to_contain_text("Great-circle RMSE")
     expect(page.locator("#space text.elevation")).to_have_text(["0°", "30°", "60°"] * 2)
     expect(page.locator("#space text.scale.start")).to_have_text([re.compile(r"\d dB")] * 2)
@@ -151,6 +178,48 @@ def test_elevation_has_its_plot_its_scales_and_its_keys(page, play):
     page.click("#pause")
     expect(page.locator("#elevation")).to_contain_text("true 70.00°")
     fits_a_phone(page)
+
+
+def test_the_road_shows_its_map_its_plan_and_its_transmitters(page, play):
+    play("road", slowdown="50")
+    expect(page.locator("#range")).to_contain_text("RMSE")
+    pause(page)
+    while page.get_attribute("#story", "data-scan") == "full":
+        step(page)
+    expect(page.locator("#story")).to_contain_text("2 of 4 transmitters and 4 of 8 receivers")
+    for kind, count in [("Transmitter", 2), ("Receiver", 4), ("Virtual element", 8)]:
+        expect(page.locator(f'#array [data-of="{kind}"] circle.on')).to_have_count(count)
+    assert strip(page, "TX")[2] == strip(page, "Range")[2] == strip(page, "Rate")[2]
+    for tile in ("#range", "#speed"):
+        found, band, true = numbers(page, f"{tile} dd", rf"{NUMBER} \S+ ±{NUMBER}true {NUMBER}")
+        assert found == approx(true, abs=3 * band + 0.002)
+
+    # The first car is faster than the map can show unfolded. It must lie on a peak all the same.
+    circles, truths = centres(page, "#doppler circle.target"), centres(page, "#doppler .truth")
+    assert len(circles) == len(truths) >= 3
+    assert circles == approx(truths + np.array([0, 15]), abs=1.5)
+    assert min(page.evaluate(SHADE_AT, each.tolist()) for each in circles) > 30
+    assert page.evaluate(SHADE_AT, (circles[0] + [0, 40]).tolist()) < 30
+    assert centres(page, "#plan .dot") == approx(centres(page, "#plan .truth"), abs=2)
+    fits_a_phone(page)
+
+
+def test_a_pulsed_radars_jammer_is_a_bearing_in_the_plan(page, url):
+    scenario = Scenario.load("surveillance")
+    jammer = scenario.interferers[0].changed(on_s=0)
+    with RadarClient("pulsed", url) as client:
+        *_, last = simulated(scenario.changed(scans=2, interferers=[jammer]), client)
+        page.goto(f"{url}/?radar=pulsed")
+        expect(page.locator("#plan .dot")).to_have_count(3)
+        expect(page.locator("#doppler")).to_contain_text("Range (km)")
+        ray = [page.get_attribute("#plan .interferer", end) for end in ("x1", "y1", "x2", "y2")]
+        dots = centres(page, "#plan .dot") - [boxes(page, "#plan")[0][axis] for axis in "xy"]
+        client.delete()
+    origin, tip = np.array(ray, float).reshape(2, 2) @ [1, -1j]
+    assert np.angle(tip - origin, deg=True) == approx(45, abs=0.5)
+    true = np.sort_complex(last.truth.ranges_m[:3] * np.exp(1j * last.truth.directions[:3, 0]))
+    drawn = dots @ [1, -1j] - origin
+    assert drawn * abs(true[0] / drawn[0]) == approx(true, rel=0.02)
 
 
 def test_the_api_page_offers_another_name_and_the_demo_survives_its_own(page, play, demo_url):
@@ -239,11 +308,8 @@ def test_it_says_which_scan_this_is_what_chose_and_why(page, radar):
 
 def test_a_close_pair_keeps_its_labels_apart_and_its_tracks_in_place(page, radar):
     def labels_overlap():
-        boxes = page.locator("#space text.label").evaluate_all(
-            "(labels) => labels.map((each) => each.getBoundingClientRect().toJSON())"
-        )
-        assert len(boxes) == 2
-        return any(a["right"] > b["left"] for a, b in combinations(boxes, 2))
+        left, right = boxes(page, "#space text.label")
+        return left["right"] > right["left"]
 
     def colours():
         return page.locator("#tracks button").evaluate_all(
@@ -273,7 +339,7 @@ def test_twin_lobes_are_listed_as_candidates_with_their_confidence(page, radar):
     rows = page.locator("#tracks tbody tr", has_text="candidate")
     expect(rows).to_have_count(2)
     for lobe in decision.targets:
-        row = rows.filter(has_text=f"{lobe.azimuth_deg:.2f}°")
+        row = rows.filter(has_text=f"{lobe.azimuth_deg:.2f}")
         expect(row.locator("td").last).to_have_text(f"{lobe.confidence:.0%}")
     expect(page.locator("#space line.doubtful")).to_have_count(2)
 
@@ -297,6 +363,24 @@ def test_a_warning_moves_no_plot_and_all_text_can_be_read(page, radar, width):
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         assert page.evaluate(LEAST_CONTRAST) >= 4.5
+
+
+def test_patches_show_their_facing_and_the_curves_follow_their_patterns(page, radar):
+    config, response = patch_ring()
+    radar.open(config, ring(16))
+    arrows = centres(page, "#array path.facing") - centres(page, "#array circle").mean(axis=0)
+    elements = centres(page, "#array circle") - centres(page, "#array circle").mean(axis=0)
+    assert len(arrows) == 16
+    assert np.hypot(*arrows.T).min() > np.hypot(*elements.T).max() + 8
+
+    with connect(radar.client.address.socket_url("watch"), proxy=None) as watch:
+        azimuths = json.loads(watch.recv())["azimuths_deg"]
+        decision = radar.step((100, 20), gains=np.abs(response(100)))
+        frame = json.loads(watch.recv())
+    gains = [abs(decision.complex_weights.conj() @ response(each)) for each in azimuths]
+    assert frame["pattern_db"] == approx(20 * np.log10(gains), abs=0.1)
+    assert azimuths[np.argmax(frame["spectrum_db"])] == approx(100, abs=1)
+    expect(page.locator("#space text.label")).to_have_text(re.compile(r"#1 (99\.9|100\.[01])°"))
 
 
 def test_a_level_just_under_zero_has_no_sign(page, radar):

@@ -1,5 +1,6 @@
 """The HTML report in a real browser."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 from pytest import approx
@@ -35,6 +36,21 @@ def test_through_the_zenith_the_error_is_a_great_circles_and_a_comparison_fits_a
     assert largest == approx(max(90 - each.elevation_deg for each in found), rel=0.01)
     expect(page.locator("h2")).to_contain_text(["Azimuth", "Elevation", "Great-circle error"])
     fits_a_phone(page)
+
+
+def test_a_cubes_report_covers_range_speed_and_the_transmitters(page, show):
+    scenario = Scenario.load("road").changed(scans=4)
+    records = list(play(scenario, InProcess()))
+    show(scored_report("Road", scenario, records, {"auto": score(scenario, records)}))
+    headings = ["Range", "Range rate", "Range error", "Range rate error", "Transmitters in use"]
+    assert set(headings) <= set(page.locator("h2").all_text_contents())
+    errors = [
+        np.abs(record.truth.ranges_m - target.range_m).min()
+        for record in records
+        for target in record.decision.targets
+    ]
+    rmse, _, largest = numbers(page, "body", f"Range error.*?{FIGURES}")
+    assert [rmse, largest] == approx([np.sqrt(np.mean(np.square(errors))), max(errors)], rel=0.01)
 
 
 def test_decisions_with_no_truth_give_plots_and_one_alone_gives_a_table(page, show, rng):

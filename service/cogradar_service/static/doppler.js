@@ -1,7 +1,7 @@
 // The range-Doppler map, with the targets and the truth on it.
 
 import { byId, svg } from "./dom.js";
-import { classOf, cleared, idLabels, shade, shadeScale, smallDiamond } from "./drawing.js";
+import { cleared, idLabels, ring, shade, shadeScale, smallDiamond } from "./drawing.js";
 import { extent, fixed, multiples, roundUp, scale } from "./numbers.js";
 
 const MARGIN = { left: 52, right: 14, top: 22, bottom: 34 };
@@ -19,8 +19,8 @@ export function drawRangeDoppler(node, frame, truths) {
   const [x, y] = [scale(ranges, across), scale(rates, down)];
   const [column, row] = [scale(across, [0, columns]), scale(down, [0, rows])];
   const box = [across[0], down[1], across[1] - across[0], down[0] - down[1]];
-  const shaded = [0, Math.max(20, 10 * Math.floor(extent(levels)[1] / 10) - 10)];
-  shade(context, box, "dim", shaded, (px, py) => levels[Math.floor(row(py)) * columns + Math.floor(column(px))]);
+  const shaded = [0, Math.max(20, 10 * Math.ceil(extent(levels)[1] / 10))];
+  shade(context, box, "ink", shaded, (px, py) => levels[Math.floor(row(py)) * columns + Math.floor(column(px))]);
 
   const period = rates[1] - rates[0];
   const folded = (rate) => rate - period * Math.floor((rate - rates[0]) / period);
@@ -35,10 +35,10 @@ export function drawRangeDoppler(node, frame, truths) {
     ...multiples(roundUp((30 * period) / box[3]), rates).map((rate) => svg("text", { class: "end", x: across[0] - 5, y: y(rate) }, String(rate))),
     svg("text", { x: box[0] + box[2] / 2, y: size.height - 7 }, `Range (${km > 1 ? "km" : "m"})`),
     svg("text", { transform: `translate(7 ${box[1] + box[3] / 2}) rotate(-90)` }, "Range rate (m/s)"),
-    ...shadeScale(context, [across[1] - 110, 5, 70], "dim", shaded),
+    ...shadeScale(context, [across[1] - 110, 5, 70], "ink", shaded),
     svg("text", { class: "end", x: across[1] - 128, y: 9 }, "Power over noise:"),
     ...placed(truths).map((truth) => smallDiamond(truth.x, truth.y - 15)),
-    ...marks.map((mark) => svg("circle", { class: classOf(mark), cx: mark.x, cy: mark.y, r: 9 })),
+    ...marks.flatMap((mark) => ring(mark, 9)),
     ...idLabels(marks, 18),
   );
 }

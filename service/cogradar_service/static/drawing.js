@@ -7,6 +7,9 @@ export const DIAMOND = "M0-9L8 0L0 9L-8 0Z";
 export const smallDiamond = (x, y) => svg("path", { class: "truth", d: DIAMOND, transform: `translate(${x} ${y}) scale(.55)` });
 export const classOf = (source) => `${source.role} ${source.colour}${source.doubtful ? " doubtful" : ""}`;
 
+/** A circle round a source, edged so that it shows on dark shading. */
+export const ring = (mark, r) => ["edge", classOf(mark)].map((kind) => svg("circle", { class: kind, cx: mark.x, cy: mark.y, r }));
+
 /** Places at least `gap` apart within `limits`, each near the one that it is given. `places` rise. */
 export function spread(places, gap, [low, high]) {
   const groups = [];

@@ -90,8 +90,13 @@ async function poll() {
     const chosen = named() || (listed.includes(name) ? name : listed[0]) || null;
     if (chosen !== name) choose(chosen);
     if (listed.length > 1) pin(name);
-    if (name && !Array.isArray(cards)) list("models").then((models) => (cards = models));
+    if (name && !Array.isArray(cards)) list("models").then(onModels);
   }
+  schedule();
+}
+
+function onModels(models) {
+  cards = models;
   redraw();
 }
 
@@ -129,6 +134,7 @@ function render() {
 function showState(now) {
   const before = document.body.dataset.state;
   document.body.dataset.state = now;
+  stale ||= now !== before;
   if (now === "locked" && before !== now) byId("token").focus();
   byId("connection").textContent = truth?.paused ? "Paused" : STATES[now];
   byId("missing-name").textContent = name;
@@ -169,5 +175,6 @@ byId("locked").onsubmit = async (event) => {
   if (listed === "locked") byId("token-hint").textContent = "The service did not accept that token.";
 };
 addEventListener("resize", redraw);
+matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
 poll();
 setInterval(poll, 1000);

@@ -31,6 +31,8 @@ export function multiples(step, [low, high]) {
 /** Never "-0.0". */
 export const fixed = (value, digits) => Number(value.toFixed(digits)).toFixed(digits);
 export const signed = (value, digits) => (Number(value.toFixed(digits)) > 0 ? "+" : "") + fixed(value, digits);
+/** Twice a standard deviation, with more decimals if it would read as zero. */
+export const twoSigma = (std, digits) => `±${2 * std < 10 ** -digits ? (2 * std).toPrecision(1) : fixed(2 * std, digits)}`;
 export const percent = (share) => `${fixed(100 * share, 0)}%`;
 export const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
@@ -39,9 +41,9 @@ export function quantitiesOf({ config, range_cell_m }) {
   const [low, high] = config.field_of_view.elevation_deg;
   const coarse = range_cell_m > 2;
   return [
-    { id: "direction", name: "Azimuth", key: "azimuth_deg", std: "azimuth_std_deg", unit: "°", digits: 2 },
-    low < high && { id: "elevation", name: "Elevation", key: "elevation_deg", std: "elevation_std_deg", unit: "°", digits: 2 },
-    config.waveform && { id: "range", name: "Range", key: "range_m", std: "range_std_m", unit: " m", digits: coarse ? 1 : 3 },
-    config.waveform && { id: "speed", name: "Range rate", key: "range_rate_m_s", std: "range_rate_std_m_s", unit: " m/s", digits: coarse ? 2 : 3 },
+    { id: "direction", name: "Azimuth", brief: "Azimuth", key: "azimuth_deg", std: "azimuth_std_deg", unit: "°", digits: 2 },
+    low < high && { id: "elevation", name: "Elevation", brief: "Elevation", key: "elevation_deg", std: "elevation_std_deg", unit: "°", digits: 2 },
+    config.waveform && { id: "range", name: "Range", brief: "Range", key: "range_m", std: "range_std_m", unit: " m", digits: coarse ? 1 : 3 },
+    config.waveform && { id: "speed", name: "Range rate", brief: "Rate", key: "range_rate_m_s", std: "range_rate_std_m_s", unit: " m/s", digits: coarse ? 2 : 3 },
   ].filter(Boolean);
 }

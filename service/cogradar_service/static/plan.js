@@ -11,7 +11,7 @@ const MARGIN = 22;
 export function drawPlan(node, radar, row, rows, truths) {
   const { width, height } = node.getBoundingClientRect();
   const { azimuth_deg: [left, right], range_m: [, farthest] } = radar.config.field_of_view;
-  const ranged = (sources) => sources.filter(({ range_m }) => range_m != null);
+  const ranged = (sources) => sources.filter(({ range_m }) => range_m > 0);
   const seen = extent([...rows.flatMap(({ tracks }) => ranged(tracks)), ...ranged(truths)].map(({ range_m }) => range_m))[1];
   const step = roundUp((seen > 0 ? seen : farthest) / 5);
   const reach = seen > 0 ? Math.min(step * Math.ceil(seen / step + 0.1), farthest) : farthest;

@@ -1,7 +1,7 @@
 // The spectrum and the beam pattern as two maps, over azimuth and elevation.
 
 import { svg } from "./dom.js";
-import { classOf, cleared, idLabels, shade, shadeScale } from "./drawing.js";
+import { cleared, idLabels, ring, shade, shadeScale } from "./drawing.js";
 import { extent, multiples, radians, scale, wrap } from "./numbers.js";
 
 const SHADED_DB = 25;
@@ -19,7 +19,7 @@ export function skyMaps(radar, frame, size, canvas) {
       const [x, y] = map.place(source);
       return { ...source, x, y };
     });
-    const rings = marks.map((mark) => svg("circle", { class: classOf(mark), cx: mark.x, cy: mark.y, r: 12 }));
+    const rings = marks.flatMap((mark) => ring(mark, 12));
     if (!levels) return [...map.grid, ...rings];
     const top = 5 * Math.ceil(extent(levels)[1] / 5 - 0.1);
     const range = [top - SHADED_DB, top];

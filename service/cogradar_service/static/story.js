@@ -6,7 +6,7 @@ import { counted, percent, sum } from "./numbers.js";
 
 const LISTED_EVENTS = 30;
 const LEAST_FOR_SHARES = 10;
-const WARNING_MS = 2000;
+const WARNING_MS = 1500;
 const warned = new Map();
 
 /** `row` is the scan on show, and `cards` describe the service's networks. */
@@ -52,6 +52,12 @@ function showCycle(radar, row, rows, cards) {
     node.ariaCurrent = current ? "step" : null;
   };
 
+  if (chosen === all) {
+    step("listen", row, `1. Listen with all ${all}`, "Every scan is a full scan.");
+    step("choose", false, "2. Nothing to choose", "The subarray is the whole array. Lower subarray_size to let the radar choose.");
+    step("follow", false, "3. Nothing saved", "No antenna is ever off.");
+    return;
+  }
   const sweeps = acquisition === "sweep";
   step("listen", row && row.scan !== "subarray", `1. ${sweeps ? "Sweep" : "Listen with"} all ${all}${share((each) => each.scan !== "subarray")}`,
     `${sweeps ? "A sweep, one subarray at a time," : "A full scan"} finds every source. It is repeated now and then, and whenever the scene changes.`);
@@ -69,6 +75,7 @@ function selectorInWords(name, { task, verify }, cards) {
   const what = card ? `is a neural network trained for ${trained}. ${verify ? `Its choice is checked against ${measure}` : "Its choice is not checked"}` : new Map([
     ["exhaustive", `is a search that works out ${measure} for every subarray, and takes the best`],
     ["greedy", `is a search that improves ${measure} one element at a time`],
+    ["search", `scores every subarray by ${measure}, or searches greedily where there are too many`],
     ["random", "is a baseline that draws the elements by chance"],
     ["fixed", "is a baseline that always keeps the same elements"],
   ]).get(name);

@@ -2,7 +2,7 @@
 
 import { byId, html } from "./dom.js";
 import { trackColour } from "./history.js";
-import { counted, fixed, percent, quantile, quantitiesOf, rms, signed, wrap } from "./numbers.js";
+import { counted, fixed, percent, quantile, quantitiesOf, rms, signed, twoSigma, wrap } from "./numbers.js";
 
 const brief = (value, digits = 3) => (value < 10 ** digits ? value.toPrecision(digits) : fixed(value, 0));
 
@@ -16,7 +16,7 @@ export function fillTiles(radar, past, scanRate, truth) {
   byId("accuracy").hidden = !truth && !past.rows.some((each) => past.truthOf(each));
 
   const sinr = row?.sinr_db == null ? [] : [`${fixed(row.sinr_db, 1)} dB`, `from ${fixed(row.targets[0].snr_db, 1)} dB`, "at each element"];
-  fill("sinr", "SINR of the beam", ...sinr);
+  fill("sinr", radar.config.task.kind === "doa" ? "SINR, strongest target" : "SINR of the beam", ...sinr);
   const step = row && `${fixed(quantile(past.rows.map((each) => each.step_us), 0.5) / 1000, 2)} ms`;
   fill("latency", "Time for a step", step, `${fixed(scanRate, 0)} scans/s`, truth?.latency_ms ? `${fixed(truth.latency_ms, 2)} ms round trip` : "");
 }
@@ -29,11 +29,11 @@ function fill(id, heading, value = "–", first = "", second = "") {
 
 function estimateTile(radar, { id, name, key, std, unit, digits }, row, { track, source, truth }, errors) {
   byId(id).className = track ? trackColour(track.id) : "";
-  const heading = track ? `${name} of track ${track.id}` : name;
+  const heading = track ? `${name} ±2σ, #${track.id}` : `${name} ±2σ`;
   if (row?.status === "ambiguous") return fill(id, name, "Ambiguous", counted(row.targets.length + row.candidates.length, "candidate"));
   const estimate = source ?? track ?? row?.targets[0];
   if (!estimate) return fill(id, heading, row && "No target");
-  const value = [`${fixed(estimate[key], digits)}${unit} `, html("span", {}, estimate[std] == null ? "" : `±${fixed(2 * estimate[std], digits)} (2σ)`)];
+  const value = [`${fixed(estimate[key], digits)}${unit} `, html("span", {}, estimate[std] == null ? "" : twoSigma(estimate[std], digits))];
   if (estimate === track) return fill(id, heading, value, "not seen: predicted");
   if (truth?.[key] == null) return fill(id, heading, value, `${percent(estimate.confidence)} confidence`);
   const [actual, error] = key === "azimuth_deg"

@@ -2,7 +2,7 @@
 
 import { colour } from "./dom.js";
 import { isSwitch, trackColour } from "./history.js";
-import { clamp, extent, quantile, quantitiesOf, radians, roundUp, wrap } from "./numbers.js";
+import { clamp, extent, multiples, quantile, quantitiesOf, radians, roundUp, wrap } from "./numbers.js";
 import uPlot from "./vendor/uplot/uPlot.esm.js";
 
 const LEAST_COLUMNS = 50;
@@ -34,11 +34,11 @@ export class Timeline {
     });
   }
 
-  #plot({ label, height, whole }, place) {
+  #plot({ label, height, count }, place) {
     const last = place === this.strips.length - 1;
     const axis = { stroke: () => colour("dim"), grid: { stroke: () => colour("line"), width: 1 }, ticks: { show: false }, font: "11px system-ui" };
     const time = { size: last ? 26 : 8, splits: () => [...this.ticks.keys()], values: () => [...this.ticks.values()].map((tick) => (last ? `${tick} s` : "")) };
-    const values = { label, labelFont: axis.font, labelSize: 16, size: 50, space: 20, ...(whole && { incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500] }) };
+    const values = { label, labelFont: axis.font, labelSize: 16, size: 50, space: 20, ...(count && { splits: () => multiples(Math.max(roundUp((16 * count) / height), 1), [0, count - 1]) }) };
     const options = {
       width: this.node.clientWidth, height: height + time.size, padding: [8, 14, 0, 0], legend: { show: false }, cursor: { show: false },
       scales: { x: { time: false }, y: { range: () => this.strips[place].range } },
@@ -68,8 +68,10 @@ export class Timeline {
       ctx.fillRect(left, (top + bottom - thickness) / 2, Math.max(right - left, 1), thickness);
     };
     this.rows.forEach((row, place) => {
-      if (row.first) painter(place)("ink", 0.3, ...strip.range);
       strip.paint(row, painter(place));
+      if (!row.first) return;
+      [ctx.fillStyle, ctx.globalAlpha] = [colour("ink"), 0.6];
+      ctx.fillRect(Math.round(bbox.left + place * column), bbox.top, devicePixelRatio, bbox.height);
     });
     ctx.restore();
   }
@@ -86,12 +88,12 @@ function stripsFor(radar, past) {
   ].filter(Boolean);
 }
 
-function estimates(radar, past, { name, key, std, unit }) {
+function estimates(radar, past, { brief, key, std, unit }) {
   const view = radar.config.field_of_view.azimuth_deg;
   const trueValues = (row) => (past.truthOf(row) ?? []).map((each) => (key === "azimuth_deg" ? wrap(each[key], view) : each[key])).filter(Number.isFinite);
   const sure = past.rows.flatMap((row) => [...row.sources.filter((each) => !each.doubtful).map((each) => each[key]), ...trueValues(row)]);
   return {
-    label: key === "range_rate_m_s" ? "Rate (m/s)" : `${name} (${unit.trim()})`,
+    label: `${brief} (${unit.trim()})`,
     height: 100,
     range: padded(sure.filter(Number.isFinite), 0.1, key === "azimuth_deg" ? view : [0, 1]),
     paint(row, paint) {
@@ -146,7 +148,7 @@ function levels(past) {
 function antennas(label, kind, count, height) {
   const top = count - 0.5 + 0.14 * count;
   return {
-    label, height, whole: true, range: [-0.5, top],
+    label, height, count, range: [-0.5, top],
     paint(row, paint) {
       if (row.scan === "full") paint("dim", 0.3, -0.5, count - 0.5);
       else for (const element of row[kind]) paint("target", row.scan === "sweep" ? 0.4 : 1, element - 0.4, element + 0.4, 1);

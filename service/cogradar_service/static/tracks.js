@@ -2,12 +2,12 @@
 
 import { byId, childrenFor, html } from "./dom.js";
 import { trackColour } from "./history.js";
-import { fixed, percent, quantitiesOf } from "./numbers.js";
+import { fixed, percent, quantitiesOf, twoSigma } from "./numbers.js";
 
 export function listTracks(radar, row, followed, onFollow) {
   const quantities = quantitiesOf(radar);
-  const headings = ["Track", ...quantities.map(({ name }) => name), "SNR", "Confidence"];
-  byId("tracks").tHead.rows[0].replaceChildren(...headings.map((name) => html("th", {}, quantities.length > 1 ? name.replace("Confidence", "Conf.") : name)));
+  const headings = [["Track", ""], ...quantities.map(({ brief, unit }) => [brief, unit.replace("°", "degrees")]), ["SNR", "dB"], [quantities.length > 1 ? "Conf." : "Confidence", ""]];
+  byId("tracks").tHead.rows[0].replaceChildren(...headings.map(([name, unit]) => html("th", {}, name, html("small", {}, unit))));
   const entries = row ? entriesOf(row) : [];
   const lines = childrenFor(byId("tracks").tBodies[0], entries.map(({ key }) => key), (key) => {
     const button = html("button", { type: "button" });
@@ -19,9 +19,9 @@ export function listTracks(radar, row, followed, onFollow) {
     const tracked = Number.isInteger(key);
     [line.className, button.textContent, remark.textContent] = [colour, tracked ? `#${key}` : "–", note];
     [button.disabled, button.ariaPressed] = [!tracked || role !== "target", key === followed];
-    const cells = quantities.map(({ key, std, unit, digits }) =>
-      estimate[std] == null ? [] : [`${fixed(estimate[key], digits)}${unit}`, html("small", {}, `±${fixed(2 * estimate[std], digits)}`)]);
-    cells.push([`${fixed(estimate.snr_db, 1)} dB`], [estimate.confidence == null ? "" : percent(estimate.confidence)]);
+    const cells = quantities.map(({ key, std, digits }) =>
+      estimate[std] == null ? [] : [fixed(estimate[key], digits), html("small", {}, twoSigma(estimate[std], digits))]);
+    cells.push([fixed(estimate.snr_db, 1)], [estimate.confidence == null ? "" : percent(estimate.confidence)]);
     while (line.cells.length > 1) line.deleteCell(1);
     line.append(...cells.map((parts) => html("td", {}, ...parts)));
   });

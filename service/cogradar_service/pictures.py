@@ -1,0 +1,73 @@
+"""What the dashboard draws of a radar's last scan: spectra, the pattern, the range-Doppler map."""
+
+import base64
+from typing import Any
+
+import numpy as np
+
+from cogradar import Decision, Radar
+from cogradar.estimation.scene import Scene
+from cogradar.loop.chart import Chart
+from cogradar.range_doppler.results import RangeDopplerMap
+from cogradar.types import FloatArray
+from cogradar_service.costs import PRODUCT_S
+
+_MOST_CELLS = (128, 512)
+"""In range rate and in range: about the pixels that the page has for them."""
+
+
+def picture_s(radar: Radar, chart: Chart) -> float:
+    """About how long `picture_of` takes."""
+    waveform = radar.config.waveform
+    cells = waveform.chirps * waveform.samples if waveform else 0
+    return (len(radar.view.positions) ** 2 * len(chart.directions) + 4 * cells) * PRODUCT_S
+
+
+def picture_of(
+    radar: Radar, chart: Chart, decision: Decision, full_scene: Scene | None
+) -> dict[str, Any]:
+    look = getattr(radar.config.task, "look", None)
+    picture = {
+        "decision": decision.model_dump(),
+        "look": look and look.model_dump(),
+        "full_spectrum_db": full_scene and _rounded(chart.spectrum_db(full_scene)),
+        "pattern_db": None,
+    }
+    if radar.scene is not None:
+        picture["spectrum_db"] = _rounded(chart.spectrum_db(radar.scene))
+        if (weights := radar.calibrated_weights(decision)) is not None:
+            picture["pattern_db"] = _rounded(chart.pattern_db(decision.elements, weights))
+    elif (cells := radar.range_doppler_db()) is not None:
+        angles_deg = np.degrees(chart.directions).T
+        picture["spectrum_db"] = _rounded(radar.spectrum_db(*angles_deg))
+        if decision.weights is not None:
+            picture["pattern_db"] = _rounded(radar.pattern_db(*angles_deg))
+        picture["range_doppler"] = _packed(cells)
+    return picture
+
+
+def _rounded(decibels: FloatArray) -> list[float]:
+    values: list[float] = decibels.round(1).tolist()
+    return values
+
+
+def _packed(cells: RangeDopplerMap) -> dict[str, Any]:
+    """A large map keeps the strongest of each block of cells, so that no target is lost."""
+    levels = cells.levels_db
+    for axis, most in enumerate(_MOST_CELLS):
+        count = levels.shape[axis]
+        starts = np.arange(min(count, most)) * count // min(count, most)
+        levels = np.maximum.reduceat(levels, starts, axis)
+    return {
+        "ranges_m": _edges(cells.ranges_m),
+        "range_rates_m_s": _edges(cells.range_rates_m_s),
+        "shape": levels.shape,
+        "levels_db": base64.b64encode(
+            levels.round().clip(0, 255).astype(np.uint8).tobytes()
+        ).decode(),
+    }
+
+
+def _edges(centres: FloatArray) -> list[float]:
+    half = np.ptp(centres) / max(len(centres) - 1, 1) / 2
+    return [float(centres[0] - half), float(centres[-1] + half)]
