@@ -1,13 +1,14 @@
 """The emulated antennas and receivers."""
 
 from bisect import bisect_left
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from cogradar import Scan
 from cogradar.physics.signals import complex_normal
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.types import ComplexArray
 from cogradar_simulator.cubes.frames import Frames
 from cogradar_simulator.hardware import Antennas
 from cogradar_simulator.scenario import Scenario
@@ -15,18 +16,15 @@ from cogradar_simulator.sources import Emitter
 from cogradar_simulator.truth import Truth
 
 _AHEAD = 64
-"""The most scans whose steering vectors are worked out in one go."""
 
 
-class _Course(NamedTuple):
-    """Where a scenario's E emitters are in a row of S scans, whether they are on or not."""
+class _Scene(NamedTuple):
+    """The N emitters that are on during a scan, before anything is drawn."""
 
-    scenario: Scenario
-    seqs: range
     emitters: list[Emitter]
-    directions: FloatArray  # [S, E, 2]
-    snr: FloatArray  # [S, E]
-    steering: ComplexArray  # [S, M, E]
+    truth: Truth
+    arrivals: ComplexArray
+    """[M, N]: their steering vectors times their amplitudes."""
 
 
 class FrontEnd:
@@ -47,7 +45,9 @@ class FrontEnd:
         self.frames = radar.waveform and Frames(scenario, radar.waveform, self.receivers)
         self.clutter_m = self.frames.clutter_m if self.frames else np.zeros((0, 3))
         self._everything = list(range(len(self.receivers.positions)))
-        self._course: _Course | None = None
+        sending = scenario.receiver_gain * self.receivers.sending
+        self._sending = sending if np.any(sending != 1) else None
+        self._ahead: tuple[Scenario, dict[int, _Scene]] = scenario, {}
 
     def steering(self, truth: Truth) -> ComplexArray:
         """The true steering vectors [M, N], with every element's noise scaled to 1."""
@@ -68,30 +68,28 @@ class FrontEnd:
             antennas = {"elements": elements, "transmitters": transmitters}
             return Scan.parse({"seq": seq, "time_s": truth.time_s, "cube": cube} | antennas), truth
 
-        course, rng = self._course_at(seq), np.random.default_rng([scenario.seed, seq])
-        time_s, step = seq * scenario.radar.scan_period_s, seq - course.seqs.start
-        on = [index for index, each in enumerate(course.emitters) if each.is_on(time_s)]
-        directions, snr, steering = course.directions[step], course.snr[step], course.steering[step]
-        if len(on) < len(snr):
-            directions, snr, steering = directions[on], snr[on], steering[:, on]
-        emitters = [course.emitters[index] for index in on]
-        if any(each.swerling == 1 for each in emitters):
-            snr = snr * [rng.exponential() if each.swerling == 1 else 1.0 for each in emitters]
-        truth = Truth(directions, snr, bisect_left(on, len(scenario.targets)), time_s, on)
+        (emitters, truth, arrivals), rng = (
+            self._scene(seq),
+            np.random.default_rng([scenario.seed, seq]),
+        )
+        if 1 in (swerlings := [each.swerling for each in emitters]):
+            fades = np.array([rng.exponential() if each == 1 else 1.0 for each in swerlings])
+            truth, arrivals = replace(truth, snr=truth.snr * fades), arrivals * np.sqrt(fades)
+        samples = np.dot(arrivals, self._waveforms(emitters, rng))
+        samples += complex_normal(rng, samples.shape)
+        if self._sending is not None:
+            samples *= self._sending[:, None]
+        iq = self.receivers.digitise(samples, self._everything, truth.time_s).take(elements, axis=0)
+        return Scan.parse(
+            {"seq": seq, "time_s": truth.time_s, "elements": elements, "iq": iq}
+        ), truth
 
-        signals = np.dot(steering * np.sqrt(snr), self._waveforms(emitters, rng))
-        samples = complex_normal(rng, signals.shape)
-        samples += signals
-        samples *= scenario.receiver_gain * self.receivers.sending[:, None]
-        iq = self.receivers.digitise(samples, self._everything, time_s).take(elements, axis=0)
-        return Scan.parse({"seq": seq, "time_s": time_s, "elements": elements, "iq": iq}), truth
-
-    def _course_at(self, seq: int) -> _Course:
-        scenario, course = self.scenario, self._course
-        if course and course.scenario is scenario and seq in course.seqs:
-            return course
-        follows = course and course.scenario is scenario and seq == course.seqs.stop
-        seqs = range(seq, seq + (_AHEAD if follows else 1))
+    def _scene(self, seq: int) -> _Scene:
+        """While scans are asked for in order, many are worked out in one go."""
+        scenario, (made_for, scenes) = self.scenario, self._ahead
+        if made_for is scenario and seq in scenes:
+            return scenes[seq]
+        seqs = range(seq, seq + (_AHEAD if made_for is scenario and seq - 1 in scenes else 1))
         emitters = [each for each in scenario.sources if isinstance(each, Emitter)]
         times_s = [each * scenario.radar.scan_period_s for each in seqs]
         values = [
@@ -101,10 +99,16 @@ class FrontEnd:
         ]
         table = np.reshape(values, (len(seqs), len(emitters), 3))
         directions, snr = np.radians(table[..., :2]), 10 ** (table[..., 2].clip(max=200) / 10)
-        alive = self.receivers.alive(np.array(times_s))
-        steering = self.receivers.columns(directions) * alive[..., None]
-        self._course = _Course(scenario, seqs, emitters, directions, snr, steering)
-        return self._course
+        arrivals = self.receivers.columns(directions) * np.sqrt(snr)[:, None]
+        arrivals *= self.receivers.alive(np.array(times_s))[..., None]
+        self._ahead = scenario, (scenes := {})
+        for step, time_s in enumerate(times_s):
+            on = [index for index, each in enumerate(emitters) if each.is_on(time_s)]
+            own = slice(None) if len(on) == len(emitters) else on
+            targets = bisect_left(on, len(scenario.targets))
+            truth = Truth(directions[step, own], snr[step, own], targets, time_s, on)
+            scenes[seq + step] = _Scene([emitters[i] for i in on], truth, arrivals[step][:, own])
+        return scenes[seq]
 
     def _waveforms(self, emitters: list[Emitter], rng: np.random.Generator) -> ComplexArray:
         """[N, L], of unit power. Random phases keep them uncorrelated, unless they share a name."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from cogradar.antennas import manifold_of
 from cogradar.messages.arrays import Array
 from cogradar.messages.config import optional
 from cogradar.messages.document import Document
@@ -65,7 +66,8 @@ class Antennas:
         level, phase = rng.standard_normal((2, len(positions)))
         errors = 10 ** (hardware.gain_error_db * level / 20)
         errors = errors * np.exp(1j * np.radians(hardware.phase_error_deg * phase))
-        self._shifts = rng.normal(0, hardware.position_error_wavelengths, positions.shape)
+        shifts = rng.normal(0, hardware.position_error_wavelengths, positions.shape)
+        self._manifold = (manifold_of(array) if array else Manifold(positions)).moved(shifts)
         self._coupling = None
         if hardware.coupling_db is not None:  # Each element radiates a share as a spherical wave.
             distances = np.linalg.norm(positions[:, None] - positions, axis=-1)
@@ -84,10 +86,7 @@ class Antennas:
 
     def columns(self, directions: FloatArray, angles: int = 0) -> ComplexArray:
         """[A D] over unit noise, [..., M, N (1 + angles)], towards `directions` [..., N, 2]."""
-        columns = Manifold(self.positions).columns(directions, angles)
-        if self._hardware.position_error_wavelengths:
-            phases = steering(self._shifts, directions)
-            columns *= np.concatenate([phases, phases.repeat(angles, axis=-1)], axis=-1)
+        columns = self._manifold.columns(directions, angles)
         return self._errors * (columns if self._coupling is None else self._coupling @ columns)
 
     def gains(self, direction: tuple[float, float]) -> ComplexArray:

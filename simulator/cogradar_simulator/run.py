@@ -1,7 +1,7 @@
 """Playing a scenario against a radar."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from cogradar import Decision, ModelStore, Radar, RadarConfig, Scan
 from cogradar.messages.config import SELECTORS
 from cogradar.messages.decision import RadarState
 from cogradar.messages.link import Commands, Link
+from cogradar.selection.functions import Choose
 from cogradar.selection.search import most_enumerated
 from cogradar_simulator.front_end import FrontEnd
 from cogradar_simulator.scenario import Scenario
@@ -24,15 +25,11 @@ class InProcess:
     `models` and `selector` are as for `cogradar.Radar`.
     """
 
-    def __init__(
-        self, models: ModelStore | None = None, selector: Callable[[Any], Any] | None = None
-    ) -> None:
+    def __init__(self, models: ModelStore | None = None, selector: Choose | None = None) -> None:
         self._models, self._selector = models, selector
 
     def configure(self, config: RadarConfig) -> RadarState:
-        self._radar = Radar(
-            config, self._models, **({"selector": self._selector} if self._selector else {})
-        )
+        self._radar = Radar(config, self._models, self._selector)
         return self._radar.state("in-process")
 
     def step(self, scan: Scan) -> Decision:
@@ -41,7 +38,7 @@ class InProcess:
 
 @dataclass(slots=True)
 class Record:
-    """One scan of a run: the `truth`, the radar's `decision`, and how long that took."""
+    """One scan of a run: the `truth`, the radar's `decision`, and the round trip's `latency_s`."""
 
     truth: Truth
     decision: Decision

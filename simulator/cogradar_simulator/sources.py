@@ -1,7 +1,7 @@
 """What a scenario puts in front of the radar: emitters, reflectors and clutter."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -18,8 +18,12 @@ _THERMAL_NOISE_DBM_HZ = 10 * math.log10(1.380649e-23 * 290 * 1e3)
 
 
 class _Source(Document):
+    if TYPE_CHECKING:  # Each kind lists them last, since finished runs are keyed by that order.
+        on_s: float = 0.0
+        off_s: float | None = None
+
     def is_on(self, time_s: float) -> bool:
-        return is_within(time_s, vars(self)["on_s"], vars(self)["off_s"])
+        return is_within(time_s, self.on_s, self.off_s)
 
     @model_validator(mode="after")
     def _check_times(self) -> Self:

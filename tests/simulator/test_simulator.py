@@ -1,9 +1,13 @@
+import itertools
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from cogradar import ConfigError
+from cogradar.physics.bounds import stochastic_crb
 from cogradar_simulator import FrontEnd, InProcess, Scenario, play, score
+from cogradar_simulator.judge import Judge
 from cogradar_simulator.run import rivals
 from cogradar_simulator.scenario import BUILT_IN
 from cogradar_simulator.schedule import Schedule
@@ -106,6 +110,21 @@ def test_the_score_notices_wrong_answers():
     right, wrong = score(scene, records), score(scene, misjudged)
     assert (right.gross_errors, wrong.gross_errors) == (0, 40)
     assert right.sinr.mean_loss_db < 0.1 < 3 < wrong.sinr.mean_loss_db
+
+
+@pytest.mark.parametrize("second", [{"start": 80, "per_s": 100}, {"start": 150, "per_s": 2}])
+def test_the_best_subarray_is_that_of_brute_force_in_each_scan(second):
+    targets = [{"azimuth_deg": 70, "snr_db": 10}, {"azimuth_deg": second, "snr_db": 5}]
+    scene = scenario(ULA | {"subarray_size": 4}, targets=targets)
+    records = [r for r in play(scene, InProcess()) if r.decision.scan == "subarray"]
+    verdicts = Judge(scene).verdicts([(r.truth, r.decision) for r in records])
+    for record, verdict in list(zip(records, verdicts, strict=True))[::7]:
+        least = min(
+            stochastic_crb(line()[[*each]], record.truth.directions, record.truth.snr, 100).sum()
+            for each in itertools.combinations(ALL, 4)
+        )
+        best = sum(np.radians(each.best_bound_deg) ** 2 for each in verdict.estimates)
+        assert best == approx(least, rel=1e-3)
 
 
 def test_rivals_rank_as_theory_says():

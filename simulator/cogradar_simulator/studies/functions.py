@@ -2,10 +2,10 @@
 
 import hashlib
 import io
-import site
+import re
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from types import CodeType, FunctionType
 from typing import Any
@@ -13,9 +13,9 @@ from typing import Any
 import cloudpickle
 
 from cogradar import ConfigError
+from cogradar.selection.functions import Choose
 
-Choose = Callable[[Any], Any]
-_INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+_INSTALLED = re.compile(rf"{re.escape(sysconfig.get_path('stdlib'))}|.*\b(site|dist)-packages\b")
 _CODE_FIELDS = ("co_code", "co_consts", "co_names", "co_varnames", "co_exceptiontable")
 
 
@@ -82,7 +82,7 @@ def _own_modules_by_value() -> Iterator[None]:
         for name, module in list(sys.modules.items())
         if (path := getattr(module, "__dict__", {}).get("__file__"))
         and module.__name__ == name
-        and not (path.startswith(_INSTALLED) or name.startswith("cogradar") or name in known)
+        and not (_INSTALLED.match(path) or name.startswith("cogradar") or name in known)
     ]
     for module in own:
         cloudpickle.register_pickle_by_value(module)

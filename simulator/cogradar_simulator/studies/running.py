@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cogradar import ConfigError
+from cogradar.selection.functions import Choose
 from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.studies.folder import Folder
-from cogradar_simulator.studies.functions import Choose, Function
+from cogradar_simulator.studies.functions import Function
 from cogradar_simulator.studies.results import StudyResults
 from cogradar_simulator.studies.study import Study, versioned
 from cogradar_simulator.studies.workers import in_process, locally, on_cluster
@@ -28,6 +29,7 @@ def study(
     snr_db: ArrayLike = (),
     subarray_size: ArrayLike = (),
     selectors: Selectors = (),
+    verify: bool = False,
     refresh: Iterable[Any] = (),
     seeds: int = 10,
     seed: int = 0,
@@ -54,6 +56,8 @@ def study(
         subarray_size: Values of K. K = M runs the whole array.
         selectors: Names as in a config, such as "auto" and "greedy", or functions as for
             `Radar(config, selector=function)`. A dict gives each its label.
+        verify: Check your functions' proposals as a network's are, so that search takes over where
+            it does better. By default the figures are those of your functions' own first choices.
         refresh: Policies as in a config, such as {"every": 5} and {"kind": "adaptive"}.
         seeds: How many runs each setting gets.
         seed: The first of them.
@@ -80,7 +84,8 @@ def study(
     if workers is not None and workers < 1:
         raise ConfigError(f"workers: give 1 or more, or None for one on each core, not {workers}")
     folders = [models] if isinstance(models, str | Path) else models
-    runs = plan.runs(Path(), tuple(Path(each).resolve() for each in folders), _labelled(selectors))
+    model_folders = tuple(Path(each).resolve() for each in folders)
+    runs = plan.runs(Path(), model_folders, _labelled(selectors), verify)
     runs = runs if out is None else versioned(runs)
     folder = None if out is None else Folder(Path(out), runs, force)
     done = {run.key: figures for run in runs if folder and (figures := folder.figures(run))}

@@ -113,10 +113,11 @@ class Study(WithFiles):
         folder: Path,
         model_folders: tuple[Path, ...] = (),
         labelled: Mapping[str, str | Function] | None = None,
+        verify: bool = False,
     ) -> list[Run]:
         """Each setting is checked now, and once, so that a bad one does not surface hours in.
 
-        `labelled` selectors take the place of `selector`.
+        `labelled` selectors take the place of `selector`, and `verify` is for their functions.
         """
         base, models = self.scene(folder), ModelStore(model_folders)
         base = base.changed(scans=self.scans or base.scans)
@@ -135,7 +136,8 @@ class Study(WithFiles):
         for size, (label, selector), refresh in itertools.product(*axes):
             function = selector if isinstance(selector, Function) else None
             name = selector if isinstance(selector, str) else "auto"
-            radar = Radar(_with_choice(base.radar, size, name).changed(refresh=refresh), models)
+            keys = {"refresh": refresh} | ({"verify": verify} if function else {})
+            radar = Radar(_with_choice(base.radar, size, name).changed(**keys), models)
             label = label.lower() if label == selector and name.lower() in SELECTORS else label
             settings.append(Setting(None, base, radar.config, model_folders, label, function))
 
