@@ -1,8 +1,6 @@
 """The emulated antennas and receivers."""
 
 from bisect import bisect_left
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +13,8 @@ from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.sources import Emitter
 from cogradar_simulator.truth import Truth
 
-_AHEAD = 64
-
-
-class _Scene(NamedTuple):
-    """The N emitters that are on during a scan, before anything is drawn."""
-
-    emitters: list[Emitter]
-    truth: Truth
-    arrivals: ComplexArray
-    """[M, N]: their steering vectors times their amplitudes."""
+_AHEAD_SCANS, _AHEAD_SAMPLES = 32, 2**16
+"""While scans are asked for in order, so many are made in one go, which is far quicker."""
 
 
 class FrontEnd:
@@ -45,9 +35,7 @@ class FrontEnd:
         self.frames = radar.waveform and Frames(scenario, radar.waveform, self.receivers)
         self.clutter_m = self.frames.clutter_m if self.frames else np.zeros((0, 3))
         self._everything = list(range(len(self.receivers.positions)))
-        sending = scenario.receiver_gain * self.receivers.sending
-        self._sending = sending if np.any(sending != 1) else None
-        self._ahead: tuple[Scenario, dict[int, _Scene]] = scenario, {}
+        self._ahead: tuple[Scenario, dict[int, tuple[ComplexArray, Truth]]] = scenario, {}
 
     def steering(self, truth: Truth) -> ComplexArray:
         """The true steering vectors [M, N], with every element's noise scaled to 1."""
@@ -68,30 +56,26 @@ class FrontEnd:
             antennas = {"elements": elements, "transmitters": transmitters}
             return Scan.parse({"seq": seq, "time_s": truth.time_s, "cube": cube} | antennas), truth
 
-        (emitters, truth, arrivals), rng = (
-            self._scene(seq),
-            np.random.default_rng([scenario.seed, seq]),
-        )
-        if 1 in (swerlings := [each.swerling for each in emitters]):
-            fades = np.array([rng.exponential() if each == 1 else 1.0 for each in swerlings])
-            truth, arrivals = replace(truth, snr=truth.snr * fades), arrivals * np.sqrt(fades)
-        samples = np.dot(arrivals, self._waveforms(emitters, rng))
-        samples += complex_normal(rng, samples.shape)
-        if self._sending is not None:
-            samples *= self._sending[:, None]
+        made_for, made = self._ahead
+        if made_for is not scenario or seq not in made:
+            count = min(
+                _AHEAD_SCANS, _AHEAD_SAMPLES // (len(self._everything) * scenario.snapshots)
+            )
+            count = (
+                min(count, scenario.scans - seq) if made_for is scenario and seq - 1 in made else 1
+            )
+            self._ahead = scenario, (made := self._snapshots(range(seq, seq + max(count, 1))))
+        samples, truth = made[seq]
         iq = self.receivers.digitise(samples, self._everything, truth.time_s).take(elements, axis=0)
         return Scan.parse(
             {"seq": seq, "time_s": truth.time_s, "elements": elements, "iq": iq}
         ), truth
 
-    def _scene(self, seq: int) -> _Scene:
-        """While scans are asked for in order, many are worked out in one go."""
-        scenario, (made_for, scenes) = self.scenario, self._ahead
-        if made_for is scenario and seq in scenes:
-            return scenes[seq]
-        seqs = range(seq, seq + (_AHEAD if made_for is scenario and seq - 1 in scenes else 1))
+    def _snapshots(self, seqs: range) -> dict[int, tuple[ComplexArray, Truth]]:
+        """X = A S + N for every element, [M, L], in each of these scans."""
+        scenario, truths = self.scenario, []
         emitters = [each for each in scenario.sources if isinstance(each, Emitter)]
-        times_s = [each * scenario.radar.scan_period_s for each in seqs]
+        times_s = [seq * scenario.radar.scan_period_s for seq in seqs]
         values = [
             (each.azimuth_deg.at(t), each.elevation_deg.at(t), each.snr_db.at(t))
             for t in times_s
@@ -99,16 +83,27 @@ class FrontEnd:
         ]
         table = np.reshape(values, (len(seqs), len(emitters), 3))
         directions, snr = np.radians(table[..., :2]), 10 ** (table[..., 2].clip(max=200) / 10)
-        arrivals = self.receivers.columns(directions) * np.sqrt(snr)[:, None]
-        arrivals *= self.receivers.alive(np.array(times_s))[..., None]
-        self._ahead = scenario, (scenes := {})
-        for step, time_s in enumerate(times_s):
+        signals = np.zeros((len(seqs), len(emitters), scenario.snapshots), np.complex128)
+        samples = np.empty((len(seqs), len(self._everything), scenario.snapshots), np.complex128)
+        for step, (seq, time_s) in enumerate(zip(seqs, times_s, strict=True)):
+            rng = np.random.default_rng([scenario.seed, seq])
             on = [index for index, each in enumerate(emitters) if each.is_on(time_s)]
+            for index in on:
+                if emitters[index].swerling == 1:
+                    snr[step, index] *= rng.exponential()
             own = slice(None) if len(on) == len(emitters) else on
+            signals[step, own] = self._waveforms([emitters[index] for index in on], rng)
+            rng.standard_normal(out=samples[step].view(np.float64))
             targets = bisect_left(on, len(scenario.targets))
-            truth = Truth(directions[step, own], snr[step, own], targets, time_s, on)
-            scenes[seq + step] = _Scene([emitters[i] for i in on], truth, arrivals[step][:, own])
-        return scenes[seq]
+            truths.append(Truth(directions[step, own], snr[step, own], targets, time_s, on))
+
+        sending = scenario.receiver_gain * self.receivers.sending[:, None]
+        arrivals = sending * self.receivers.columns(directions) * np.sqrt(snr)[:, None]
+        arrivals *= self.receivers.alive(np.array(times_s))[..., None]
+        samples *= sending * np.sqrt(0.5)
+        for scan, *factors in zip(samples, arrivals, signals, strict=True):
+            scan += np.dot(*factors)
+        return dict(zip(seqs, zip(samples, truths, strict=True), strict=True))
 
     def _waveforms(self, emitters: list[Emitter], rng: np.random.Generator) -> ComplexArray:
         """[N, L], of unit power. Random phases keep them uncorrelated, unless they share a name."""

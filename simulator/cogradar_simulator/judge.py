@@ -48,7 +48,7 @@ class Judge:
             return [self._cubes(*scan) for scan in scans]
         verdicts, alike = [], defaultdict[tuple[object, ...], list[Case]](list)
         for truth, decision in scans:
-            verdicts.append(verdict := _matched(truth, decision))
+            verdicts.append(verdict := _match(truth, decision))
             weighed = self._beamform and truth.targets and decision.weights is not None
             if verdict.estimates or weighed:
                 shape = (truth.targets, len(truth.snr), len(decision.elements))
@@ -104,7 +104,7 @@ class Judge:
                 verdict.best_sinr_db = each
 
 
-def _matched(truth: Truth, decision: Decision) -> Verdict:
+def _match(truth: Truth, decision: Decision) -> Verdict:
     """The error of each true target that was answered, and how many answers match nothing."""
     if decision.status != "ok":
         return Verdict()
@@ -119,7 +119,3 @@ def _matched(truth: Truth, decision: Decision) -> Verdict:
         if source < truth.targets or errors[entry][source] <= GROSS_ERROR_DEG:
             verdict.false_targets -= 1
     return verdict
-
-
-def _match(truth: Truth, decision: Decision) -> tuple[list[int]]:
-    return ([each.target for each in _matched(truth, decision).estimates],)
