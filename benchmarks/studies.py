@@ -3,7 +3,7 @@
     python benchmarks/studies.py [SCENARIO ...]
 
 The parts are in microseconds of CPU time for a scan, each the least of several runs. "Noise" is
-the floor for the simulation: drawing a scan's Gaussian numbers, and nothing else.
+a floor for the simulation: NumPy drawing the Gaussian numbers of the channels that run.
 """
 
 import math
@@ -29,13 +29,11 @@ def simulate(scenario, records):
 
 def draw_noise(scenario, records):
     rng, waveform = np.random.default_rng(0), scenario.radar.waveform
-    elements = len(scenario.radar.array.positions())
+    samples = waveform.chirps * waveform.samples if waveform else scenario.snapshots
     for decision in (record.decision for record in records):
-        if waveform:
-            channels = len(decision.elements) * len(decision.transmitters)
-            rng.standard_normal(2 * channels * waveform.chirps * waveform.samples, np.float32)
-        else:
-            rng.standard_normal(2 * elements * scenario.snapshots)
+        rng.standard_normal(
+            2 * len(decision.elements) * len(decision.transmitters or [0]) * samples
+        )
 
 
 def step(scenario, scans):

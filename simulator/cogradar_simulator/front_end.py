@@ -1,20 +1,39 @@
 """The emulated antennas and receivers."""
 
 from bisect import bisect_left
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cogradar import Scan
 from cogradar.physics.signals import complex_normal
 from cogradar.types import ComplexArray
 from cogradar_simulator.cubes.frames import Frames
 from cogradar_simulator.hardware import Antennas
+from cogradar_simulator.noise import draw_bits, gaussian, generator
 from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.sources import Emitter
 from cogradar_simulator.truth import Truth
 
-_AHEAD_SCANS, _AHEAD_SAMPLES = 32, 2**16
-"""While scans are asked for in order, so many are made in one go, which is far quicker."""
+_BLOCK_SCANS, _BLOCK_SAMPLES = 32, 2**16
+_SNAPSHOTS = 6
+"""Their stream of random numbers, beside those of the hardware's errors and the cubes."""
+
+
+class _Block(NamedTuple):
+    """S scans of E emitters, which are far quicker to draw together than one by one."""
+
+    scenario: Scenario
+    seqs: range
+    truths: list[Truth]
+    arrivals: ComplexArray
+    """[S, M, E]: steering vectors times amplitudes, which are 0 for an emitter that is off."""
+    waveforms: ComplexArray
+    """[S, E, L], of unit power."""
+    noise_bits: NDArray[np.uint64]
+    """[S, M, L]."""
 
 
 class FrontEnd:
@@ -35,7 +54,9 @@ class FrontEnd:
         self.frames = radar.waveform and Frames(scenario, radar.waveform, self.receivers)
         self.clutter_m = self.frames.clutter_m if self.frames else np.zeros((0, 3))
         self._everything = list(range(len(self.receivers.positions)))
-        self._ahead: tuple[Scenario, dict[int, tuple[ComplexArray, Truth]]] = scenario, {}
+        sending = scenario.receiver_gain * self.receivers.sending
+        self._sending = sending if np.any(sending != 1) else None
+        self._block: _Block | None = None
 
     def steering(self, truth: Truth) -> ComplexArray:
         """The true steering vectors [M, N], with every element's noise scaled to 1."""
@@ -56,63 +77,66 @@ class FrontEnd:
             antennas = {"elements": elements, "transmitters": transmitters}
             return Scan.parse({"seq": seq, "time_s": truth.time_s, "cube": cube} | antennas), truth
 
-        made_for, made = self._ahead
-        if made_for is not scenario or seq not in made:
-            count = min(
-                _AHEAD_SCANS, _AHEAD_SAMPLES // (len(self._everything) * scenario.snapshots)
-            )
-            count = (
-                min(count, scenario.scans - seq) if made_for is scenario and seq - 1 in made else 1
-            )
-            self._ahead = scenario, (made := self._snapshots(range(seq, seq + max(count, 1))))
-        samples, truth = made[seq]
-        iq = self.receivers.digitise(samples, self._everything, truth.time_s).take(elements, axis=0)
+        block = self._block
+        if block is None or block.scenario is not scenario or seq not in block.seqs:
+            block = self._block = self._draw(seq)
+        truth = block.truths[step := seq - block.seqs.start]
+        # A converter's full scale is set by every element. Otherwise only those that run are made.
+        rows = self._everything if scenario.hardware.adc_bits else elements
+        taken = np.array(rows)
+        samples = np.dot(block.arrivals[step], block.waveforms[step]).take(taken, axis=0)
+        samples += gaussian(block.noise_bits[step].take(taken, axis=0))
+        if self._sending is not None:
+            samples *= self._sending[taken, None]
+        samples = self.receivers.digitise(samples, rows, truth.time_s)
+        iq = samples if rows is elements else samples[elements]
         return Scan.parse(
             {"seq": seq, "time_s": truth.time_s, "elements": elements, "iq": iq}
         ), truth
 
-    def _snapshots(self, seqs: range) -> dict[int, tuple[ComplexArray, Truth]]:
-        """X = A S + N for every element, [M, L], in each of these scans."""
-        scenario, truths = self.scenario, []
+    def _draw(self, seq: int) -> _Block:
+        """The block that holds this scan."""
+        scenario, elements = self.scenario, len(self._everything)
         emitters = [each for each in scenario.sources if isinstance(each, Emitter)]
-        times_s = [seq * scenario.radar.scan_period_s for seq in seqs]
+        count = min(max(_BLOCK_SAMPLES // (elements * scenario.snapshots), 1), _BLOCK_SCANS)
+        seqs = range(first := seq - seq % count, first + count)
+        rng = generator(scenario.seed, first, _SNAPSHOTS)
+        noise_bits = draw_bits(rng, count, elements, scenario.snapshots)
+
+        times_s = [each * scenario.radar.scan_period_s for each in seqs]
         values = [
-            (each.azimuth_deg.at(t), each.elevation_deg.at(t), each.snr_db.at(t))
+            (each.azimuth_deg.at(t), each.elevation_deg.at(t), each.snr_db.at(t), each.is_on(t))
             for t in times_s
             for each in emitters
         ]
-        table = np.reshape(values, (len(seqs), len(emitters), 3))
+        table = np.reshape(values, (count, len(emitters), 4))
         directions, snr = np.radians(table[..., :2]), 10 ** (table[..., 2].clip(max=200) / 10)
-        signals = np.zeros((len(seqs), len(emitters), scenario.snapshots), np.complex128)
-        samples = np.empty((len(seqs), len(self._everything), scenario.snapshots), np.complex128)
-        for step, (seq, time_s) in enumerate(zip(seqs, times_s, strict=True)):
-            rng = np.random.default_rng([scenario.seed, seq])
-            on = [index for index, each in enumerate(emitters) if each.is_on(time_s)]
-            for index in on:
-                if emitters[index].swerling == 1:
-                    snr[step, index] *= rng.exponential()
-            own = slice(None) if len(on) == len(emitters) else on
-            signals[step, own] = self._waveforms([emitters[index] for index in on], rng)
-            rng.standard_normal(out=samples[step].view(np.float64))
+        snr *= np.where(
+            [each.swerling == 1 for each in emitters], rng.exponential(size=snr.shape), 1
+        )
+        arrivals = self.receivers.columns(directions) * (table[..., 3] * np.sqrt(snr))[:, None]
+        arrivals *= self.receivers.alive(np.array(times_s))[..., None]
+
+        truths = []
+        for step, (time_s, flags) in enumerate(zip(times_s, table[..., 3].tolist(), strict=True)):
+            on = list(compress(range(len(emitters)), flags))
+            own = slice(None) if all(flags) else on
             targets = bisect_left(on, len(scenario.targets))
             truths.append(Truth(directions[step, own], snr[step, own], targets, time_s, on))
+        waveforms = _waveforms(emitters, count, scenario.snapshots, rng)
+        return _Block(scenario, seqs, truths, np.ascontiguousarray(arrivals), waveforms, noise_bits)
 
-        sending = scenario.receiver_gain * self.receivers.sending[:, None]
-        arrivals = sending * self.receivers.columns(directions) * np.sqrt(snr)[:, None]
-        arrivals *= self.receivers.alive(np.array(times_s))[..., None]
-        samples *= sending * np.sqrt(0.5)
-        for scan, *factors in zip(samples, arrivals, signals, strict=True):
-            scan += np.dot(*factors)
-        return dict(zip(seqs, zip(samples, truths, strict=True), strict=True))
 
-    def _waveforms(self, emitters: list[Emitter], rng: np.random.Generator) -> ComplexArray:
-        """[N, L], of unit power. Random phases keep them uncorrelated, unless they share a name."""
-        waveforms = complex_normal(rng, (len(emitters), self.scenario.snapshots))
-        named: dict[str, ComplexArray] = {}
-        for row, emitter in enumerate(emitters):
-            if emitter.swerling != 2:
-                waveforms[row] /= np.abs(waveforms[row])
-            if emitter.waveform is not None:
-                shared = named.setdefault(emitter.waveform, waveforms[row].copy())
-                waveforms[row] = shared * np.exp(2j * np.pi * rng.random())
-        return waveforms
+def _waveforms(
+    emitters: list[Emitter], scans: int, snapshots: int, rng: np.random.Generator
+) -> ComplexArray:
+    """Random phases keep them uncorrelated, unless they share a name."""
+    waveforms = complex_normal(rng, (scans, len(emitters), snapshots))
+    named: dict[str, ComplexArray] = {}
+    for emitter, waveform in zip(emitters, waveforms.swapaxes(0, 1), strict=True):
+        if emitter.swerling != 2:
+            waveform /= np.abs(waveform)
+        if emitter.waveform is not None:
+            shared = named.setdefault(emitter.waveform, waveform.copy())
+            waveform[:] = shared * np.exp(2j * np.pi * rng.random((scans, 1)))
+    return waveforms

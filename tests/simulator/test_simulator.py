@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.stats import kstest
 
 from cogradar import ConfigError
 from cogradar.physics.bounds import stochastic_crb
@@ -45,6 +46,16 @@ def test_samples_have_the_models_covariance_and_only_the_commanded_rows():
     expected = 9 * (10 * np.outer(vector, vector.conj()) + np.eye(12))
     np.testing.assert_allclose(whole.iq @ whole.iq.conj().T / 40_000, expected, atol=2)
     assert (part.iq == whole.iq[[7, 2]]).all()
+
+
+def test_noise_is_white_circular_and_gaussian_and_the_same_in_any_order_of_asking():
+    front_end = FrontEnd(scenario(targets=[]))
+    noise = np.array([front_end.scan(seq, ALL)[0].iq for seq in range(100)])
+    for part in (noise.real, noise.imag):
+        assert kstest(part.ravel() * 2**0.5, "norm").pvalue > 0.01
+    for other in (noise.conj(), np.roll(noise, 32, 0), *(np.roll(noise, 1, n) for n in range(3))):
+        assert abs(np.vdot(noise, other)) < 3 * noise.size**0.5
+    assert (front_end.scan(45, [3, 1])[0].iq == noise[45, [3, 1]]).all()
 
 
 @pytest.mark.parametrize(("swerling", "within", "between"), [(0, 0, 0), (1, 0, 1), (2, 1, 0.1)])
@@ -135,7 +146,7 @@ def test_rivals_rank_as_theory_says():
     )
 
 
-@pytest.mark.parametrize("name", sorted({*Scenario.names()} - {"road", "surveillance"}))
+@pytest.mark.parametrize("name", Scenario.names())
 def test_built_in_scenarios_start_well(name):
     result = scored(Scenario.load(name).changed(scans=60))
     assert result.gross_errors == result.false_targets == 0

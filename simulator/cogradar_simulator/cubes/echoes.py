@@ -6,13 +6,11 @@ Nothing here comes from the radar's own processing, so a slip in a sign or a tim
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S
 from cogradar.messages.waveforms import Fmcw, Pulse
 from cogradar.types import FloatArray
-
-Samples = NDArray[np.complex64]
+from cogradar_simulator.noise import Samples, polar
 
 
 @dataclass(frozen=True)
@@ -70,8 +68,5 @@ def _length(vectors: FloatArray) -> FloatArray:
 
 
 def _phasors(cycles: FloatArray) -> Samples:
-    """exp(j 2π cycles). Without the whole turns, single precision is enough, and much quicker."""
-    angles = (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi)
-    phasors = np.empty(cycles.shape, np.complex64)
-    phasors.real, phasors.imag = np.cos(angles), np.sin(angles)
-    return phasors
+    """exp(j 2π cycles). Without the whole turns, single precision is enough."""
+    return polar(1.0, (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi))

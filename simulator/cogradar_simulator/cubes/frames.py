@@ -11,8 +11,9 @@ from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S
 from cogradar.messages.config import FieldOfView
 from cogradar.messages.waveforms import Fmcw, Pulse
 from cogradar.types import ComplexArray, FloatArray
-from cogradar_simulator.cubes.echoes import Paths, Samples
+from cogradar_simulator.cubes.echoes import Paths
 from cogradar_simulator.hardware import Antennas
+from cogradar_simulator.noise import Samples, draw_bits, gaussian, generator
 from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.sources import Reflector, direction_of
 from cogradar_simulator.truth import Truth
@@ -51,18 +52,19 @@ class Frames:
         places = [box.places(rng) for box in scenario.clutter]
         self.clutter_m: FloatArray = np.concatenate([np.zeros((0, 3)), *places])
         """[C, 3]: the still scatterers."""
-        self._scatterers = [
-            (place, self._power(scenario, box.rcs_dbsm, place) ** 0.5 * _gaussian(rng, ()).item())
+        powers = [
+            self._power(scenario, box.rcs_dbsm, place)
             for box, own in zip(scenario.clutter, places, strict=True)
             for place in own
         ]
+        self._amplitudes = np.sqrt(powers) * gaussian(draw_bits(rng, len(powers)))
 
     @cached_property
     def _clutter(self) -> Samples:
         """[1, Mt, M, samples]: it is the same in every chirp."""
         transmitters, elements = (list(range(count)) for count in self._channel_gains.shape)
         total = np.zeros((1, len(transmitters), len(elements), self.waveform.samples), np.complex64)
-        for place, amplitude in self._scatterers:
+        for place, amplitude in zip(self.clutter_m, self._amplitudes, strict=True):
             self._add_echo(total, place, np.zeros(3), amplitude, transmitters, elements)
         return total
 
@@ -160,14 +162,7 @@ class Frames:
 
     def _noise(self, *stream: int) -> Samples:
         """[chirps, samples]."""
-        shape = (self.waveform.chirps, self.waveform.samples)
-        return _gaussian(np.random.default_rng(stream), shape)
-
-
-def _gaussian(rng: np.random.Generator, shape: tuple[int, ...]) -> Samples:
-    """Circular, of unit power."""
-    pairs = rng.standard_normal((*shape, 2), np.float32) * np.float32(math.sqrt(0.5))
-    return pairs.view(np.complex64)[..., 0]
+        return gaussian(draw_bits(generator(*stream), self.waveform.chirps, self.waveform.samples))
 
 
 def _is_in(view: FieldOfView, azimuth: float, elevation: float) -> bool:

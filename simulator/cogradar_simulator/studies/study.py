@@ -7,8 +7,9 @@ import pickle
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
@@ -34,6 +35,18 @@ _FIRST_MODELS = {
 """Release 0.1.0 put the checksums of its own models into every key."""
 
 
+class OwnModels(NamedTuple):
+    folders: tuple[Path, ...]
+    cards: tuple[str, ...]
+    """As JSON, so that a model that is trained anew makes another value."""
+
+
+@lru_cache(1)
+def _store(models: OwnModels) -> ModelStore:
+    """Loading a network takes as long as a short run."""
+    return ModelStore(models.folders) if models.folders else shipped_models()
+
+
 @dataclass(frozen=True, slots=True)
 class Setting:
     """One point on the study's axes. Its parts are shared with other settings."""
@@ -41,7 +54,7 @@ class Setting:
     snr_db: float | None
     scene: Scenario
     radar: RadarConfig
-    model_folders: tuple[Path, ...]
+    models: OwnModels
     selector: str
     function: Function | None
 
@@ -62,10 +75,9 @@ class Setting:
         return self.scene.model_copy(update={"seed": seed, "radar": radar, "targets": targets})
 
     def measure(self, seed: int) -> Row:
-        scenario, folders = self.scenario(seed), self.model_folders
+        scenario = self.scenario(seed)
         choose = self.function.for_one_run() if self.function else None
-        link = InProcess(ModelStore(folders) if folders else None, choose)
-        return figures_of(score(scenario, play(scenario, link)))
+        return figures_of(score(scenario, play(scenario, InProcess(_store(self.models), choose))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +131,13 @@ class Study(WithFiles):
 
         `labelled` selectors take the place of `selector`, and `verify` is for their functions.
         """
-        base, models = self.scene(folder), ModelStore(model_folders)
+        base, shipped = self.scene(folder), shipped_models().cards
+        own = [
+            card
+            for name, card in ModelStore(model_folders).cards.items()
+            if card != shipped.get(name)
+        ]
+        models = OwnModels(model_folders, tuple(card.model_dump_json() for card in own))
         base = base.changed(scans=self.scans or base.scans)
         selectors = labelled or {name: name for name in self.selector or [base.radar.selector]}
         levels: Sequence[float | None] = list(dict.fromkeys(self.snr_db)) or [None]
@@ -137,12 +155,10 @@ class Study(WithFiles):
             function = selector if isinstance(selector, Function) else None
             name = selector if isinstance(selector, str) else "auto"
             keys = {"refresh": refresh} | ({"verify": verify} if function else {})
-            radar = Radar(_with_choice(base.radar, size, name).changed(**keys), models)
+            radar = Radar(_with_choice(base.radar, size, name).changed(**keys), _store(models))
             label = label.lower() if label == selector and name.lower() in SELECTORS else label
-            settings.append(Setting(None, base, radar.config, model_folders, label, function))
+            settings.append(Setting(None, base, radar.config, models, label, function))
 
-        shipped = shipped_models().cards
-        own = [card for name, card in models.cards.items() if card != shipped.get(name)]
         first = {card.name: card.sha256 for card in own}
         first |= {name: sha256 for name, sha256 in _FIRST_MODELS.items() if name not in first}
         runs = []
