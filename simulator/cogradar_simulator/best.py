@@ -77,9 +77,9 @@ def _floors(
         for q in range(len(subarrays)):
             energy = slope = real = imaginary = 0.0
             for k in range(subarrays.shape[1]):
-                m = np.uint16(subarrays[q, k])
-                energy, slope = energy + terms[m, 0], slope + terms[m, 1]
-                real, imaginary = real + terms[m, 2], imaginary + terms[m, 3]
+                row = np.uint16(subarrays[q, k])  # Unsigned, so that it needs no test for wrapping.
+                energy, slope = energy + terms[row, 0], slope + terms[row, 1]
+                real, imaginary = real + terms[row, 2], imaginary + terms[row, 3]
             spread = slope * energy * (1 + _RIDGE) - real**2 - imaginary**2 + _RIDGE
             floors[q] += (energy + noise) * noise / (2 * spread)
     return floors
