@@ -13,9 +13,7 @@ ScenarioName = Annotated[
 ]
 RecordingFiles = Annotated[
     list[Path],
-    Argument(
-        help=".npy, .npz, .mat, SigMF, KrakenSDR, or raw samples: one file, or one a channel."
-    ),
+    Argument(help=".npy, .npz, .mat, SigMF, KrakenSDR, a DCA1000 capture, or raw samples."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace files of the same name.")]
@@ -24,6 +22,7 @@ Compare = Annotated[bool, Option("--compare", help="Also run the other selectors
 Live = Annotated[bool, Option("--live", help="Repeat until Ctrl-C, and obey the dashboard.")]
 Over = Annotated[Literal["ws", "rest"], Option(case_sensitive=False, help="How scans travel.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Write a row for each scan.")]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained HTML page.")]
 Pace = Annotated[
     bool | None, Option("--realtime/--fast", help="A scan each scan period, or as fast as it goes.")
 ]
@@ -43,7 +42,7 @@ def setting(name: str, text: str, **limits: Any) -> Any:
     return Option(envvar=f"COGRADAR_{name}", help=text, **limits)
 
 
-def _recording_flags(
+def _radar_flags(
     radar: Annotated[Path | None, Option(metavar="FILE", help="A config, in TOML or JSON.")] = None,
     array: Annotated[
         str | None,
@@ -60,10 +59,43 @@ def _recording_flags(
     size: Annotated[int | None, Option("--size", "-k", min=2, help="K; by default M/2.")] = None,
     azimuths_deg: Annotated[Range, Option("--azimuths", help="The field of view: FROM TO.")] = None,
     elevations_deg: Annotated[Range, Option("--elevations", help="FROM TO, for 2-D.")] = None,
+    manifold: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Measured responses: CSV, .npz, .mat, or HFSS's folder."),
+    ] = None,
+    polarisation: Annotated[
+        Literal["theta", "phi", "x", "y", "rhcp", "lhcp"] | None,
+        Option(case_sensitive=False, help="Of HFSS's fields; by default the strongest."),
+    ] = None,
+    phase_reference: Annotated[
+        Literal["origin", "element"] | None,
+        Option(case_sensitive=False, help="Of the manifold; by default its phases show which."),
+    ] = None,
+    chirps: Annotated[
+        Path | None, Option(metavar="FILE", help="The waveform: TI's .cfg or .mmwave.json.")
+    ] = None,
+    board: Annotated[
+        str | None, Option(help="TI's antennas, such as awr1843boost or iwr6843isk.")
+    ] = None,
+    transmit: Annotated[str | None, Option(help="The transmitters, named as for --array.")] = None,
+    transmit_manifold: Annotated[
+        Path | None, Option(metavar="FILE", help="As --manifold, for the transmitters.")
+    ] = None,
+    ranges_m: Annotated[Range, Option("--ranges", help="FROM TO, in metres, for cubes.")] = None,
+    remove_clutter: Annotated[
+        bool, Option("--remove-clutter", help="Drop a cube's still echoes.")
+    ] = False,
+) -> None:
+    """Only its signature is used."""
+
+
+def _file_flags(
     variable: Annotated[
         str | None, Option(help="Of a .mat or .npz file, or an archive's recording.")
     ] = None,
-    axes: Annotated[str | None, Option(help="Such as scans,elements,snapshots.")] = None,
+    axes: Annotated[
+        str | None, Option(help="Such as scans,elements,snapshots or chirps,tx,rx,samples.")
+    ] = None,
     snapshots: Annotated[
         int | None, Option(min=1, help="In a scan, or behind a covariance.")
     ] = None,
@@ -77,20 +109,39 @@ def _recording_flags(
     ] = None,
     conjugate: Annotated[bool, Option("--conjugate", help="Conjugate the samples.")] = False,
     reverse: Annotated[bool, Option("--reverse", help="Reverse the channels' order.")] = False,
+    lanes: Annotated[int | None, Option(min=2, max=4, help="Of a DCA1000 capture: 2 or 4.")] = None,
+    iq_order: Annotated[
+        Literal["iq", "qi"] | None,
+        Option(case_sensitive=False, help="Of a cube's words; qi is Q before I."),
+    ] = None,
+    whole_frames: Annotated[
+        bool, Option("--whole-frames", help="Take those of a capture that was stopped early.")
+    ] = False,
 ) -> None:
     """Only its signature is used."""
 
 
-def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
+Command = Callable[..., None]
+
+
+def _with_flags_of(*sources: Command) -> Callable[[Command], Command]:
     """Give a command the flags above, which it receives as the dict `flags`."""
-    shared = inspect.signature(_recording_flags).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
+    shared = {n: p for source in sources for n, p in inspect.signature(source).parameters.items()}
 
-    @functools.wraps(command)
-    def with_flags(**given: Any) -> None:
-        command(flags={name: given.pop(name) for name in shared}, **given)
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
 
-    parameters = [*own, *shared.values()]
-    vars(with_flags)["__signature__"] = inspect.Signature(parameters)
-    with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_flags
+        @functools.wraps(command)
+        def with_flags(**given: Any) -> None:
+            command(flags={name: given.pop(name) for name in shared}, **given)
+
+        parameters = [*own, *shared.values()]
+        vars(with_flags)["__signature__"] = inspect.Signature(parameters)
+        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_flags
+
+    return decorate
+
+
+describes_a_radar = _with_flags_of(_radar_flags)
+reads_recordings = _with_flags_of(_radar_flags, _file_flags)

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from cogradar import CogradarError, ConfigError
 from cogradar_cli.cards import show_card
-from cogradar_cli.recordings import open_recording
+from cogradar_cli.opening import open_recording
 from cogradar_cli.terminal import out, track
 from cogradar_recordings.recording import Recording
 from cogradar_training.recipe import AnyArrayRecipe, Recipe, load_recipe

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from cogradar_recordings.cube import Extent, RecordingError
+from cogradar_recordings.samples import Extent, RecordingError
 
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 _MOST_UNPACKED_BYTES = 2**31

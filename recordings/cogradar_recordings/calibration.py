@@ -1,18 +1,21 @@
 """A calibration from one source at a known direction, and a check on the data's conventions."""
 
 import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from pydantic import Field
 
 from cogradar import RadarConfig
+from cogradar.antennas import manifold_of
 from cogradar.messages.decision import Reply
-from cogradar.physics.manifold import steering
 from cogradar.types import ComplexArray, FloatArray
-from cogradar_recordings.cube import RecordingError
 from cogradar_recordings.recording import Recording
+from cogradar_recordings.samples import RecordingError
 
-_LEAST_GAP = 5.0
+Response = Callable[[FloatArray], ComplexArray]
+"""An array's steering vectors [M, N] towards directions [N, 2]."""
+LEAST_GAP = 5.0
 """Between the first two eigenvalues."""
 _DEAD = 0.05
 _MATCH = 0.7
@@ -27,8 +30,8 @@ _LEAST_SWAP_RAD = 0.5
 
 class Calibration(Reply):
     factors: list[tuple[float, float]] = Field(description="They multiply the samples.")
-    scans: int
-    skipped: int = Field(description="Scans that hold NaN or infinity.")
+    scans: int = 1
+    skipped: int = Field(0, description="Scans that hold NaN or infinity.")
     gain_spread_db: float
     phase_spread_deg: float
     match: float = Field(description="Of the raw phases with the geometry, from 0 to 1.")
@@ -39,26 +42,41 @@ class Calibration(Reply):
 
 def calibrate(recording: Recording, config: RadarConfig, direction: FloatArray) -> Calibration:
     """The source's signature is the covariance's first eigenvector. `direction` is [2]."""
-    covariance, scans = _mean_covariance(recording, config.remove_dc)
-    signature, positions = _signature(covariance), config.array.positions()
-    alive = np.abs(signature) > _DEAD * np.median(np.abs(signature))
-    expected = steering(positions, direction[None])[:, 0]
+    covariance, scans = mean_covariance(recording, recording, config)
+    if not covariance.any():
+        raise RecordingError(f"{recording.path}: it holds nothing but zeros or NaN")
+    response = manifold_of(config.array).steering
+    found = calibrate_signature(_signature(covariance), response, direction)
+    return found.model_copy(update={"scans": scans, "skipped": recording.scans - scans})
+
+
+def other_conventions(response: Response, directions: FloatArray) -> dict[str, ComplexArray]:
+    """What the array would give, [M, N], under each of the usual mistakes."""
+    expected = response(directions)
+    return {
+        "conjugated (I and Q swapped, or the other sign of phase)": expected.conj(),
+        "in reversed channel order": expected[::-1],
+        "mirrored in x": response(directions * [-1, 1] + [np.pi, 0]),
+        "mirrored in y (azimuth runs clockwise)": response(directions * [-1, 1]),
+    }
+
+
+def calibrate_signature(
+    signature: ComplexArray, response: Response, direction: FloatArray
+) -> Calibration:
+    """The factors that turn `signature` [M] into the response towards `direction` [2]."""
+    expected = response(direction[None])[:, 0]
+    lit = np.abs(expected) > _DEAD * np.abs(expected).max()
+    alive = lit & (np.abs(signature) > _DEAD * np.median(np.abs(signature[lit])))
     errors = signature[alive] / expected[alive]
     errors /= np.exp(np.log(np.abs(errors)).mean() + 1j * np.angle(errors.sum()))
-    factors = np.ones(len(positions), np.complex128)
+    factors = np.ones(len(signature), np.complex128)
     factors[alive] = 1 / errors
 
     def match(first: ComplexArray, second: ComplexArray) -> float:
         return float(abs(np.exp(1j * np.angle(first * second.conj())[alive]).mean()) ** 2)
 
-    conventions = {
-        "conjugated (I and Q swapped, or the other sign of phase)": expected.conj(),
-        "in reversed channel order": expected[::-1],
-        "mirrored in x": steering(positions * [-1, 1, 1], direction[None])[:, 0],
-        "mirrored in y (azimuth runs clockwise)": steering(positions * [1, -1, 1], direction[None])[
-            :, 0
-        ],
-    }
+    conventions = {n: v[:, 0] for n, v in other_conventions(response, direction[None]).items()}
     plain, fits = (
         match(signature, expected),
         {name: match(signature, v) for name, v in conventions.items()},
@@ -78,8 +96,6 @@ def calibrate(recording: Recording, config: RadarConfig, direction: FloatArray) 
         looks = ["swapped between channels " + ", and ".join(f"{a} and {b}" for a, b in pairs)]
     return Calibration(
         factors=[(factor.real, factor.imag) for factor in factors.tolist()],
-        scans=scans,
-        skipped=recording.scans - scans,
         gain_spread_db=float(np.std(20 * np.log10(np.abs(errors)))),
         phase_spread_deg=math.degrees(np.angle(errors).std()),
         match=plain,
@@ -113,27 +129,28 @@ def _swaps(signature: ComplexArray, expected: ComplexArray) -> tuple[list[list[i
         phases[pair], pairs = phases[pair[::-1]], [*pairs, pair]
 
 
-def _mean_covariance(recording: Recording, remove_dc: bool) -> tuple[ComplexArray, int]:
-    total, scans = np.zeros((recording.elements,) * 2, np.complex128), 0
-    for matrix in recording:
+def mean_covariance(
+    scans: Iterable[ComplexArray], recording: Recording, config: RadarConfig
+) -> tuple[ComplexArray, int]:
+    """Of some of the recording's scans, up to a factor; and how many held no NaN or infinity."""
+    total, count = np.zeros((recording.elements,) * 2, np.complex128), 0
+    for matrix in scans:
         if np.isfinite(matrix).all():
             if not recording.holds_covariances:
-                samples = matrix - remove_dc * matrix.mean(axis=1, keepdims=True)
+                samples = matrix - config.remove_dc * matrix.mean(axis=1, keepdims=True)
                 matrix = samples @ samples.conj().T
-            total, scans = total + matrix, scans + 1
-    if not total.any():
-        raise RecordingError(f"{recording.path}: it holds nothing but zeros or NaN")
-    return total, scans
+            total, count = total + matrix, count + 1
+    return total, count
 
 
 def _signature(covariance: ComplexArray) -> ComplexArray:
     """Channels are first scaled to equal power, or a loud one would pass for the source."""
     levels = np.sqrt(np.maximum(covariance.diagonal().real, 1e-12 * covariance.trace().real))
     eigenvalues, axes = np.linalg.eigh(covariance / np.outer(levels, levels))
-    if eigenvalues[-1] < _LEAST_GAP * eigenvalues[-2]:
+    if eigenvalues[-1] < LEAST_GAP * eigenvalues[-2]:
         raise RecordingError(
             "the capture does not hold one clear source: the strongest wave is only "
-            f"{eigenvalues[-1] / eigenvalues[-2]:.1f} times the next, not {_LEAST_GAP:g}"
+            f"{eigenvalues[-1] / eigenvalues[-2]:.1f} times the next, not {LEAST_GAP:g}"
         )
     signature: ComplexArray = levels * axes[:, -1]
     return signature

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cogradar_recordings.cube import Cube, Extent, RecordingError, end_to_end, run_of
+from cogradar_recordings.samples import Extent, RecordingError, Samples, end_to_end, run_of
 
 _SYNC = (0x2BF7B95A).to_bytes(4, "little")
 _FIELDS = {
@@ -41,7 +41,7 @@ def holds_frames(path: Path) -> bool:
         return file.read(len(_SYNC)) == _SYNC
 
 
-def read_frames(paths: Sequence[Path]) -> Cube:
+def read_frames(paths: Sequence[Path]) -> Samples:
     """The frames that hold the antennas' signals, end to end."""
     frames = [frame for path in paths for frame in _frames(path)]
     data = [

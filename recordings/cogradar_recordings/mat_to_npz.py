@@ -1,4 +1,4 @@
-"""A script that turns a MATLAB v5 file into a .npz: python mat_to_npz.py FROM TO MOST_VALUES
+"""A script that turns a MATLAB v5 file into a .npz: python mat_to_npz.py FILE MOST_VALUES > NPZ
 
 SciPy's reader can crash the interpreter on a damaged file, so it gets a process of its own.
 """
@@ -36,10 +36,10 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
 
 
 if __name__ == "__main__":
-    source, target, most = sys.argv[1:]
+    source, most = sys.argv[1:]
     if sum(math.prod(shape) for _, shape, _ in whosmat(source, appendmat=False)) > int(most):
         sys.exit("it is too large to read whole; save it with -v7.3, which is streamed")
-    with zipfile.ZipFile(target, "w") as archive:
+    with zipfile.ZipFile(sys.stdout.buffer, "w") as archive:
         for variable in loadmat(source, appendmat=False, squeeze_me=True).items():
             for name, values in _arrays(*variable):
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:

@@ -1,23 +1,76 @@
 """A picture of one decision."""
 
 import io
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cogradar import Decision, Radar
+from cogradar import Decision, Radar, Source
 from cogradar.loop.chart import Chart
 from cogradar.messages.text import printable
+from cogradar.physics.sphere import unit_vectors
 
 
 def plot_decision(radar: Radar, decision: Decision, title: str, kind: str) -> bytes:
-    """The spectrum with the sources marked, and the array with the chosen elements.
+    """What the radar hears, with the sources marked, and the array with the chosen elements.
 
     `kind` is png, svg or pdf.
     """
-    assert radar.scene is not None
     figure = Figure(figsize=(11, 4.2), layout="constrained")
-    sky, array = figure.subplots(1, 2, width_ratios=(2, 1))
+    if radar.config.waveform:
+        cells, plan = figure.subplots(1, 2, width_ratios=(3, 2))
+        _range_doppler(cells, radar, decision)
+        _plan_view(plan, decision)
+    else:
+        sky, array = figure.subplots(1, 2, width_ratios=(2, 1))
+        _spectrum(sky, radar, decision)
+        _elements(array, radar, decision)
+    figure.suptitle(f"{printable(title)}: {decision.status}", parse_math=False)
+    figure.savefig(saved := io.BytesIO(), format=kind, dpi=120)
+    return saved.getvalue()
+
+
+def _echoes(decision: Decision) -> Iterator[tuple[dict[str, Any], list[Source]]]:
+    """A marker's style, and the sources that get it."""
+    for label, colour, sources in [
+        ("targets", "C1", decision.targets),
+        ("candidates", "C2", decision.candidates),
+    ]:
+        if ranged := [each for each in sources if each.range_m is not None]:
+            yield {"label": label, "color": colour, "marker": "o", "mfc": "none", "ls": ""}, ranged
+
+
+def _range_doppler(axes: Axes, radar: Radar, decision: Decision) -> None:
+    """A target's range rate is folded into the map's, where its echo lies."""
+    cells, waveform = radar.range_doppler_db(), radar.config.waveform
+    assert cells
+    assert waveform
+    ranges, rates, levels = cells
+    mesh = axes.pcolormesh(ranges, rates, levels, cmap="Blues", vmin=0, rasterized=True)
+    axes.figure.colorbar(mesh, label="Power over the noise (dB)")
+    folding = waveform.greatest_speed_m_s / radar.config.transmitters
+    for style, sources in _echoes(decision):
+        places = np.array([(each.range_m, each.range_rate_m_s) for each in sources])
+        axes.plot(places[:, 0], (places[:, 1] + folding) % (2 * folding) - folding, **style)
+    axes.set(xlabel="Range (m)", ylabel="Range rate, folded (m/s)")
+
+
+def _plan_view(axes: Axes, decision: Decision) -> None:
+    axes.plot(0, 0, "k^", label="radar")
+    for style, sources in _echoes(decision):
+        angles = np.radians([(each.azimuth_deg, each.elevation_deg) for each in sources])
+        x, y, _ = unit_vectors(angles).T * np.array([each.range_m for each in sources])
+        axes.plot(x, y, **style)
+    axes.set(xlabel="x (m)", ylabel="y (m)")
+    axes.set_aspect("equal", "datalim")
+    axes.legend()
+
+
+def _spectrum(sky: Axes, radar: Radar, decision: Decision) -> None:
+    assert radar.scene is not None
     chart, flat = Chart(radar.view, (4001, 361)), radar.view.angles == 1
     levels, azimuths = chart.spectrum_db(radar.scene), np.degrees(chart.azimuths)
     if flat:
@@ -32,7 +85,7 @@ def plot_decision(radar: Radar, decision: Decision, title: str, kind: str) -> by
             azimuths, np.degrees(chart.elevations), image, cmap="Greys", rasterized=True
         )
         mesh.set_clim(vmin=max(levels.min(), levels.max() - 30))
-        figure.colorbar(mesh, label="Plain beam over one element's noise (dB)")
+        sky.figure.colorbar(mesh, label="Plain beam over one element's noise (dB)")
         sky.set(ylabel="Elevation (°)")
     for name, sources, colour in [
         ("targets", decision.targets, "C0"),
@@ -47,6 +100,8 @@ def plot_decision(radar: Radar, decision: Decision, title: str, kind: str) -> by
     if flat or decision.targets or decision.interferers:
         sky.legend()
 
+
+def _elements(array: Axes, radar: Radar, decision: Decision) -> None:
     x, y, _ = radar.view.positions.T
     chosen, dead = decision.next.elements, decision.dead_elements
     array.plot(x, y, "o", color="0.6", mfc="none")
@@ -55,6 +110,3 @@ def plot_decision(radar: Radar, decision: Decision, title: str, kind: str) -> by
     array.set(xlabel="x (wavelengths)", ylabel="y (wavelengths)")
     array.set_aspect("equal", "datalim")
     array.legend()
-    figure.suptitle(f"{printable(title)}: {decision.status}", parse_math=False)
-    figure.savefig(saved := io.BytesIO(), format=kind, dpi=120)
-    return saved.getvalue()

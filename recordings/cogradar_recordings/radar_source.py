@@ -1,22 +1,32 @@
-"""A recording's radar: from a config file, a short name, a table or the file itself."""
+"""A recording's radar: from a config file, short names, tables, TI's files or the recording."""
 
 import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cogradar import ConfigError, RadarConfig
-from cogradar.messages.arrays import Array
-from cogradar.messages.document import Document
-from cogradar_recordings.tables import METRES, read_calibration, read_positions
+from cogradar_recordings.manifolds.hfss import Polarisation
+from cogradar_recordings.manifolds.pattern import Reference
+from cogradar_recordings.manifolds.reading import files_of, measured_array, placed
+from cogradar_recordings.tables import METRES, Corrections, read_corrections, read_positions
+from cogradar_recordings.ti.boards import BOARDS, board_named
+from cogradar_recordings.ti.chirps import Chirps, read_chirps
 
 _SHORT_NAME = re.compile(r"(ula|uca|ura|rda):(?:(\d{1,9})|(\d{1,9})x(\d{1,9}))(?::(\d*\.?\d+))?")
+Keys = dict[str, Any]
+Pair = tuple[float, float]
 
 
-class _Bare(Document):
-    array: Array
+class Resolved(NamedTuple):
+    config: RadarConfig
+    chirps: Chirps | None
+    files: list[Path]
+    """Those that it may have read."""
+    notes: list[str]
+    """How it read them, a line each."""
 
 
 @dataclass(frozen=True)
@@ -29,64 +39,141 @@ class RadarSource:
     units: str | None = None
     calibration: Path | None = None
     size: int | None = None
-    azimuths_deg: tuple[float, float] | None = None
-    elevations_deg: tuple[float, float] | None = None
+    azimuths_deg: Pair | None = None
+    elevations_deg: Pair | None = None
+    manifold: Path | None = None
+    polarisation: Polarisation | None = None
+    phase_reference: Reference | None = None
+    chirps: Path | None = None
+    board: str | None = None
+    transmit: str | None = None
+    transmit_manifold: Path | None = None
+    ranges_m: Pair | None = None
+    remove_clutter: bool = False
 
-    @property
-    def files(self) -> list[Path]:
-        """Those that it may read."""
-        named = (self.radar, self.array, self.calibration)
-        return [Path(each) for each in named if each]
-
-    def config(self, recording: Path, described: Callable[[], dict[str, Any]]) -> RadarConfig:
+    def resolve(self, described: Callable[[], Keys] = dict) -> Resolved:
         """`described` gives the `radar` or the `array` to use if no flag does."""
-        facts = {} if self.radar or self.array else described()
-        if self.radar and self.array:
-            raise ConfigError("give --radar or --array, not both")
-        if self.radar or "radar" in facts:
-            given = (
-                RadarConfig.from_file(self.radar)
-                if self.radar
-                else RadarConfig.parse(facts["radar"])
-            )
-            keys = given.model_dump()
-        else:
-            array = _Bare.parse({"array": self._array(recording, facts)}).array
-            elements = len(array.positions())
-            size = min(max(math.ceil(elements / 2), 3 if self.elevations_deg else 2), elements)
-            keys = {"array": array.model_dump(), "subarray_size": size, "task": {"kind": "doa"}}
-        if self.calibration:
-            keys["array"]["calibration"] = read_calibration(self.calibration)
-        ranges = {"azimuth_deg": self.azimuths_deg, "elevation_deg": self.elevations_deg}
-        view = keys.get("field_of_view", {}) | {key: pair for key, pair in ranges.items() if pair}
-        return RadarConfig.parse(
-            keys | {"field_of_view": view, "subarray_size": self.size or keys["subarray_size"]}
-        )
+        if self.array and (self.radar or self.board):
+            raise ConfigError(f"give --{'radar' if self.radar else 'board'} or --array, not both")
+        facts = {} if self.radar or self.array or self.board else described()
+        given = RadarConfig.from_file(self.radar) if self.radar else facts.get("radar")
+        keys = RadarConfig.parse(given).model_dump(exclude_unset=True) if given else {}
+        chirps = read_chirps(self.chirps) if self.chirps else None
+        notes = [f"{self.chirps.name}: {chirps}"] if self.chirps else []
+        if chirps:
+            keys["waveform"] = (keys.get("waveform") or {}) | chirps.waveform
+            keys["scan_period_s"] = chirps.frame_period_s
+        carrier_hz = self.carrier_hz or (keys.get("waveform") or {}).get("carrier_hz")
 
-    def _array(self, recording: Path, facts: dict[str, Any]) -> dict[str, Any]:
-        if self.array is None:
-            if "array" not in facts:
-                raise ConfigError(
-                    f"{recording} does not describe its array; pass --array or --radar"
-                )
-            if not (carrier_hz := self.carrier_hz or facts["array"]["carrier_hz"]):
-                raise ConfigError(f"{recording} does not give its frequency; pass --carrier-hz")
-            return {**facts["array"], "carrier_hz": carrier_hz}
-        if short := _SHORT_NAME.fullmatch(self.array.lower().replace(" ", "")):
+        self._place(keys, facts, chirps, carrier_hz)
+        notes += self._measure(keys, carrier_hz)
+        if "array" not in keys:
+            flags = f"--board ({', '.join(BOARDS)}), --array" if chirps else "--array"
+            raise ConfigError(f"nothing describes the array; pass {flags} or --radar")
+        elements = len(placed(keys["array"], carrier_hz).positions())
+        if chirps:
+            _check_antennas(chirps, elements, keys.get("transmit"), carrier_hz)
+        if self.calibration:
+            _correct(keys, read_corrections(self.calibration), elements)
+        return Resolved(self._config(keys, elements), chirps, self._files(), notes)
+
+    def _place(self, keys: Keys, facts: Keys, chirps: Chirps | None, hertz: float | None) -> None:
+        """Put the antennas' positions in `keys`."""
+        if self.board:
+            keys |= _on_board(self.board, chirps, keys)
+        elif self.array:
+            keys["array"] = self._named("--array", self.array, hertz)
+        elif "array" in facts and "array" not in keys:
+            if not (hertz := hertz or facts["array"]["carrier_hz"]):
+                raise ConfigError("the recording does not give its frequency; pass --carrier-hz")
+            keys["array"] = {**facts["array"], "carrier_hz": hertz}
+        elif chirps and "array" not in keys and len(chirps.receivers + chirps.firing_order) == 2:
+            keys["array"] = {"kind": "ula", "elements": 2}  # One channel has no angle to get wrong.
+        if self.transmit:
+            keys["transmit"] = {"array": self._named("--transmit", self.transmit, hertz)}
+
+    def _measure(self, keys: Keys, hertz: float | None) -> list[str]:
+        """Put the measured manifolds in `keys`, and say how they were read."""
+        if self.transmit_manifold:
+            keys["transmit"] = keys.get("transmit") or {}
+        notes = []
+        for path, part in ((self.manifold, keys), (self.transmit_manifold, keys.get("transmit"))):
+            if path and part is not None:
+                options = hertz, self.polarisation, self.phase_reference
+                part["array"], pattern = measured_array(path, part.get("array"), *options)
+                notes.append(f"{path.name}: {pattern}")
+        return notes
+
+    def _config(self, keys: Keys, elements: int) -> RadarConfig:
+        ranges = {
+            "azimuth_deg": self.azimuths_deg,
+            "elevation_deg": self.elevations_deg,
+            "range_m": self.ranges_m,
+        }
+        view = keys.get("field_of_view", {}) | {key: pair for key, pair in ranges.items() if pair}
+        keys |= {"field_of_view": view} | ({"remove_clutter": True} if self.remove_clutter else {})
+        if size := self.size or keys.get("subarray_size"):
+            return RadarConfig.parse({"task": {"kind": "doa"}} | keys | {"subarray_size": size})
+        whole = RadarConfig.parse(keys | {"task": {"kind": "doa"}, "subarray_size": elements})
+        least = 2 if whole.transmitters > 1 else whole.field_of_view.angles + 1
+        size = min(max(math.ceil(elements / 2), least), elements)
+        return RadarConfig.parse(keys | {"task": {"kind": "doa"}, "subarray_size": size})
+
+    def _files(self) -> list[Path]:
+        named = (self.radar, self.array, self.transmit, self.calibration, self.chirps)
+        tables = filter(None, (self.manifold, self.transmit_manifold))
+        return [Path(each) for each in named if each] + [f for t in tables for f in files_of(t)]
+
+    def _named(self, flag: str, name: str, carrier_hz: float | None) -> Keys:
+        if short := _SHORT_NAME.fullmatch(name.lower().replace(" ", "")):
             keys = ("kind", "elements", "rows", "columns", "spacing_wavelengths")
             array = {key: value for key, value in zip(keys, short.groups(), strict=True) if value}
             if self.units in METRES:
-                if not (short[5] and self.carrier_hz):
+                if not (short[5] and carrier_hz):
                     raise ConfigError(
                         f"--units {self.units} needs a spacing, as in ula:8:62.5, and --carrier-hz"
                     )
                 array["spacing_m"] = float(array.pop("spacing_wavelengths")) * METRES[self.units]
             elif short[5] and self.carrier_hz and not self.units:
                 raise ConfigError(f"with --carrier-hz, give the unit of {short[5]} by --units")
-            return array | {"carrier_hz": self.carrier_hz}
-        if not Path(self.array).exists():
+            return array | {"carrier_hz": carrier_hz}
+        if not Path(name).exists():
             raise ConfigError(
-                f"--array {self.array} is neither a CSV file of positions nor a name such as "
+                f"{flag} {name} is neither a CSV file of positions nor a name such as "
                 "ula:8, uca:20, ura:4x4 or, with a spacing in wavelengths, ula:8:0.4"
             )
-        return read_positions(Path(self.array), self.carrier_hz, self.units)
+        return read_positions(Path(name), carrier_hz, self.units)
+
+
+def _on_board(name: str, chirps: Chirps | None, keys: Keys) -> Keys:
+    """The antennas that the chirps use."""
+    board = board_named(name)
+    if chirps is None:
+        raise ConfigError("--board needs --chirps, which say what antennas are in use")
+    receivers = chirps.receivers if len(chirps.receivers) > 1 else range(len(board.receivers))
+    transmit = (keys.get("transmit") or {}) | {"array": board.transmit_array(chirps.transmitters)}
+    several = len(chirps.transmitters) > 1
+    return {"array": board.receive_array(receivers), "transmit": transmit if several else None}
+
+
+def _correct(keys: Keys, corrections: Corrections, elements: int) -> None:
+    """A factor for each virtual element belongs with the transmitters."""
+    virtual = keys.get("transmit") and len(corrections.factors) != elements
+    keys["transmit" if virtual else "array"]["calibration"] = corrections.factors
+    if corrections.range_bias_m is not None and keys.get("waveform"):
+        keys["waveform"]["range_bias_m"] = corrections.range_bias_m
+
+
+def _check_antennas(
+    chirps: Chirps, elements: int, transmit: Keys | None, hertz: float | None
+) -> None:
+    if len(chirps.receivers) not in (1, elements):
+        raise ConfigError(
+            f"the chirps use {len(chirps.receivers)} receivers, and the array has {elements}"
+        )
+    count = len(placed(transmit["array"], hertz).positions()) if transmit else 1
+    if count != len(chirps.firing_order):
+        raise ConfigError(
+            f"the chirps use {len(chirps.firing_order)} transmitters, and the radar has {count}; "
+            "give those that fire with --board or --transmit"
+        )

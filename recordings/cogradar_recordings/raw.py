@@ -7,7 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cogradar_recordings.cube import Cube, Extent, Layout, RecordingError, run_of, side_by_side
+from cogradar_recordings.samples import (
+    Extent,
+    Layout,
+    RecordingError,
+    Samples,
+    run_of,
+    side_by_side,
+)
 
 _SIGMF_TYPE = re.compile(r"c(f32|f64|[iu](?:8|16|32))(_le|_be)?")
 _OTHER_NAMES = {
@@ -28,17 +35,24 @@ def part_type(name: str) -> np.dtype | None:
     return np.dtype(f"{'>' if found[2] == '_be' else '<'}{found[1][0]}{int(found[1][1:]) // 8}")
 
 
-def read_raw(
-    paths: Sequence[Path], channels: int, sample_type: str | None, layout: Layout | None
-) -> Cube:
-    """One file holds all channels; several hold one each."""
-    parts = {part_type(sample_type or path.suffix[1:]) for path in paths}
-    missing = []
-    if sample_type and None in parts:
+def named_part_type(sample_type: str) -> np.dtype:
+    if (part := part_type(sample_type)) is None:
         raise RecordingError(
             f"--sample-type {sample_type} is not one of cf32, cf64, ci8, ci16, ci32, cu8, cu16 and "
             "cu32, with _be added for big-endian"
         )
+    return part
+
+
+def read_raw(
+    paths: Sequence[Path], channels: int, sample_type: str | None, layout: Layout | None
+) -> Samples:
+    """One file holds all channels; several hold one each."""
+    parts = {
+        named_part_type(sample_type) if sample_type else part_type(path.suffix[1:])
+        for path in paths
+    }
+    missing = []
     if None in parts or len(parts) > 1:
         missing.append("--sample-type (such as cf32, ci16, ci8 or cu8)")
     if len(paths) == 1 and layout is None:
@@ -46,7 +60,7 @@ def read_raw(
     if missing:
         raise RecordingError(
             "it is not .npy, .npz, .mat, SigMF or KrakenSDR frames, and raw samples do not say how "
-            f"they are stored; pass {' and '.join(missing)}"
+            f"they are stored; pass {' and '.join(missing)}. For a DCA1000's capture, pass --chirps"
         )
     part = parts.pop()
     assert part is not None

@@ -1,91 +1,43 @@
 """A file as a series of full-array scans."""
 
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cogradar import CogradarError, Scan
+from cogradar import Scan
 from cogradar.messages.scan import MAX_SAMPLES
 from cogradar.types import ComplexArray
 from cogradar_recordings import formats, kraken
-from cogradar_recordings.axes import Panel, name_axes
-from cogradar_recordings.cube import Cube, Layout, RecordingError
+from cogradar_recordings.axes import CUBE_HINT, Panel, name_axes
+from cogradar_recordings.cubes.disguise import LEAST_CHIRPS, PROBED_CHIRPS, looks_like_chirps
+from cogradar_recordings.files import blamed, in_order
+from cogradar_recordings.hints import Hints
 from cogradar_recordings.raw import read_raw
+from cogradar_recordings.samples import RecordingError, Samples
 from cogradar_recordings.sigmf import Sigmf, is_sigmf
 
 USUAL_SNAPSHOTS = 100
 _BLOCK_SAMPLES = 2**18
 
 
-@dataclass(frozen=True)
-class Hints:
-    """What a file may leave open. Each is a flag of the commands."""
-
-    variable: str | None = None
-    axes: str | None = None
-    snapshots: int | None = None
-    channels: int | None = None
-    sample_type: str | None = None
-    layout: Layout | None = None
-    conjugate: bool = False
-    reverse: bool = False
-
-
-@contextmanager
-def _blamed(path: Path) -> Iterator[None]:
-    """The readers of other people's formats fail in too many ways to list."""
-    try:
-        yield
-    except CogradarError as error:
-        raise RecordingError(f"{path}: {error}") from None
-    except KeyError as error:
-        raise RecordingError(f"{path}: it lacks {error}") from None
-    except Exception as error:
-        cause = (
-            getattr(error, "strerror", None)
-            or f"it is damaged, or not what its name says ({error})"
-        )
-        raise RecordingError(f"{getattr(error, 'filename', None) or path}: {cause}") from None
-
-
 def facts_of(path: Path, hints: Hints, calibrating: bool = False) -> dict[str, Any]:
     """What a file says of the radar that it came from."""
-    with _blamed(path):
+    with blamed(path):
         return Sigmf(path, hints.variable, calibrating).facts() if is_sigmf(path) else {}
 
 
-def _in_order(paths: Sequence[Path]) -> list[Path]:
-    """As given, except that a shell's `ch*` puts ch10 before ch2."""
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise RecordingError("a file is named twice")
-    names = list(map(str, paths))
-    if names in (sorted(names), sorted(names, key=lambda name: re.sub(r"[\W_]", "", name).lower())):
-        return sorted(
-            paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path).lower())
-        )
-    return list(paths)
-
-
-def _open(paths: list[Path], elements: int, hints: Hints, calibrating: bool) -> Cube:
-    described = [p for p in paths if is_sigmf(p) or p.suffix.lower() in (".npy", ".npz", ".mat")]
+def _open(paths: list[Path], elements: int, hints: Hints, calibrating: bool) -> Samples:
+    described = [p for p in paths if is_sigmf(p) or p.suffix.lower() in formats.SUFFIXES]
     if not described:
         if any(list(map(kraken.holds_frames, paths))):
             return kraken.read_frames(paths)
         return read_raw(paths, hints.channels or elements, hints.sample_type, hints.layout)
     if len(paths) > 1:
         raise RecordingError(f"only raw samples come in several files, and not {described[0].name}")
-    match (path := paths[0]).suffix.lower():
-        case ".npy":
-            return formats.read_npy(path)
-        case ".npz":
-            return formats.read_npz(path, elements, hints.variable)
-        case ".mat":
-            return formats.read_mat(path, elements, hints.variable)
+    if (path := paths[0]).suffix.lower() in formats.SUFFIXES:
+        return formats.read_samples(path, elements, hints.variable)
     return Sigmf(path, hints.variable, calibrating).samples()
 
 
@@ -104,21 +56,21 @@ class Recording:
     ) -> None:
         paths = [files] if isinstance(files, Path) else list(files)
         self.path, self.elements, self._hints = paths[0], elements, hints
-        with _blamed(self.path):
-            cube = _open(_in_order(paths), elements, hints, calibrating)
-            cube, roles = name_axes(cube, elements, hints.axes, hints.snapshots, panel)
-            self._cube, self._roles = cube, roles
-            self.files = [*paths, *cube.files]
+        with blamed(self.path):
+            samples = _open(in_order(paths), elements, hints, calibrating)
+            samples, roles = name_axes(samples, elements, hints.axes, hints.snapshots, panel)
+            self._samples, self._roles = samples, roles
+            self.files = [*paths, *samples.files]
             """All that it reads."""
-            lengths = dict(zip(roles, cube.shape, strict=True))
+            lengths = dict(zip(roles, samples.shape, strict=True))
             self.holds_covariances, self._is_cut = (
                 roles.count("elements") == 2,
                 "scans" not in roles,
             )
-            self.command_lag_scans = cube.command_lag_scans
+            self.command_lag_scans = samples.command_lag_scans
             held, asked = (
                 lengths.get("snapshots", 1),
-                hints.snapshots or cube.snapshots,
+                hints.snapshots or samples.snapshots,
             )
             if self.holds_covariances:
                 if not asked:
@@ -137,6 +89,17 @@ class Recording:
             self.scans, self.left_over = (
                 divmod(held, self.snapshots) if self._is_cut else (lengths.get("scans", 1), 0)
             )
+        if "scans" in roles and not (self.holds_covariances or hints.axes):
+            self._refuse_chirps()
+
+    def _refuse_chirps(self) -> None:
+        count = min(self.scans, PROBED_CHIRPS, MAX_SAMPLES // (self.elements * self.snapshots))
+        if count >= LEAST_CHIRPS and looks_like_chirps(self._read(0, count)):
+            raise RecordingError(
+                f"{self.path}: each scan repeats the last, as a radar's chirps do, and chirps read "
+                f"as snapshots give wrong angles. {CUBE_HINT}. If they are plain scans, pass "
+                f"--axes {','.join(filter(None, self._roles))}"
+            )
 
     def __str__(self) -> str:
         form = "covariances of " if self.holds_covariances else ""
@@ -144,7 +107,7 @@ class Recording:
         return (
             f"{self.path.name}: {self.scans} scan{'s' * (self.scans != 1)} of {self.elements} "
             f"elements, {form}{self.snapshots} snapshot{'s' * (self.snapshots != 1)}{rest}"
-        ) + "".join(f"; {note}" for note in self._cube.notes)
+        ) + "".join(f"; {note}" for note in self._samples.notes)
 
     def __iter__(self) -> Iterator[ComplexArray]:
         """Each scan's samples [M, L] or covariance [M, M], read a few at a time."""
@@ -172,8 +135,10 @@ class Recording:
     def _read(self, start: int, stop: int) -> ComplexArray:
         along, scale = ("snapshots", self.snapshots) if self._is_cut else ("scans", 1)
         span = slice(start * scale, stop * scale)
-        with _blamed(self.path):
-            block = self._cube.read(tuple(span if r == along else slice(None) for r in self._roles))
+        with blamed(self.path):
+            block = self._samples.read(
+                tuple(span if r == along else slice(None) for r in self._roles)
+            )
         ranks = [("", "scans", "elements", "snapshots").index(role) for role in self._roles]
         block = block.transpose(np.argsort(ranks, kind="stable"))
         if self._is_cut:

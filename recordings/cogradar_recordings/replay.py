@@ -12,6 +12,7 @@ from cogradar import Decision, Radar, RadarConfig, Source
 from cogradar.messages.decision import Reply
 from cogradar.messages.link import Commands, Link
 from cogradar.physics.sphere import separation
+from cogradar_recordings.cubes.frames import Frames
 from cogradar_recordings.recording import Recording
 
 GROSS_DIFFERENCE_DEG = 5.0
@@ -28,23 +29,25 @@ class Replayed:
     reference: Decision | None = None
 
     @property
-    def difference_deg(self) -> float | None:
-        """From the full array's strongest target to the nearest of the loop's, if both are ok."""
+    def matched(self) -> tuple[Source, Source] | None:
+        """The full array's strongest target and the nearest of the loop's, if both are ok."""
         if not (self.decision and self.reference):
             return None
         if (self.decision.status, self.reference.status) != ("ok", "ok"):
             return None
-        strongest = _direction(self.reference.targets[0])
-        return math.degrees(
-            min(separation(strongest, _direction(t)) for t in self.decision.targets)
-        )
+        strongest = self.reference.targets[0]
+        return strongest, min(self.decision.targets, key=lambda each: _distance(each, strongest))
+
+    @property
+    def difference_deg(self) -> float | None:
+        return math.degrees(separation(*map(_direction, self.matched))) if self.matched else None
 
 
 class Comparison(Reply):
     """The comparisons count only the scans that ran on K elements."""
 
     scans: int
-    skipped: int = Field(description="Scans that hold NaN or infinity.")
+    skipped: int = Field(description="Scans that hold NaN or infinity, or lost packets.")
     first_skipped: list[int]
     subarray_scans: int
     saved_share: float | None
@@ -58,12 +61,17 @@ class Comparison(Reply):
     mean_sinr_loss_db: float | None = Field(description="By the radar's own estimates.")
 
 
-def replay(recording: Recording, config: RadarConfig, link: Link) -> Iterator[Replayed]:
-    """Only the commanded rows reach the radar behind `link`."""
+def replay(recording: Recording | Frames, config: RadarConfig, link: Link) -> Iterator[Replayed]:
+    """Only the commanded rows reach the radar behind `link`.
+
+    Every transmitter stays on. Their turns were recorded, and a subset would fire at other times.
+    """
+    if config.transmit:
+        config = config.changed(transmit=config.full_array().transmit)
     commands = Commands(link.configure(config).next.elements, recording.command_lag_scans)
     reference = Radar(config.full_array())
     for seq, matrix in enumerate(recording):
-        if not np.isfinite(matrix).all():
+        if matrix is None or (isinstance(recording, Recording) and not np.isfinite(matrix).all()):
             yield Replayed(seq)
             continue
         stamp = {"seq": seq, "time_s": seq * config.scan_period_s}
@@ -111,6 +119,16 @@ def compare(replayed: Iterable[Replayed], elements: int) -> Comparison:
 
 def _direction(source: Source) -> tuple[float, float]:
     return math.radians(source.azimuth_deg), math.radians(source.elevation_deg)
+
+
+def _distance(source: Source, other: Source) -> float:
+    """The angle between them, plus in a cube, how many standard deviations their cells differ."""
+    cells = [
+        abs(getattr(source, value) - getattr(other, value)) / getattr(source, std)
+        for value, std in (("range_m", "range_std_m"), ("range_rate_m_s", "range_rate_std_m_s"))
+        if getattr(source, std) and getattr(other, std)
+    ]
+    return separation(_direction(source), _direction(other)) + math.hypot(*cells)
 
 
 def _quantile(histogram: Counter[int], share: float) -> float | None:

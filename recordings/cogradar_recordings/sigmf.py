@@ -16,16 +16,16 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from cogradar_recordings.archives import ARCHIVES, Folder
-from cogradar_recordings.cube import (
-    Cube,
+from cogradar_recordings.raw import part_type
+from cogradar_recordings.samples import (
     Extent,
     RecordingError,
+    Samples,
     end_to_end,
     run_of,
     side_by_side,
     span,
 )
-from cogradar_recordings.raw import part_type
 
 META, DATA, COLLECTION = ".sigmf-meta", ".sigmf-data", ".sigmf-collection"
 SUFFIXES = (META, DATA, COLLECTION, *ARCHIVES)
@@ -61,7 +61,7 @@ class _Stream:
     def capture_at(self, instant: int) -> Json:
         return self.captures[bisect.bisect_right(self.starts, instant) - 1]
 
-    def samples(self) -> Cube:
+    def samples(self) -> Samples:
         """Without the captures' headers, and with their phase offsets taken out."""
         if (part := part_type(self.about["core:datatype"])) is None:
             raise RecordingError(
@@ -163,7 +163,7 @@ class Sigmf:
         array = {"kind": "custom", "positions_m": self._points, "carrier_hz": self._carrier_hz}
         return {"array": array}
 
-    def samples(self) -> Cube:
+    def samples(self) -> Samples:
         _ = self._carrier_hz, self._points  # Each refuses a recording in which it changes.
         whole = side_by_side([stream.samples() for stream in self._streams])
         length = whole.shape[0]

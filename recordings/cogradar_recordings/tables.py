@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from cogradar.types import ComplexArray, FloatArray
 from cogradar_recordings.sheet import Table, read_table
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
-CALIBRATION_VERSION = 1
+FACTORS_VERSION, RANGE_VERSION = 1, 2
+"""Of a calibration. The second adds the range's bias, in its title."""
 _UNIT_WORDS = {
     "mm": r"mm|millimet(re|er)s?",
     "cm": r"cm|centimet(re|er)s?",
@@ -27,6 +28,8 @@ _NO_UNIT = re.compile(r"pos(itions?)?|coord(inate)?s?|offsets?|loc(ation)?|axis|
 _OTHER_UNITS = r"\b(km|kilomet(re|er)s?|[uµμ]m|microns?|micromet(re|er)s?|mils?|yd|yards?)\b"
 _PLAUSIBLE_GAP = (0.15, 10.0)
 """Between neighbours, in wavelengths."""
+_UNITS_WANTED = "give the units in the header, such as gain_db,phase_deg"
+_MOST_DB = 600
 _POSITIONS = {"x": {"x", "east"}, "y": {"y", "north"}, "z": {"z", "up", "height"}}
 _FACTORS = (
     {"re": {"re", "real"}, "im": {"im", "imag", "imaginary"}},
@@ -109,34 +112,66 @@ def _plausible_unit(path: Path, points: FloatArray, carrier_hz: float | None) ->
     )
 
 
+class Corrections(NamedTuple):
+    factors: list[tuple[float, float]]
+    """They multiply each channel's samples."""
+    range_bias_m: float | None = None
+
+
 def read_calibration(path: Path) -> list[tuple[float, float]]:
-    """The factors that multiply each element's samples: re and im, or gain and phase."""
+    return read_corrections(path).factors
+
+
+def read_corrections(path: Path) -> Corrections:
+    """A calibration in CSV: re and im, or gain and phase."""
     table = read_table(path, *_FACTORS)
     columns, values = table.columns, list(table.columns.values())
     if (stated := re.search(r"cogradar calibration\D+(\d+)", table.title)) and int(
         stated[1]
-    ) != CALIBRATION_VERSION:
+    ) > RANGE_VERSION:
         raise ConfigError(f"{path}: a later cogradar wrote it, in version {stated[1]}")
     if any(map(np.iscomplexobj, values)):
         factors = _complex_factors(path, table)
     elif {"re", "im"} <= set(columns):
         factors = columns["re"] + 1j * columns["im"]
     elif {"gain", "phase"} <= set(columns):
-        gain = 10 ** (columns["gain"] / 20) if "db" in table.headings["gain"] else columns["gain"]
-        radians = set(table.headings["phase"]) & {"rad", "radian", "radians"}
-        degrees = set(table.headings["phase"]) & {"deg", "degree", "degrees", "°"}
-        if (gain <= 0).any() or not (radians or degrees or np.abs(columns["phase"]).max() > 7):
-            raise ConfigError(f"{path}: give the units in the header, such as gain_db,phase_deg")
-        factors = gain * np.exp(
-            1j * (columns["phase"] if radians else np.radians(columns["phase"]))
-        )
+        words = table.headings
+        try:
+            factors = from_polar(columns["gain"], words["gain"], columns["phase"], words["phase"])
+        except ConfigError as error:
+            raise ConfigError(f"{path}: {error}") from None
     elif not table.headings and (len(values) == 2 or (len(values) == 3 and _counts(values[0]))):
         factors = values[-2] + 1j * values[-1]
     else:
         raise ConfigError(
             f"{path}: expected the columns re,im or gain_db,phase_deg, or one of 0.9+0.1i"
         )
-    return [(factor.real, factor.imag) for factor in factors.tolist()]
+    bias = re.search(r"range_bias_m\W*?(-?\d+)[., ](\d+)", table.title)
+    return Corrections(
+        [(factor.real, factor.imag) for factor in factors.tolist()],
+        float(f"{bias[1]}.{bias[2]}") if bias else None,
+    )
+
+
+def from_polar(
+    gain: FloatArray, gain_words: list[str], phase: FloatArray, phase_words: list[str]
+) -> ComplexArray:
+    """The words are those of the headings, which may give the units."""
+    if {"db", "dbi"} & set(gain_words):
+        gain = 10 ** (np.minimum(gain, _MOST_DB) / 20)
+    elif (gain < 0).any():
+        raise ConfigError(_UNITS_WANTED)
+    turns: ComplexArray = np.exp(1j * np.radians(in_degrees(phase, phase_words, _UNITS_WANTED)))
+    return np.multiply(gain, turns, dtype=np.complex128)
+
+
+def in_degrees(angles: FloatArray, words: list[str], refusal: str) -> FloatArray:
+    """Angles that all lie within 2π could be in either unit, so their heading must say which."""
+    if {"rad", "radian", "radians"} & set(words):
+        return np.degrees(angles)
+    if not {"deg", "degree", "degrees", "°"} & set(words) and 0 < np.abs(angles).max() <= 7:
+        raise ConfigError(refusal)
+    return angles
 
 
 def _complex_factors(path: Path, table: Table) -> ComplexArray:
@@ -151,8 +186,11 @@ def _complex_factors(path: Path, table: Table) -> ComplexArray:
     raise ConfigError(f"{path}: expected one complex number for each element, in one column")
 
 
-def calibration_csv(factors: ComplexArray) -> str:
-    rows = [f"{element},{f.real:.9g},{f.imag:.9g}" for element, f in enumerate(factors.tolist())]
-    return "\n".join(
-        [f"# cogradar calibration version {CALIBRATION_VERSION}", "element,re,im", *rows, ""]
-    )
+def calibration_csv(corrections: Corrections) -> str:
+    factors, bias_m = corrections
+    title = [
+        f"# cogradar calibration version {FACTORS_VERSION if bias_m is None else RANGE_VERSION}"
+    ]
+    title += [] if bias_m is None else [f"# range_bias_m {bias_m:.5f}"]
+    rows = [f"{element},{real:.9g},{imag:.9g}" for element, (real, imag) in enumerate(factors)]
+    return "\n".join([*title, "element,re,im", *rows, ""])

@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -26,7 +26,7 @@ class RecordingError(CogradarError, ValueError):
 
 
 @dataclass(frozen=True)
-class Cube:
+class Samples:
     shape: tuple[int, ...]
     read: Callable[[Index], ComplexArray]
     axes: tuple[str, ...] | None = None
@@ -38,6 +38,20 @@ class Cube:
     command_lag_scans: int = 0
     files: tuple[Path, ...] = ()
     """Those that it reads besides the ones that were named."""
+
+
+class Stored(NamedTuple):
+    """An array in a file, in the file's own type. Nothing is read until it is asked for."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    load: Callable[[Index], np.ndarray]
+
+    @property
+    def is_complex(self) -> bool:
+        """Complex numbers, records of a real and an imaginary part, or a last axis of [I, Q]."""
+        pairs = self.dtype.kind in "iuf" and len(self.shape) > 2 and self.shape[-1] == 2
+        return self.dtype.kind == "c" or self.dtype.names == ("real", "imag") or pairs
 
 
 class Extent(NamedTuple):
@@ -66,14 +80,9 @@ class Extent(NamedTuple):
         return np.memmap(self.source, np.uint8, "r", self.offset, self.size)
 
 
-def is_complex(shape: tuple[int, ...], dtype: np.dtype) -> bool:
-    """Complex numbers, records of a real and an imaginary part, or a last axis of [I, Q]."""
-    pairs = dtype.kind in "iuf" and len(shape) > 2 and shape[-1] == 2
-    return dtype.kind == "c" or dtype.names == ("real", "imag") or pairs
-
-
-def cube_of(shape: tuple[int, ...], dtype: np.dtype, load: Callable[[Index], np.ndarray]) -> Cube:
-    if not is_complex(shape, dtype):
+def samples_of(stored: Stored) -> Samples:
+    shape, dtype, load = stored
+    if not stored.is_complex:
         held = "real numbers only" if dtype.kind in "iuf" else f"values of type {dtype}"
         raise RecordingError(f"it holds {held}, and directions need complex (I and Q) samples")
     shape = shape if dtype.kind == "c" or dtype.names else shape[:-1]
@@ -97,23 +106,23 @@ def cube_of(shape: tuple[int, ...], dtype: np.dtype, load: Callable[[Index], np.
         zero = rest() if dtype.kind == "u" else 0.0
         return (np.array(parts, np.float64, order="C") - zero).view(np.complex128)[..., 0]
 
-    return Cube(shape, read)
+    return Samples(shape, read)
 
 
 def mapped(
     extent: Extent, dtype: DTypeLike, shape: tuple[int, ...], order: Literal["C", "F"] = "C"
-) -> Cube:
+) -> Stored:
     if min(shape, default=0) <= 0:
         raise RecordingError("it holds no samples")
     held = extent.part(0, math.prod(shape) * np.dtype(dtype).itemsize)
-    return cube_of(
+    return Stored(
         shape,
         np.dtype(dtype),
         lambda index: held.view().view(dtype).reshape(shape, order=order)[index],
     )
 
 
-def run_of(extent: Extent, part: np.dtype, channels: int, layout: Layout) -> Cube:
+def run_of(extent: Extent, part: np.dtype, channels: int, layout: Layout) -> Samples:
     """One run of I and Q pairs. This and the functions below deal in (snapshots, elements)."""
     instants, rest = divmod(extent.size, 2 * channels * part.itemsize)
     if rest:
@@ -123,24 +132,22 @@ def run_of(extent: Extent, part: np.dtype, channels: int, layout: Layout) -> Cub
             "the type are wrong"
         )
     if layout == "interleaved":
-        return Cube(
-            (instants, channels), mapped(extent, part, (instants, channels, 2)).read, RUN_AXES
-        )
-    planes = mapped(extent, part, (channels, instants, 2))
-    return Cube((instants, channels), lambda index: planes.read(index[::-1]).T, RUN_AXES)
+        return replace(samples_of(mapped(extent, part, (instants, channels, 2))), axes=RUN_AXES)
+    planes = samples_of(mapped(extent, part, (channels, instants, 2)))
+    return Samples((instants, channels), lambda index: planes.read(index[::-1]).T, RUN_AXES)
 
 
-def span(run: Cube, start: int, stop: int, factor: complex = 1) -> Cube:
+def span(run: Samples, start: int, stop: int, factor: complex = 1) -> Samples:
     """The snapshots from `start` to `stop`, times `factor`."""
 
     def read(index: Index) -> ComplexArray:
         first, last, _ = index[0].indices(stop - start)
         return factor * run.read((slice(start + first, start + last), index[1]))
 
-    return Cube((stop - start, run.shape[1]), read, RUN_AXES)
+    return Samples((stop - start, run.shape[1]), read, RUN_AXES)
 
 
-def end_to_end(runs: Sequence[Cube]) -> Cube:
+def end_to_end(runs: Sequence[Samples]) -> Samples:
     starts = [0, *itertools.accumulate(run.shape[0] for run in runs)]
 
     def read(index: Index) -> ComplexArray:
@@ -153,10 +160,10 @@ def end_to_end(runs: Sequence[Cube]) -> Cube:
             ]
         )
 
-    return Cube((starts[-1], runs[0].shape[1]), read, RUN_AXES)
+    return Samples((starts[-1], runs[0].shape[1]), read, RUN_AXES)
 
 
-def side_by_side(runs: Sequence[Cube]) -> Cube:
+def side_by_side(runs: Sequence[Samples]) -> Samples:
     """Recorders stop their channels a little apart, so the shortest sets the length."""
     lengths = [run.shape[0] for run in runs]
     instants, extra = min(lengths), max(lengths) - min(lengths)
@@ -166,4 +173,4 @@ def side_by_side(runs: Sequence[Cube]) -> Cube:
         return np.hstack([run.read(part) for run in runs])[:, index[1]]
 
     notes = (f"the longest channel has {extra} samples more",) if extra else ()
-    return Cube((instants, sum(run.shape[1] for run in runs)), read, RUN_AXES, notes)
+    return Samples((instants, sum(run.shape[1] for run in runs)), read, RUN_AXES, notes)

@@ -1,0 +1,23 @@
+"""What a file may leave open."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cogradar_recordings.samples import Layout
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Each is a flag of the commands."""
+
+    variable: str | None = None
+    axes: str | None = None
+    snapshots: int | None = None
+    channels: int | None = None
+    sample_type: str | None = None
+    layout: Layout | None = None
+    conjugate: bool = False
+    reverse: bool = False
+    lanes: int | None = None
+    iq_order: Literal["iq", "qi"] | None = None
+    whole_frames: bool = False

@@ -1,0 +1,1 @@
+"""Measured manifolds: from tables, from HFSS, and from captures at known directions."""
