@@ -269,3 +269,13 @@ def test_a_ring_of_patches_sends_and_listens_on_its_lit_side():
         scene([(90, 20)])
     )
     assert (pair.transmitters, pair.elements) == ([1, 3], [1, 2, 3])
+
+
+def test_of_the_pairs_with_nearly_the_best_sinr_a_beam_takes_a_safe_one():
+    picker, look, jammer = chooser(), (np.pi / 2, 0.0), [(np.degrees(np.arccos(0.5)), 20)]
+    given = scene([(90, 15)], jammers=jammer)
+    pair, costs = picker.choose(given, look=look), [picker.cost_db(given, p, look) for p in PAIRS]
+    ties = [p for p, cost in zip(PAIRS, costs, strict=True) if cost < min(costs) + 1e-6]
+    assert min(picker.evidence(given, each) for each in ties) < 1
+    assert picker.evidence(given, pair) > 20
+    assert picker.cost_db(given, pair, look) == approx(min(costs))

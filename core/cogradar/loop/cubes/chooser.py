@@ -32,7 +32,7 @@ class AntennaChooser(Chooser):
         )
 
     def use(self, pairs: PairChooser) -> None:
-        self.pairs, self.selector = pairs, pairs._selector
+        self.pairs, self.selector = pairs, pairs.selector
 
     def joined(self, antennas: Antennas) -> list[int]:
         return antennas.elements + [self._size + t for t in antennas.transmitters]

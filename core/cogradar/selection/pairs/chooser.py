@@ -42,12 +42,11 @@ class PairChooser:
         gains: ComplexArray | None = None,
     ) -> None:
         self._config, self.sides = config, Sides(config, gains)
-        self._selector: Selector = (
+        self.selector: Selector = (
             pair_selector_for(config, self.sides, models)
             if function is None
             else PairFunction(function, self.sides, config.verify)
         )
-        self.name = self._selector.name
 
     def choose(
         self,
@@ -72,7 +71,7 @@ class PairChooser:
         question = Question(
             criterion, switch, partial(sides.covariance, scene), sources=scene.sources
         )
-        proposal = self._selector.propose(question)
+        proposal = self.selector.propose(question)
         choice = check(proposal, question, running, config.hold_within_db, config.search_margin_db)
         if in_use and choice is running:
             return in_use

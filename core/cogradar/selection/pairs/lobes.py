@@ -81,12 +81,20 @@ class LobeGrid:
 
 
 class FoldGuard:
-    """For targets at `directions` [T, 2] with `snr` [T], beside `jamming` [M, J]."""
+    """For targets at `directions` [T, 2] with `snr` [T], beside `jamming` [M, J].
+
+    The penalties are multiplied by `weight`.
+    """
 
     def __init__(
-        self, grid: LobeGrid, directions: FloatArray, snr: FloatArray, jamming: ComplexArray
+        self,
+        grid: LobeGrid,
+        directions: FloatArray,
+        snr: FloatArray,
+        jamming: ComplexArray,
+        weight: float,
     ) -> None:
-        self._grid, self._snr, self._jamming = grid, snr, jamming
+        self._grid, self._snr, self._jamming, self._weight = grid, snr, jamming, weight
         self._outward = grid.transmit.steering(directions)
         inward = grid.receive.steering(directions)
         self._inward = np.ascontiguousarray(inward.T)
@@ -106,9 +114,9 @@ class FoldGuard:
                 break
             pair = pairs[q].tolist()
             order = self._grid.firing_order(m - receivers for m in pair if m >= receivers)
-            hopeless = NEEDED_EVIDENCE * 10 ** ((costs[q] - best - margin_db) / 10)
+            hopeless = NEEDED_EVIDENCE * 10 ** ((costs[q] - best - margin_db) / (10 * self._weight))
             least = self.evidence(order, [m for m in pair if m < receivers], hopeless).min()
-            costs[q] += 10 * math.log10(max(NEEDED_EVIDENCE / least, 1))
+            costs[q] += 10 * self._weight * math.log10(max(NEEDED_EVIDENCE / least, 1))
             best = min(best, costs[q])
 
     def evidence(

@@ -30,9 +30,9 @@ class PairScorer:
         assert isinstance(criterion, PairCriterion)
         sent, heard, snr, targets = _hardest_cell(criterion, switch)
         jamming, receivers = criterion.jamming, len(heard)
-        inward = self._side(_alone(heard, snr, targets, jamming), _part(switch, 0, receivers))
+        inward = self._side(_views(heard, snr, targets, jamming), _part(switch, 0, receivers))
         outward = receivers + self._side(
-            _alone(sent, snr, targets, np.zeros((len(sent), 0))),
+            _views(sent, snr, targets, np.zeros((len(sent), 0))),
             _part(switch, receivers, switch.elements),
         )
         if self._scrutiny is not Scrutiny.NONE:
@@ -40,12 +40,12 @@ class PairScorer:
             outward = _leading(criterion, outward, inward[:1])
         return Proposal(_product(inward, outward), self.name, self._scrutiny)
 
-    def _side(self, criterion: Criterion, switch: Switch) -> IndexArray:
+    def _side(self, views: list[Criterion], switch: Switch) -> IndexArray:
         """Proposals, the favourite first. A side too small for the network gives all it has."""
         if len(switch.members) < self._least or switch.count == 1:
             subarrays = all_subarrays(switch).astype(np.intp)
-            return subarrays[criterion(subarrays).argsort(kind="stable")]
-        proposals = element_proposals(self._network, criterion, switch)
+            return subarrays[views[0](subarrays).argsort(kind="stable")]
+        proposals = np.vstack([element_proposals(self._network, each, switch) for each in views])
         return proposals[np.sort(np.unique(proposals, axis=0, return_index=True)[1])]
 
 
@@ -56,6 +56,20 @@ def _hardest_cell(
     cells = [each for group in criterion.groups for each in zip(*group, strict=True)]
     sent, heard, snr, wanted = cells[int(criterion.by_cell(switch.members[None]).argmax())]
     return sent, heard, snr, np.flatnonzero(wanted).tolist()
+
+
+def _views(
+    columns: ComplexArray, snr: FloatArray, targets: list[int], jamming: ComplexArray
+) -> list[Criterion]:
+    """One side's problem if it must part the cell's echoes itself, and if the other side does."""
+    views, echoes = [_alone(columns, snr, targets, jamming)], len(snr)
+    if echoes > 1:
+        own = min(targets, key=snr.item, default=echoes - 1)
+        derivatives = np.arange(echoes, columns.shape[1]).reshape(echoes, -1)[own]
+        views.append(
+            _alone(columns[:, [own, *derivatives]], snr[[own]], [0] if targets else [], jamming)
+        )
+    return views
 
 
 def _alone(

@@ -18,6 +18,8 @@ from cogradar.types import ComplexArray, IndexArray
 
 _GUARDED_TARGETS = 4
 """The faintest. False lobes differ little between targets, and a stronger one sees them better."""
+_BEAM_WEIGHT = 0.1
+"""A beam is asked for SINR, so false lobes only decide between pairs that are nearly as good."""
 _OFF_HORIZON = math.radians(0.01)
 """In a flat array's own plane every pair's bound on elevation is infinite."""
 
@@ -49,17 +51,16 @@ class Sides:
 
     def criterion(self, scene: Echoes, look: Direction | None = None) -> PairCriterion:
         """The loss of SINR towards `look`; without one, the targets' bound."""
-        jamming = self._jamming(scene)
-        if look is not None:
-            return PairCriterion([self._beam(scene, look)], jamming)
+        groups = self._cells(scene) if look is None else [self._beam(scene, look)]
         faintest = sorted(scene.targets, key=scene.snr.item)[:_GUARDED_TARGETS]
-        guarded = needs_guard(self._channels, scene.snr[faintest], 1)
-        guard = self.guard(scene, faintest) if guarded else None
-        return PairCriterion(self._cells(scene), jamming, guard)
+        guarded = faintest and needs_guard(self._channels, scene.snr[faintest], 1)
+        weight = 1.0 if look is None else _BEAM_WEIGHT
+        guard = self.guard(scene, faintest, weight) if guarded else None
+        return PairCriterion(groups, self._jamming(scene), guard)
 
-    def guard(self, scene: Echoes, echoes: list[int]) -> FoldGuard:
+    def guard(self, scene: Echoes, echoes: list[int], weight: float = 1.0) -> FoldGuard:
         directions, snr = scene.directions[echoes], scene.snr[echoes]
-        return FoldGuard(self.grid, directions, snr, self._jamming(scene))
+        return FoldGuard(self.grid, directions, snr, self._jamming(scene), weight)
 
     def covariance(self, scene: Echoes) -> ComplexArray:
         """[M, M]: what the scene would give on the receivers."""
