@@ -96,7 +96,7 @@ class RunPlots:
             yield self._usage(kind)
         if ("latency", "latency") in self._series:
             axes = self._axes("ms")
-            self._dots(axes, *self._columns("latency", "latency"), _BLUE)
+            self._dots(axes, self._columns("latency", "latency"), _BLUE)
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
@@ -110,7 +110,7 @@ class RunPlots:
             ("interferer", _RED, 2, "Red dots are interferers."),
         ]:
             if (quantity, role) in self._series:
-                self._dots(axes, *self._columns(quantity, role), colour, size)
+                self._dots(axes, self._columns(quantity, role), colour, size)
                 keys.append(key)
         return Plot(name, " ".join(keys), _svg(axes))
 
@@ -121,7 +121,7 @@ class RunPlots:
         lows = -bands[few] if signed else 0
         width = np.clip(_PLOT_POINTS / len(self._times), 1.5, 8)
         axes.vlines(times[few], lows, bands[few], color="#cfe1f3", lw=width, rasterized=True)
-        self._dots(axes, times, errors, _BLUE)
+        self._dots(axes, np.array([times, errors]), _BLUE)
         top = 1.1 * max(np.abs(errors).max(), np.percentile(bands, 95))
         axes.set_ylim(-top * signed, top)
         rmse, bound = (math.sqrt(np.mean(each**2)) for each in (errors, bounds))
@@ -136,8 +136,8 @@ class RunPlots:
 
     def _levels(self) -> Plot:
         axes = self._axes("dB")
-        self._dots(axes, *self._columns("level", "snr"), _BLUE)
-        self._dots(axes, *self._columns("level", "sinr"), _GREEN)
+        self._dots(axes, self._columns("level", "snr"), _BLUE)
+        self._dots(axes, self._columns("level", "sinr"), _GREEN)
         caption = (
             "Blue is each target's SNR at one element, and green the SINR after the beamformer. "
             "Both are the radar's own estimates."
@@ -179,10 +179,8 @@ class RunPlots:
         axes.set_axisbelow(True)
         return axes
 
-    def _dots(
-        self, axes: Axes, times: FloatArray, values: FloatArray, colour: str, size: float = 2
-    ) -> None:
-        many = len(times) > _MOST_VECTOR_MARKS
+    def _dots(self, axes: Axes, points: FloatArray, colour: str, size: float = 2) -> None:
+        (times, values), many = points, points.shape[1] > _MOST_VECTOR_MARKS
         axes.plot(times, values, ".", color=colour, ms=size + (len(times) < 200), rasterized=many)
 
 

@@ -32,9 +32,10 @@ def test_the_demo_reaches_the_bound():
 
 def test_a_busy_port_and_an_absent_service_are_one_line_each():
     with socket.create_server(("127.0.0.1", 0)) as busy:
-        [taken] = refusal("serve", "--port", busy.getsockname()[1]).splitlines()
+        for command in ("serve", "demo"):
+            [taken] = refusal(command, "--port", busy.getsockname()[1]).splitlines()
+            assert "already in use" in taken
     [absent] = refusal("simulate", "sweep", "--url", f"127.0.0.1:{free_port()}").splitlines()
-    assert "already in use" in taken
     assert "no answer" in absent
 
 

@@ -197,7 +197,7 @@ def test_the_road_shows_its_map_its_plan_and_its_transmitters(page, play):
     # The first car is faster than the map can show unfolded. It must lie on a peak all the same.
     circles, truths = centres(page, "#doppler circle.target"), centres(page, "#doppler .truth")
     assert len(circles) == len(truths) >= 3
-    assert circles == approx(truths + np.array([0, 15]), abs=1.5)
+    assert circles == approx(truths + np.array([15, 0]), abs=1.5)
     assert min(page.evaluate(SHADE_AT, each.tolist()) for each in circles) > 30
     assert page.evaluate(SHADE_AT, (circles[0] + [0, 40]).tolist()) < 30
     assert centres(page, "#plan .dot") == approx(centres(page, "#plan .truth"), abs=2)
@@ -381,6 +381,15 @@ def test_patches_show_their_facing_and_the_curves_follow_their_patterns(page, ra
     assert frame["pattern_db"] == approx(20 * np.log10(gains), abs=0.1)
     assert azimuths[np.argmax(frame["spectrum_db"])] == approx(100, abs=1)
     expect(page.locator("#space text.label")).to_have_text(re.compile(r"#1 (99\.9|100\.[01])°"))
+
+
+def test_the_time_axis_moves_on_once_the_history_is_full(page, radar):
+    radar.open(UCA, ring())
+    marks = page.locator('#timeline [aria-label^="Element"]')
+    for last in (1, 2, 3, 4, 5, 6):
+        radar.step((100, 20), scans=100 + (last == 1), snapshots=8)
+        expect(marks).to_have_attribute("aria-description", re.compile(rf"\b{last} s$"))
+    assert strip(page, "Element")[2] == 500
 
 
 def test_a_level_just_under_zero_has_no_sign(page, radar):

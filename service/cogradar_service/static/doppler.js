@@ -37,7 +37,7 @@ export function drawRangeDoppler(node, frame, truths) {
     svg("text", { transform: `translate(7 ${box[1] + box[3] / 2}) rotate(-90)` }, "Range rate (m/s)"),
     ...shadeScale(context, [across[1] - 110, 5, 70], "ink", shaded),
     svg("text", { class: "end", x: across[1] - 128, y: 9 }, "Power over noise:"),
-    ...placed(truths).map((truth) => smallDiamond(truth.x, truth.y - 15)),
+    ...placed(truths).map((truth) => smallDiamond(truth.x - 15, truth.y)),
     ...marks.flatMap((mark) => ring(mark, 9)),
     ...idLabels(marks, 18),
   );

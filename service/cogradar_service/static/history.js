@@ -5,11 +5,10 @@ import { quantitiesOf, sum, wrap } from "./numbers.js";
 const KEPT_SCANS = 500;
 const TRUTH_LAG_SCANS = 30;
 const GATE_SIGMAS = 10;
-const TRACK_COLOURS = 6;
+const TRACK_COLOURS = [0, 1, 2, 3, 4, 5].map((number) => `track-${number}`);
 
 export const isLook = (row) => row.selector === "full" || row.selector === "sweep";
 export const isSwitch = (row) => row.reason === "select" || row.reason === "reselect";
-export const trackColour = (id) => `track-${(id - 1) % TRACK_COLOURS}`;
 
 /** A scan's number repeats at each pass, but not together with the nanoseconds that its step took. */
 const fingerprint = ({ seq, step_us }) => `${seq} ${step_us}`;
@@ -19,6 +18,7 @@ export class History {
   /** The id of the track that the tiles follow, and the index of the true target that it stands for. */
   followed = null;
   followedTruth = null;
+  followedColour = "target";
   #truths = new Map();
 
   clear() {
@@ -27,8 +27,12 @@ export class History {
 
   add(radar, rows) {
     const quantities = quantitiesOf(radar);
-    for (const row of rows) row.sources = sourcesOf(row, quantities);
-    this.rows = [...this.rows, ...rows].slice(-KEPT_SCANS);
+    for (const row of rows) {
+      colourTracks(row.tracks, row.first ? [] : (this.rows.at(-1)?.tracks ?? []));
+      row.sources = sourcesOf(row, quantities);
+      this.rows.push(row);
+    }
+    this.rows = this.rows.slice(-KEPT_SCANS);
   }
 
   addTruths(scans) {
@@ -54,6 +58,7 @@ export class History {
     const tracks = row.tracks.filter((track) => track.role === "target");
     const track = tracks.find((each) => each.id === id) ?? tracks.find((each) => each.state === "tracking") ?? tracks[0];
     if (track && track.id !== this.followed) [this.followed, this.followedTruth] = [track.id, null];
+    this.followedColour = track?.colour ?? this.followedColour;
     const source = row.sources.find((each) => each.role === "target" && each.id === track?.id);
     const truth = source && this.truthOf(row)?.find((each) => each.entry === source.entry);
     if (truth) this.followedTruth = truth.index;
@@ -66,10 +71,19 @@ export class History {
   }
 }
 
+/** A target's track keeps its colour for life. A new one takes the colour that is least in use. */
+function colourTracks(tracks, before) {
+  for (const track of tracks) {
+    track.colour = track.role === "target" ? before.find(({ id, role }) => id === track.id && role === "target")?.colour : track.role;
+  }
+  const uses = (colour) => tracks.filter((track) => track.colour === colour).length;
+  for (const track of tracks) track.colour ??= TRACK_COLOURS.reduce((best, colour) => (uses(colour) < uses(best) ? colour : best));
+}
+
 /** A decision's entries in one list, each with its role, the id of its track, and a colour. */
 function sourcesOf(row, quantities) {
   const sources = ["target", "candidate", "interferer"].flatMap((role) =>
-    row[`${role}s`].map((each, entry) => ({ ...each, role, entry, doubtful: role === "candidate" || (role === "target" && row.status !== "ok") })),
+    row[`${role}s`].map((each, entry) => ({ ...each, role, entry, colour: role, doubtful: role === "candidate" || (role === "target" && row.status !== "ok") })),
   );
   const seen = row.tracks.filter((track) => track.state === "tracking");
   const pairs = sources.flatMap((source) =>
@@ -80,9 +94,9 @@ function sourcesOf(row, quantities) {
   for (const { source, track, distance } of pairs.sort((a, b) => a.distance - b.distance)) {
     if (distance > GATE_SIGMAS || taken.has(source) || taken.has(track)) continue;
     source.id = track.id;
+    source.colour = track.colour;
     taken.add(source).add(track);
   }
-  for (const source of sources) source.colour = source.role !== "interferer" && source.id ? trackColour(source.id) : source.role;
   return sources;
 }
 

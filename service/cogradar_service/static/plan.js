@@ -2,7 +2,6 @@
 
 import { svg } from "./dom.js";
 import { idLabels, smallDiamond } from "./drawing.js";
-import { trackColour } from "./history.js";
 import { extent, multiples, radians, roundUp } from "./numbers.js";
 
 const TRAIL_SCANS = 60;
@@ -41,7 +40,7 @@ export function drawPlan(node, radar, row, rows, truths) {
   const since = recent.slice(Math.max(recent.findLastIndex(({ first }) => first), 0));
   const marks = ranged(row?.tracks ?? []).map((track) => {
     const [x, y] = place(track);
-    return { ...track, x, y, colour: track.role === "target" ? trackColour(track.id) : track.role };
+    return { ...track, x, y };
   });
   node.replaceChildren(
     path("grid", [[0, 0], ...arc(reach), [0, 0]].map(paper)), ...spokes, ...rings,

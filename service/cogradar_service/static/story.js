@@ -87,12 +87,14 @@ function showWarnings(rows) {
   const now = performance.now();
   if (!rows.length) warned.clear();
   for (const row of rows.filter((each) => !each.told || each === rows.at(-1))) {
+    for (const warning of row.warnings) {
+      const kind = warning.replace(/[\d.]+/g, ""); // Its figures change from scan to scan.
+      warned.set(kind, { warning, at: now, scans: (warned.get(kind)?.scans ?? 0) + !row.told });
+    }
     row.told = true;
-    // Its figures change from scan to scan.
-    for (const warning of row.warnings) warned.set(warning.replace(/[\d.]+/g, ""), { warning, at: now });
   }
   for (const [kind, { at }] of warned) if (now - at > WARNING_MS) warned.delete(kind);
-  const warnings = [...warned.values()].map((each) => each.warning);
+  const warnings = [...warned.values()].map(({ warning, scans }) => (scans > 1 ? warning : `in one scan, ${warning}`));
   const [summary, list] = byId("warnings").children;
   summary.textContent = warnings.length ? `⚠ ${counted(warnings.length, "warning")}: ${warnings[0]}` : "No warnings";
   list.replaceChildren(...warnings.map((warning) => html("li", {}, warning)));

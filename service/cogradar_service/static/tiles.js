@@ -1,7 +1,6 @@
 // The followed track in figures, beside the truth and the bound.
 
 import { byId, html } from "./dom.js";
-import { trackColour } from "./history.js";
 import { counted, fixed, percent, quantile, quantitiesOf, rms, signed, twoSigma, wrap } from "./numbers.js";
 
 const brief = (value, digits = 3) => (value < 10 ** digits ? value.toPrecision(digits) : fixed(value, 0));
@@ -28,7 +27,7 @@ function fill(id, heading, value = "–", first = "", second = "") {
 }
 
 function estimateTile(radar, { id, name, key, std, unit, digits }, row, { track, source, truth }, errors) {
-  byId(id).className = track ? trackColour(track.id) : "";
+  byId(id).className = track?.colour ?? "";
   const heading = track ? `${name} ±2σ, #${track.id}` : `${name} ±2σ`;
   if (row?.status === "ambiguous") return fill(id, name, "Ambiguous", counted(row.targets.length + row.candidates.length, "candidate"));
   const estimate = source ?? track ?? row?.targets[0];
@@ -41,7 +40,7 @@ function estimateTile(radar, { id, name, key, std, unit, digits }, row, { track,
     : [truth[key], estimate[key] - truth[key]];
   const [found, bound] = [0, 2].map((column) => brief(rms(errors.map((each) => each[column])), 2));
   const against = [`true ${fixed(actual, digits)}`, `error ${signed(error, digits)}`];
-  if (errors.length) fill(id, heading, value, against.join(", "), `RMSE ${found}, bound ${bound}`);
+  if (errors.length) fill(id, heading, value, against.join(", "), `RMSE ${found}, CRB ${bound}`);
   else fill(id, heading, value, ...against.map((each) => each + unit));
 }
 

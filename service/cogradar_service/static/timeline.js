@@ -1,7 +1,7 @@
 // Strips over the recent scans: the estimates, their error, the levels, and which antennas were on.
 
 import { colour } from "./dom.js";
-import { isSwitch, trackColour } from "./history.js";
+import { isSwitch } from "./history.js";
 import { clamp, extent, multiples, quantile, quantitiesOf, radians, roundUp, wrap } from "./numbers.js";
 import uPlot from "./vendor/uplot/uPlot.esm.js";
 
@@ -31,13 +31,19 @@ export class Timeline {
       plot.root.ariaLabel = `${label}, from ${range.map((end) => Number(end.toPrecision(3))).join(" to ")}, over ${this.rows.length} scans`;
       if (plot.width !== this.node.clientWidth) plot.setSize({ width: this.node.clientWidth, height: plot.height });
       plot.setData([span, [0, 0]]);
+      plot.redraw(false, true); // A full history keeps its span, though its times move on.
     });
   }
 
   #plot({ label, height, count }, place) {
     const last = place === this.strips.length - 1;
     const axis = { stroke: () => colour("dim"), grid: { stroke: () => colour("line"), width: 1 }, ticks: { show: false }, font: "11px system-ui" };
-    const time = { size: last ? 26 : 8, splits: () => [...this.ticks.keys()], values: () => [...this.ticks.values()].map((tick) => (last ? `${tick} s` : "")) };
+    const marks = ({ root }) => {
+      const labels = [...this.ticks.values()].map((tick) => (last ? `${tick} s` : ""));
+      if (last) root.ariaDescription = `Time: ${labels.join(", ")}`;
+      return labels;
+    };
+    const time = { size: last ? 26 : 8, splits: () => [...this.ticks.keys()], values: marks };
     const values = { label, labelFont: axis.font, labelSize: 16, size: 50, space: 20, ...(count && { splits: () => multiples(Math.max(roundUp((16 * count) / height), 1), [0, count - 1]) }) };
     const options = {
       width: this.node.clientWidth, height: height + time.size, padding: [8, 14, 0, 0], legend: { show: false }, cursor: { show: false },
@@ -118,7 +124,7 @@ function errors(radar, past) {
   };
   const sizes = past.rows.map(errorOf).filter((each) => each.length).map(([error = 0, band]) => Math.max(Math.abs(error), band));
   const top = 1.3 * (sizes.length ? Math.max(quantile(sizes, 0.98), 1e-6) : 1);
-  const tint = past.followed ? trackColour(past.followed) : "target";
+  const tint = past.followedColour;
   return {
     label: flat ? "Error (°)" : "Arc error (°)",
     height: 100,

@@ -1,7 +1,6 @@
 // The tracks by id, and then whatever else the scan showed.
 
 import { byId, childrenFor, html } from "./dom.js";
-import { trackColour } from "./history.js";
 import { fixed, percent, quantitiesOf, twoSigma } from "./numbers.js";
 
 export function listTracks(radar, row, followed, onFollow) {
@@ -32,8 +31,7 @@ function entriesOf(row) {
   const named = (source) => (source.doubtful ? "candidate" : source.role);
   const tracks = row.tracks.map((track) => {
     const source = row.sources.find((each) => each.id === track.id);
-    const colour = track.role === "target" ? trackColour(track.id) : track.role;
-    return { key: track.id, estimate: source ?? track, colour, role: track.role, note: source ? named(source) : "coasting" };
+    return { key: track.id, estimate: source ?? track, colour: track.colour, role: track.role, note: source ? named(source) : "coasting" };
   });
   const others = row.sources.filter((source) => !source.id)
     .map((source, place) => ({ key: `other ${place}`, estimate: source, colour: source.colour, note: named(source) }));
