@@ -1,4 +1,4 @@
-"""A scenario as a SigMF recording."""
+"""A scenario as a recording: SigMF for snapshots, and NumPy with a config for cubes."""
 
 import hashlib
 import json
@@ -12,6 +12,33 @@ from cogradar_recordings.outputs import Outputs
 from cogradar_recordings.sigmf import EXTENSION, sigmf_paths
 from cogradar_simulator.front_end import FrontEnd
 from cogradar_simulator.scenario import Scenario
+
+
+def recording_paths(scenario: Scenario, path: Path) -> tuple[Path, Path]:
+    """The samples' file, and the one that describes them."""
+    if not scenario.radar.waveform:
+        return sigmf_paths(path)
+    stem = path.name.removesuffix(".npy")
+    return path.with_name(f"{stem}.npy"), path.with_name(f"{stem}.json")
+
+
+def write_recording(scenario: Scenario, outputs: Outputs, path: Path) -> None:
+    (_write_cubes if scenario.radar.waveform else write_sigmf)(scenario, outputs, path)
+
+
+def _write_cubes(scenario: Scenario, outputs: Outputs, path: Path) -> None:
+    """Full frames, one at a time, with the transmitters in rising order."""
+    (data_path, config_path), front_end = recording_paths(scenario, path), FrontEnd(scenario)
+    everything = list(range(len(front_end.receivers.positions)))
+    with outputs.open(data_path) as file:
+        for seq in range(scenario.scans):
+            cube = np.asarray(front_end.scan(seq, everything)[0].cube)
+            if not seq:
+                shape = (scenario.scans, *cube.shape)
+                header = {"descr": cube.dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(file, header)
+            file.write(cube.tobytes())
+    outputs.write(config_path, scenario.radar.model_dump_json(indent=1).encode() + b"\n")
 
 
 def write_sigmf(scenario: Scenario, outputs: Outputs, path: Path) -> None:

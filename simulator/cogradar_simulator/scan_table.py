@@ -13,12 +13,13 @@ from cogradar_simulator.run import Record
 
 Cells = dict[str, object]
 _TARGET = ("azimuth_deg", "azimuth_std_deg", "elevation_deg", "elevation_std_deg", "snr_db")
+_RANGING = ("range_m", "range_std_m", "range_rate_m_s", "range_rate_std_m_s")
 
 
 def decision_cells(decision: Decision) -> Cells:
     """The strongest target's columns are empty unless the status is ok."""
     target = decision.targets[0] if decision.status == "ok" else None
-    return {
+    cells: Cells = {
         "seq": decision.seq,
         "status": decision.status,
         "scan": decision.scan,
@@ -30,19 +31,28 @@ def decision_cells(decision: Decision) -> Cells:
         "next_reason": decision.next.reason,
         "next_selector": decision.next.selector,
     }
+    if decision.transmitters:
+        cells["transmitters"] = " ".join(map(str, decision.transmitters))
+        cells |= {column: getattr(target, column, None) for column in _RANGING}
+    return cells
 
 
 def record_cells(record: Record) -> Cells:
-    """The truth is that of the target nearest to the answer."""
+    """The truth is that of the target nearest to the answer: in range, or else in azimuth."""
     cells, truth = decision_cells(record.decision), record.truth
-    true = np.degrees(truth.directions[: truth.targets]).tolist() or [[None, None]]
+    true = dict(zip(("azimuth_deg", "elevation_deg"), np.degrees(truth.directions.T), strict=True))
+    if truth.ranges_m is not None:
+        true |= {"range_m": truth.ranges_m, "range_rate_m_s": truth.range_rates_m_s}
+    nearest = 0
     if truth.targets and record.decision.status == "ok":
-        found = record.decision.targets[0].azimuth_deg
-        true.sort(key=lambda direction: abs((direction[0] - found + 180) % 360 - 180))
-    return cells | {
+        found = record.decision.targets[0]
+        misses = (true["azimuth_deg"] - found.azimuth_deg + 180) % 360 - 180
+        misses = misses if found.range_m is None else true["range_m"] - found.range_m
+        nearest = int(np.abs(misses[: truth.targets]).argmin())
+    return {
+        **cells,
         "time_s": truth.time_s,
-        "true_azimuth_deg": true[0][0],
-        "true_elevation_deg": true[0][1],
+        **{f"true_{k}": float(v[nearest]) if truth.targets else None for k, v in true.items()},
         "latency_ms": 1e3 * record.latency_s,
     }
 

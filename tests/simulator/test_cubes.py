@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from cogradar import ConfigError, Decision, Source
-from cogradar_simulator import FrontEnd, Scenario
+from cogradar import ConfigError, Decision, RadarConfig, Source
+from cogradar_recordings.outputs import Outputs
+from cogradar_simulator import FrontEnd, InProcess, Scenario, play, study
 from cogradar_simulator.judge import Judge
+from cogradar_simulator.recorder import recording_paths, write_recording
+from cogradar_simulator.scan_table import record_cells
 
 C = 299_792_458.0
 FMCW = {
@@ -198,6 +201,36 @@ def test_a_dragged_reflector_keeps_its_range_and_range_rate():
     assert np.degrees(after.directions[0]) == approx([40, 0])
     assert after.ranges_m == approx(before.ranges_m)
     assert after.range_rates_m_s == approx(before.range_rates_m_s)
+
+
+def test_a_recording_holds_every_full_frame_and_the_config(tmp_path):
+    scene = scenario(target(), scans=3)
+    with Outputs(*recording_paths(scene, tmp_path / "run")) as outputs:
+        write_recording(scene, outputs, tmp_path / "run")
+    frames = [FrontEnd(scene).scan(seq, ALL)[0].cube for seq in range(3)]
+    np.testing.assert_array_equal(np.load(tmp_path / "run.npy"), frames)
+    assert RadarConfig.from_file(tmp_path / "run.json") == scene.radar
+
+
+def test_the_table_of_scans_sets_the_strongest_answer_beside_its_own_truth():
+    scene = scenario(target(30, -8, 71, snr_db=25), target(20, 5, 70, snr_db=40), scans=2)
+    for row in map(record_cells, play(scene, InProcess())):
+        for column, true in [("range_m", 20), ("range_rate_m_s", 5), ("azimuth_deg", 70)]:
+            assert [row[column], row[f"true_{column}"]] == approx([true] * 2, abs=0.2)
+    assert len(row["transmitters"].split()) == 2
+
+
+@pytest.mark.parametrize(
+    ("waveform", "range_m", "rate", "hardware"),
+    [(FMCW, 20, -30, {}), (FMCW, 20, 30, {"real_samples": True}), (PULSE, 5000, 180, {})],
+    ids=["fmcw", "real", "pulse"],
+)
+def test_a_study_finds_the_radar_on_all_three_bounds(waveform, range_m, rate, hardware):
+    scene = scenario(target(range_m, rate), waveform=waveform, hardware=hardware)
+    [row] = study(scene, snr_db=25, scans=20, seeds=6).summary
+    assert (row["found_percent"], row["gross_percent"]) == (100, 0)
+    for name in ("{}_deg", "range_{}_m", "range_rate_{}_m_s"):
+        assert row[name.format("rmse")] == approx(row[name.format("bound")], rel=0.2)
 
 
 @pytest.mark.parametrize(

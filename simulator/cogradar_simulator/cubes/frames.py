@@ -75,6 +75,7 @@ class Frames:
         rng, waveform = np.random.default_rng([scenario.seed, seq]), self.waveform
         time_s, view = seq * scenario.radar.scan_period_s, scenario.radar.field_of_view
         near_m, far_m = view.range_m or waveform.ranges_m
+        far_m = min(far_m, self._reach_m - 2 * waveform.range_cell_m)  # A main lobe from the edge.
         cube = self._clutter[:, transmitters][:, :, elements].repeat(waveform.chirps, axis=0)
         emitters, facts, out_of_view = [], [], []
         for index, target in enumerate(scenario.targets):
@@ -90,7 +91,7 @@ class Frames:
 
             distance, direction = math.hypot(*place), direction_of(place)
             rate = float(place @ velocity) / max(distance, waveform.wavelength_m)
-            if near_m <= distance <= min(far_m, self._reach_m) and _is_in(view, *direction):
+            if near_m <= distance <= far_m and _is_in(view, *direction):
                 emitters.append(index)
                 facts.append((*direction, power * self._integration, distance, rate))
             else:
