@@ -1,6 +1,8 @@
 """A run, or one decision, as a self-contained web page with no script."""
 
 import base64
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -51,7 +53,7 @@ class Report:
         self._title, self._scans, self._switch_count = title, 0, 0
         self._last: Decision | None = None
         self._switches: list[str] = []
-        self._warnings = Counter[str]()
+        self._warnings, self._warned = dict[str, str](), Counter[str]()
 
     def add(
         self, decision: Decision, time_s: float = 0.0, reference: Decision | None = None
@@ -64,8 +66,9 @@ class Report:
             if len(self._switches) < _LISTED_EVENTS:
                 self._switches.append(f"{time_s:.2f} s: {decision.next.cause}")
         for warning in decision.warnings:
-            if warning in self._warnings or len(self._warnings) < _LISTED_EVENTS:
-                self._warnings[warning] += 1
+            kind = re.sub(r"[-\d., ]+", " ", warning)  # Its figures change from scan to scan.
+            self._warnings.setdefault(kind, warning)
+            self._warned[kind] += 1
 
     def html(
         self,
@@ -92,8 +95,11 @@ class Report:
             items = self._switches + [f"and {rest} more"] * (rest > 0)
             parts.append(_list("Why it switched", items))
         if self._warnings:
-            counted = (f"In {n} of {self._scans} scans: {w}" for w, n in self._warnings.items())
-            parts.append(_list("Warnings", counted if self._scans > 1 else self._warnings))
+            counted = [
+                f"In {self._warned[kind]} of {self._scans} scans, first as: {warning}"
+                for kind, warning in self._warnings.items()
+            ]
+            parts.append(_list("Warnings", counted if self._scans > 1 else self._warnings.values()))
         return (
             f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
             f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
@@ -124,7 +130,7 @@ def _one_decision(decision: Decision) -> list[str]:
     rows = [["Source", *(name for name, *_ in known), "SNR", "Confidence"]]
     for role, source in sources:
         estimates = [
-            "" if source[std] is None else f"{source[key]:z.2f} ± {2 * source[std]:.2g}{unit}"
+            "" if source.get(std) is None else _with_band(source[key], 2 * source[std]) + unit
             for _, key, std, unit in known
         ]
         levels = [f"{source['snr_db']:z.1f} dB", f"{source['confidence']:.0%}"]
@@ -132,9 +138,21 @@ def _one_decision(decision: Decision) -> list[str]:
     parts = [f"<h2>Sources</h2><p>Status: {decision.status.replace('_', ' ')}.</p>"]
     parts += [_table(rows)] * bool(sources)
     if (command := decision.next).selector != "full":
-        chosen = ", ".join(map(str, command.elements))
-        parts.append(f"<p>The best elements, by {_text(command.selector)}: {chosen}.</p>")
+        chosen = f"elements {_listed(command.elements)}"
+        if command.transmitters:
+            chosen += f" and transmitters {_listed(command.transmitters)}"
+        parts.append(f"<p>The best antennas, by {_text(command.selector)}: {chosen}.</p>")
     return parts
+
+
+def _with_band(value: float, band: float) -> str:
+    """Both to the band's second significant digit."""
+    decimals = max(1 - math.floor(math.log10(max(band, 1e-6))), 0)
+    return f"{value:z.{decimals}f} ± {band:.{decimals}f}"
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    return ", ".join(map(str, numbers))
 
 
 def _text(words: str) -> str:

@@ -16,6 +16,7 @@ from matplotlib.ticker import LogFormatter
 from cogradar import Decision, RadarConfig
 from cogradar.types import FloatArray
 from cogradar_simulator.errors import TrueSource
+from cogradar_simulator.verdict import GROSS_ERROR_DEG
 
 _MOST_VECTOR_MARKS = 3000
 """Beyond this, the marks are embedded as a picture, which keeps the page small."""
@@ -125,12 +126,15 @@ class RunPlots:
         top = 1.1 * max(np.abs(errors).max(), np.percentile(bands, 95))
         axes.set_ylim(-top * signed, top)
         rmse, bound = (math.sqrt(np.mean(each**2)) for each in (errors, bounds))
+        # Where two targets cross, one scan's bound is endless, and would swamp a mean.
+        swamped = unit == "°" and not bounds.max() < GROSS_ERROR_DEG
+        bound = float(np.nanmedian(bounds)) if swamped else bound
         gap = "" if unit == "°" else " "
         caption = (
             f"Each dot is one estimate's error, and the pale band is the {'±' * signed}2σ that the "
             f"radar stated for it. Over all scans the RMSE is {rmse:.3g}{gap}{unit}, the "
-            f"Cramér-Rao bound for the elements in use is {bound:.3g}{gap}{unit}, and the largest "
-            f"error is {np.abs(errors).max():.3g}{gap}{unit}."
+            f"{'median ' * swamped}Cramér-Rao bound for the elements in use is "
+            f"{bound:.3g}{gap}{unit}, and the largest error is {np.abs(errors).max():.3g}{gap}{unit}."
         )
         return Plot(f"{name} error", caption, _svg(axes))
 

@@ -52,23 +52,32 @@ def test_a_cubes_report_covers_range_speed_and_the_transmitters(page, show):
     rmse, _, largest = numbers(page, "body", f"Range error.*?{FIGURES}")
     assert [rmse, largest] == approx([np.sqrt(np.mean(np.square(errors))), max(errors)], rel=0.01)
 
+    (one := Report("One frame", scenario.radar)).add(first := records[0].decision)
+    show(one.html())
+    [found] = numbers(page, "tbody", r"°([\d.]+) ± [\d.]+ m")
+    assert found == approx(first.targets[0].range_m, abs=first.targets[0].range_std_m / 5)
+    expect(page.locator("body")).to_contain_text(f"transmitters {first.next.transmitters[0]}, ")
+
 
 def test_decisions_with_no_truth_give_plots_and_one_alone_gives_a_table(page, show, rng):
     radar = Radar(UCA)
     decisions = run(radar, rng, ring(), [[(100, 20)]] * 12)
     several, one = Report("<b>several</b>", radar.config), Report("one", radar.config)
     for decision in decisions:
-        several.add(decision, 0.01 * decision.seq)
+        warned = decision.model_copy(update={"warnings": [f"it is {decision.seq}.5° off"]})
+        several.add(warned, 0.01 * decision.seq)
     show(several.html(["<i>a note</i>"]))
-    headings = ["Azimuth", "Signal levels", "Elements in use", "Why it switched"]
+    headings = ["Azimuth", "Signal levels", "Elements in use", "Why it switched", "Warnings"]
     expect(page.locator("h2")).to_have_text(headings)
-    expect(page.locator("li")).to_have_text(f"0.00 s: {decisions[0].next.cause}")
+    expect(page.locator("li")).to_have_text(
+        [f"0.00 s: {decisions[0].next.cause}", "In 12 of 12 scans, first as: it is 0.5° off"]
+    )
     assert page.locator("b, i").count() == 0
 
     one.add(decisions[0])
     show(one.html())
     [target] = decisions[0].targets
-    assert numbers(page, "tbody", r"(\d{2,3}\.\d\d) ± ([\d.]+)°") == approx(
+    assert numbers(page, "tbody", r"target 0([\d.]+) ± ([\d.]+)°") == approx(
         [target.azimuth_deg, 2 * target.azimuth_std_deg], abs=0.006
     )
     fits_a_phone(page)

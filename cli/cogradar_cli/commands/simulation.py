@@ -14,13 +14,12 @@ from cogradar_cli.options import (
     Models,
     Over,
     Pace,
+    Report,
     ScenarioName,
     Seed,
     TokenFile,
     setting,
 )
-
-_Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write the plots and the score.")]
 
 
 def demo(
@@ -32,7 +31,7 @@ def demo(
     port: Annotated[
         int, Option(min=0, max=65535, help="Of the dashboard; 0 takes any free one.")
     ] = 0,
-    report: _Report = None,
+    report: Report = None,
     force: Force = False,
     models: Models = None,
     seed: Seed = None,
@@ -57,7 +56,7 @@ def simulate(
     realtime: Pace = None,
     compare: Compare = False,
     transport: Over = "ws",
-    report: _Report = None,
+    report: Report = None,
     csv: Csv = None,
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Write every row, as SigMF.")
