@@ -109,14 +109,15 @@ class Rig:
             * np.exp(1j * np.pi * (slope * (t - tau) ** 2 - 2 * w["carrier_hz"] * tau))
         )
 
-    def cube(self, rng, targets=(), transmitters=None, elements=None):
+    def cube(self, rng, targets=(), transmitters=None, elements=None, real=False):
         w = self.waveform
         cube = gaussian(
             rng, w["chirps"], len(transmitters or self.tx), len(elements or self.rx), w["samples"]
         )
         for target in targets:
-            cube += self.echo(target, transmitters, elements) * np.exp(2j * np.pi * rng.random())
-        return cube
+            phase = np.exp(2j * np.pi * rng.random())
+            cube += self.echo(target, transmitters, elements) * phase * (1 + real) ** 0.5
+        return cube.real if real else cube
 
     def jammer(self, rng, azimuth_deg, jnr_db, turns=None, elements=None):
         w, rx = self.waveform, self.rx[elements or slice(None)]
@@ -153,3 +154,81 @@ class Rig:
             columns.append(slope - own * np.vdot(own, slope) / np.vdot(own, own))
         slopes = np.array(columns)
         return np.sqrt(np.diag(np.linalg.inv(2 * (slopes.conj() @ slopes.T).real)))
+
+
+def entry_for(rig, decision, target, within_deg=10.0, among="targets"):
+    """The sure entry that lies within a cell of `target`, if there is one."""
+    for entry in getattr(decision, among):
+        if (
+            getattr(entry, "confidence", 1) >= 0.999
+            and entry.range_m is not None
+            and abs(entry.range_m - target.range_m) < rig.range_cell
+            and abs(entry.range_rate_m_s - target.range_rate_m_s) < rig.speed_cell
+            and abs(entry.azimuth_deg - target.azimuth_deg) < within_deg
+        ):
+            return entry
+    return None
+
+
+def listed(decision):
+    """How many echoes a decision lists, sure or not."""
+    entries = decision.targets + decision.candidates + decision.interferers
+    return len({each.source for each in entries if each.range_m is not None})
+
+
+def impairments(rig):
+    """Functions from a generator and targets to their echoes, as a faulty FMCW radar has them."""
+    chirps, samples = rig.waveform["chirps"], rig.waveform["samples"]
+    shape, slow = (len(rig.tx), len(rig.rx), 1), np.arange(chirps * len(rig.tx))
+
+    def echoes(rng, targets):
+        return sum(rig.echo(each) * np.exp(2j * np.pi * rng.random()) for each in targets)
+
+    def times(factor):
+        return lambda rng, targets: echoes(rng, targets) * factor(rng)
+
+    def by_chirp(phases):
+        return times(lambda rng: np.exp(1j * phases(rng)).reshape(chirps, -1, 1, 1))
+
+    def gains(decibels, degrees):
+        spread = decibels * np.log(10) / 20 + 1j * np.radians(degrees)
+        return times(
+            lambda rng: np.exp(
+                spread.real * rng.normal(size=shape) + 1j * spread.imag * rng.normal(size=shape)
+            )
+        )
+
+    def leakage(rng, targets):
+        near = rig.echo(Target(0.08, 0, 90, 80)) * gaussian(rng, *shape)
+        settling = np.exp(-np.arange(samples) / 6) * 30 * gaussian(rng, *shape)
+        return echoes(rng, targets) + near + settling + 50 * gaussian(rng, *shape)
+
+    def unequal(rng, targets):
+        cube = echoes(rng, targets)
+        return cube + 0.03 * cube.conj()
+
+    def extended(rng, targets):
+        """Five points within a cell, and within a degree."""
+        cell = np.array([rig.range_cell, rig.speed_cell, 1.0])
+        parts = [
+            Target(*(t[:3] + cell * rng.uniform(-0.5, 0.5, 3)), t.snr_db - 7) for t in targets * 5
+        ]
+        return echoes(rng, parts)
+
+    return {
+        "Gains of 1 dB and 10°": gains(1, 10),
+        "Gains of 2 dB and 25°": gains(2, 25),
+        "Phase noise, 3° a chirp": by_chirp(lambda rng: rng.normal(0, 0.05, len(slow))),
+        "Phase walk, 1° a chirp": by_chirp(lambda rng: rng.normal(0, 0.017, len(slow)).cumsum()),
+        "Vibration": by_chirp(lambda rng: 0.1 * np.sin(rng.uniform(0.15, 0.6) * slow)),
+        "Ripple along the sweep": times(
+            lambda rng: 1 + 0.1 * np.sin(rng.uniform(0.2, 1) * np.arange(samples))
+        ),
+        "A bent sweep": times(lambda rng: np.exp(1j * np.linspace(-1, 1, samples) ** 2)),
+        "Leakage and offsets": leakage,
+        "Unequal I and Q": unequal,
+        "Braking at 30 m/s²": lambda rng, ts: echoes(
+            rng, [t._replace(acceleration=-30) for t in ts]
+        ),
+        "Extended targets": extended,
+    }

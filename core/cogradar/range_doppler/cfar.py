@@ -36,6 +36,12 @@ _NOISE_SAMPLES = 500
 _CLUTTER_CELLS = 1000
 """About how many cells of a frame are taken to hold clutter."""
 _SIGMAS = 3.0
+_BEAM_BY_CHANCE = 2.5
+"""Noise alone makes one beam's reference cells seem this much louder for 1 peak in 50."""
+_LOBE_BINS, _GAP = 2.1, 0.1
+"""This far from its peak a main lobe is 28 dB down. Clutter's own dips seldom reach 10 dB."""
+_FOOT = 10.0
+"""At the foot of a main lobe the power falls 20 dB in a bin, and then 10 dB less steeply."""
 _SIDEBAND, _IMAGE = 10 ** (-15 / 10), 10 ** (-20 / 10)
 """The most power that modulation puts into a sideband, and unequal I and Q into an image."""
 
@@ -52,7 +58,7 @@ class Thresholds(NamedTuple):
     """Times the clutter's median."""
     median: float
     """Of a cell of noise, over its mean."""
-    bins: int
+    bins: float
     """How many range bins on either side the noise is measured over."""
 
 
@@ -72,7 +78,7 @@ def thresholds(per_frame: float, rows: int, ranges: int, channels: int) -> Thres
     confirmation = channels * over_noise(per_frame / 2 / chances)
     median = float(gammaincinv(channels, 0.5) / channels)
     clutter = _ordered_statistic(per_frame / _CLUTTER_CELLS)
-    return Thresholds(detection, second_look, confirmation, clutter, median, bins)
+    return Thresholds(detection, second_look, confirmation, clutter, median, float(bins))
 
 
 def _ordered_statistic(probability: float) -> float:
@@ -89,7 +95,7 @@ def noise_levels(power: np.ndarray, limits: Thresholds, least: float) -> FloatAr
     """[2, ranges]: the mean power of noise at each range, and of all in that range bin alone."""
     ordered = np.ascontiguousarray(power.T)
     ordered.sort()
-    rows, half = len(power), limits.bins // 2
+    rows, half = len(power), int(limits.bins) // 2
     own = (ordered[:, (rows - 1) // 2].astype(float) + ordered[:, rows // 2]) / (2 * limits.median)
     around = median_filter(
         own.take(range(-2 * half, len(own) + 2 * half), mode="wrap"), 2 * half + 1
@@ -108,11 +114,10 @@ def local_maxima(power: np.ndarray, lowest: FloatArray) -> FloatArray:
             own = power[row, column]
             if own <= lowest[column]:
                 continue
-            top = True
-            for k in range(9):
-                other = power[(row + k // 3 - 1) % rows, (column + k % 3 - 1) % ranges]
-                top &= (other < own) | ((other == own) & (k >= 4))
-            if top:
+            k = 0
+            while k < 9 and not _is_above(power, row, column, k // 3 - 1, k % 3 - 1):
+                k += 1
+            if k == 9 and count < len(peaks):
                 across, gain = _vertex(
                     power[row, column - 1], own, power[row, (column + 1) % ranges]
                 )
@@ -124,8 +129,24 @@ def local_maxima(power: np.ndarray, lowest: FloatArray) -> FloatArray:
 
 
 @compilable
+def _is_above(power: np.ndarray, row: int, column: int, down: int, right: int) -> bool:
+    """Whether this neighbour of a cell is higher, other than as the foot of a steep main lobe."""
+    rows, ranges = power.shape
+    own, other = power[row, column], power[(row + down) % rows, (column + right) % ranges]
+    if other < own or (other == own and 3 * down + right >= 0):
+        return False
+    beyond = max(
+        power[(row + 2 * down) % rows, (column + right) % ranges],
+        power[(row + down) % rows, (column + 2 * right) % ranges],
+    )
+    return bool(beyond / other < _FOOT * max(other / own, _FOOT))
+
+
+@compilable
 def _vertex(before: float, own: float, after: float) -> tuple[float, float]:
-    """Its offset, and its height over `own`. No main lobe falls by 20 dB in a bin."""
+    """Its offset, and its height over `own`. No main lobe falls by 20 dB in its first bin."""
+    if max(before, after) > own:
+        return 0.0, 1.0
     left, right = math.log(max(before / own, 0.01)), math.log(max(after / own, 0.01))
     offset = 0.499 * (left - right) / (left + right - 1e-9)
     return offset, math.exp(offset * (right - left) / 4)
@@ -137,41 +158,85 @@ def sift(
     power: np.ndarray,
     spectrum: np.ndarray,
     levels: FloatArray,
-    limits: Thresholds,
+    limits: tuple[float, ...],
     range_lobes: FloatArray,
     doppler_lobes: FloatArray,
     most: int,
 ) -> FloatArray:
-    """The first `most` of `peaks`, which fall in power, that are no clutter or by-product."""
-    rows, ranges = power.shape
-    channels, count, cells = spectrum.shape[1] * spectrum.shape[2], 0, np.zeros(_REFERENCE)
-    scatter = _SIGMAS * math.sqrt(CORRELATION_BINS / (_MEDIAN_EFFICIENCY * channels))
-    for p in range(len(peaks)):
-        peak = peaks[p]
+    """The first `most` of `peaks`, which fall in power, that are no clutter or by-product.
+
+    `limits` are the fields of `Thresholds`.
+    """
+    detection, second_look, _, over_clutter, median, _ = limits
+    kept, count, channels = np.zeros((most, DETECTED + 1)), 0, spectrum.shape[1] * spectrum.shape[2]
+    for peak in peaks:
         row, column = _cell(power, peak[DOPPLER_BIN], peak[RANGE_BIN])
-        noise, own = levels[0, column], power[row, column]
-        clutter = max(levels[1, column] - noise * math.exp(scatter / math.sqrt(rows)), 0.0)
-        for side in (-1, 1):
-            for k in range(_REFERENCE):
-                cells[k] = power[row, (column + side * (_GUARD + k)) % ranges]
-            usual = _median(cells) / limits.median
-            clutter = max(clutter, usual - noise * math.exp(scatter / math.sqrt(_REFERENCE)))
-        lobes = _sidelobes(peaks[:count], row, column, power, range_lobes, doppler_lobes)
-        rest = own - limits.clutter * clutter - lobes * lobes
-        rest -= _SIGMAS * lobes * math.sqrt(2 * noise / channels)
-        product = rest < limits.second_look * noise
+        noise = levels[0, column]
+        lobes = _sidelobes(kept[:count], row, column, power, range_lobes, doppler_lobes)
+        rest = power[row, column] - lobes * (lobes + _SIGMAS * math.sqrt(2 * noise / channels))
+        if rest < second_look * noise or count == most:
+            continue
+        clutter = _clutter(peaks, power, spectrum, row, column, levels, median)
+        rest -= over_clutter * clutter
+        product = rest < second_look * noise
         for q in range(count * (not product)):
-            product = product or _is_image(peak, peaks[q], power)
+            product = product or _is_image(peak, kept[q], power)
             product = product or _is_sideband(
-                peak, peaks[q], power, spectrum, noise, range_lobes, doppler_lobes
+                peak, kept[q], power, spectrum, noise, range_lobes, doppler_lobes
             )
-        if not product and count < most:
+        if not product:
             for k in range(NOISE):
-                peaks[count, k] = peak[k]
-            peaks[count, NOISE], peaks[count, OVER_NOISE] = noise + clutter, 1 + clutter / noise
-            peaks[count, DETECTED] = rest >= limits.detection * noise
+                kept[count, k] = peak[k]
+            kept[count, NOISE], kept[count, OVER_NOISE] = noise + clutter, 1 + clutter / noise
+            kept[count, DETECTED] = rest >= detection * noise
             count += 1
-    return peaks[:count]
+    return kept[:count]
+
+
+@compilable
+def _clutter(
+    peaks: FloatArray,
+    power: np.ndarray,
+    spectrum: np.ndarray,
+    row: int,
+    column: int,
+    levels: FloatArray,
+    median: float,
+) -> float:
+    """The mean power around a cell, beyond what noise would reach by chance.
+
+    Faint clutter shows best in the cell's own beam. A row of separate targets is no clutter, and
+    shows as such by the deep gaps between their main lobes.
+    """
+    (rows, ranges), noise, cells = power.shape, levels[0, column], np.zeros((3, _REFERENCE))
+    channels = spectrum.shape[1] * spectrum.shape[2]
+    scatter = _SIGMAS * math.sqrt(CORRELATION_BINS / (_MEDIAN_EFFICIENCY * channels))
+    clutter = max(levels[1, column] - noise * math.exp(scatter / math.sqrt(rows)), 0.0)
+    for side in (-1, 1):
+        gaps = 0
+        for k in range(_REFERENCE):
+            other = (column + side * (_GUARD + k)) % ranges
+            cells[0, k] = cells[2, gaps] = power[row, other]
+            cells[1, k] = _power_along(spectrum, (row, other), (row, column), 1)
+            gaps += not _is_on_a_lobe(peaks, power, row, other)
+        usual, in_beam = _median(cells[0]) / median, _median(cells[1]) / math.log(2)
+        between = _median(cells[2, :gaps]) / median if gaps > 1 else math.inf
+        if between < _GAP * usual:
+            usual, in_beam = between, 0.0
+        clutter = max(clutter, usual - noise * math.exp(scatter / math.sqrt(_REFERENCE)))
+        clutter = max(clutter, in_beam - _BEAM_BY_CHANCE * noise / channels)
+    return float(clutter)
+
+
+@compilable
+def _is_on_a_lobe(peaks: FloatArray, power: np.ndarray, row: int, column: int) -> bool:
+    for p in range(len(peaks)):
+        if peaks[p, PEAK] < power[row, column]:
+            break
+        if abs(apart(column, peaks[p, RANGE_BIN], power.shape[1])) < _LOBE_BINS:  # noqa: SIM102
+            if abs(apart(row, peaks[p, DOPPLER_BIN], power.shape[0])) < _LOBE_BINS:
+                return True
+    return False
 
 
 @compilable
@@ -243,21 +308,26 @@ def _is_sideband(
     cell = _cell(power, peak[DOPPLER_BIN], peak[RANGE_BIN])
     twin = _cell(power, stronger[DOPPLER_BIN] - along, stronger[RANGE_BIN] - across)
     lobes = _sidelobes(stronger[None], twin[0], twin[1], power, range_lobes, doppler_lobes)
-    own = _power_along(spectrum, cell, source)
-    mirrored = _power_along(spectrum, twin, source) - lobes * lobes
+    own = _power_along(spectrum, cell, source, spectrum.shape[1])
+    mirrored = _power_along(spectrum, twin, source, spectrum.shape[1]) - lobes * lobes
     return bool(own > (power[cell] - noise) / 2 and mirrored > own / 8)
 
 
 @compilable
-def _power_along(spectrum: np.ndarray, cell: tuple[int, int], source: tuple[int, int]) -> float:
-    """The part of a `cell`'s mean power that reaches the receivers as that of `source` does."""
+def _power_along(
+    spectrum: np.ndarray, cell: tuple[int, int], source: tuple[int, int], parts: int
+) -> float:
+    """The part of a `cell`'s mean power that has the snapshot of `source`.
+
+    The channels are compared in so many `parts`, each with a phase of its own.
+    """
     _, transmitters, elements, _ = spectrum.shape
-    total = 0.0
+    total, product, length = 0.0, 0j, 1e-300
     for turn in range(transmitters):
-        product, length = 0j, 1e-300
         for element in range(elements):
             reference = complex(spectrum[source[0], turn, element, source[1]])
             product += reference.conjugate() * spectrum[cell[0], turn, element, cell[1]]
             length += squared(reference)
-        total += squared(product) / length
+        if (turn + 1) * parts % transmitters == 0:
+            total, product, length = total + squared(product) / length, 0j, 1e-300
     return total / (transmitters * elements)

@@ -1,4 +1,4 @@
-"""From a peak of the map to its range, its speed and its snapshot, off the grid.
+"""From the map's peaks to their ranges, speeds and snapshots, off the grid.
 
 Each echo is fitted twice. The fit without the window attains the bound, but hears the sidelobes of
 anything that is not modelled. So it is kept only if the windowed fit agrees with it, to within
@@ -6,169 +6,205 @@ what noise explains (Hausman's test).
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from cogradar.algebra import squared, zeros
+from cogradar.compiling import compilable, compiled
 from cogradar.estimation.subspace import by_chance
-from cogradar.range_doppler import strips
-from cogradar.range_doppler.cfar import DOPPLER_BIN, NOISE, OVER_NOISE, PEAK, RANGE_BIN, apart
-from cogradar.range_doppler.strips import Axes, Match, Place
-from cogradar.range_doppler.transform import Workspace
-from cogradar.range_doppler.window import TAPS
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.range_doppler.cfar import DOPPLER_BIN, NOISE, PEAK, RANGE_BIN, apart
+from cogradar.range_doppler.strips import Axes, Match, Place, beam, gather, match, subtract
+from cogradar.types import BoolArray, ComplexArray, FloatArray
 
-_ROWS = 7
-"""Either side of an echo that does not walk. Its slope has 92% of its energy within them."""
+WALK, RANGE_VARIANCE, DOPPLER_VARIANCE, VARIANCE, ENERGY, CLEAN, FIRST_FOLD, FOLDS = range(2, 10)
+"""The columns of a table of fits, after RANGE_BIN and DOPPLER_BIN.
+
+The variances are in bins², and that of each channel's amplitude. ENERGY is the SNR summed over the
+channels, noise included. CLEAN is 1 for a fit without the window. From FOLDS on come the log
+likelihoods that the walk in range gives to each number of folds, starting at FIRST_FOLD.
+"""
 _HEARD = 0.1
 """A sidelobe of this many standard deviations of the noise is worth subtracting."""
 _MOST_NEIGHBOURS = 8
 _MOST_STEPS = 6
 _SETTLED = 0.1
 """In standard deviations: what the next step would still move."""
-_MODEL_ERROR = 1e-4
-"""The share of an echo's energy that no real one matches its model to."""
+_NEAR_BINS = 0.2
+"""Folds that were compared further than this from the echo are compared again."""
 
 
-class Echo(NamedTuple):
-    fit: Match
-    noise: float
-    """In the strip, with any clutter."""
-    over_noise: float
-    """How many times the noise alone that is."""
-    folds: dict[int, float]
-    """For each number of folds in its speed, the log likelihood that its walk in range gives."""
-    clean: bool
-    """Whether it is fitted without the window."""
-    neighbours: list[Match]
-    """What was taken out before."""
+@compiled
+def fit_echoes(
+    rows: np.ndarray,
+    spectrum: np.ndarray,
+    strip: np.ndarray,
+    shapes: FloatArray,
+    settings: tuple[float, float, float, float, bool],
+    peaks: FloatArray,
+    wanted: BoolArray,
+    fits: FloatArray,
+    amplitudes: ComplexArray,
+    weights: ComplexArray,
+    result: FloatArray,
+) -> None:
+    """Fill in `fits` and `amplitudes` [peaks, 2, channels], for the `wanted` and their neighbours.
 
-    @property
-    def snr(self) -> float:
-        """Summed over the channels, noise included."""
-        return _energy(self.fit) / self.noise
+    The strongest go first. Those that hear a weaker one are fitted again once it is known. With
+    `weights`, the wanted peak is only measured once more, through that beam, into `result`.
 
+    `shapes` are the amplitude and the window in fast time. `settings` are the sweep over the
+    carrier, the map's gains for noise and for an echo, the model's error, and whether to notch.
+    """
+    band, noise_gain, echo_gain, model_error, notch = settings
+    axes, count = Axes(shapes[0], shapes[1], len(rows), notch), len(peaks)
+    heard, due = np.zeros((count, count), np.bool_), np.zeros((2, count), np.bool_)
+    for p in range(count):
+        if wanted[p]:
+            due[0, p] = True
+            _listen(peaks, p, noise_gain / echo_gain, axes, heard[p])
+            for q in range(count * (not len(weights))):
+                due[0, q] |= heard[p, q]
+                due[1, p] |= heard[p, q] and q > p
 
-class EchoFitter:
-    """For the frame that is in `workspace`. `band` is the sweep over the carrier."""
-
-    def __init__(self, workspace: Workspace, axes: Axes, band: float, turns: int) -> None:
-        self._workspace, self._axes, self._band, self._turns = workspace, axes, band, turns
-        reach = _ROWS + math.ceil(band * turns * axes.chirps / 4)
-        self._strip = workspace.strip(min(2 * reach + 1, axes.chirps))
-        taps = TAPS[0] ** 2 + 2 * TAPS[1] ** 2 + 2 * TAPS[2] ** 2
-        self._noise_gain = taps * float(axes.window @ axes.window)
-        self._window_loss = self._noise_gain / (TAPS[0] * axes.window @ axes.amplitude) ** 2
-        self._window_loss *= float(axes.amplitude @ axes.amplitude)
-
-    def fit_all(self, peaks: FloatArray, wanted: list[bool]) -> dict[int, Echo]:
-        """The echoes of the `wanted` rows of `peaks`, each without its neighbours' sidelobes.
-
-        The strongest go first. Those that hear a weaker one are fitted again once it is known.
-        """
-        heard, rows, echoes = self._who_hears(peaks), peaks.tolist(), dict[int, Echo]()
-        listed = [p for p in range(len(rows)) if wanted[p]]
-        first = sorted({*listed, *(q for p in listed for q in heard[p])})
-        for p in first + [p for p in listed if max(heard[p], default=0) > p]:
-            echoes[p] = self._fit(rows[p], [echoes[q].fit for q in heard[p] if q in echoes])
-        return {p: echoes[p] for p in listed}
-
-    def fit_beam(self, echo: Echo, weights: ComplexArray, fold: int) -> Match:
-        """One of a cell's targets, through `weights` of length 1 that null the rest."""
-        place = self._unfolded(echo.fit.place, fold)
-        first = self._load(place, echo.neighbours)
-        return self._settle(
-            strips.beam(self._strip, weights), first, place, echo.noise, not echo.clean
-        )
-
-    def _who_hears(self, peaks: FloatArray) -> list[list[int]]:
-        """For each peak, the others whose unwindowed sidelobes reach it, the loudest first."""
-        sizes = np.sqrt(self._window_loss * peaks[:, PEAK] / peaks[:, NOISE, None])
-        for column, period in (RANGE_BIN, len(self._axes.window)), (DOPPLER_BIN, self._axes.chirps):
-            sines = np.sin(np.pi / period * (peaks[:, column, None] - peaks[:, column]))
-            sizes /= np.maximum(period * np.abs(sines), 1)
-        np.fill_diagonal(sizes, 0)
-        loudest = np.argsort(-sizes)[:, :_MOST_NEIGHBOURS].tolist()
-        return [
-            [q for q in row if own[q] > _HEARD]
-            for row, own in zip(loudest, sizes.tolist(), strict=True)
-        ]
-
-    def _fit(self, peak: list[float], neighbours: list[Match]) -> Echo:
-        chirps, noise = self._axes.chirps, peak[NOISE] / self._noise_gain
-        start = Place(peak[RANGE_BIN], apart(peak[DOPPLER_BIN], 0, chirps), 0.0)
-        first, strip = self._load(start, neighbours), self._strip
-        lowest = math.ceil(-self._turns / 2 - start.doppler_bin / chirps)
-        places = {fold: self._unfolded(start, fold) for fold in range(lowest, lowest + self._turns)}
-        energies = dict.fromkeys(places, 0.0)
-        if self._turns > 1:
-            cell = self._workspace.spectrum[
-                round(start.doppler_bin), ..., round(start.range_bin) % strip.shape[3]
-            ]
-            weights = cell.ravel().astype(complex)
-            beam = strips.beam(strip, weights / np.linalg.norm(weights))
-            for fold, place in places.items():
-                fit = strips.match(beam, first, self._axes, place, False)
-                energies[fold] = (_energy(fit) + fit.step) / noise
-        best = max(energies, key=energies.__getitem__)
-
-        tapered = self._settle(strip, first, places[best], noise, True)
-        plain = self._settle(strip, first, tapered.place, noise, False)
-        excess = _disagreement(plain, tapered, noise)
-        doubt = 1 + excess + _MODEL_ERROR * energies[best]
-        folds = {fold: (energy - energies[best]) / doubt for fold, energy in energies.items()}
-        if excess:  # The echo may be no point, so its error bars cover the other fit too.
-            across, along = (plain.place[k] - tapered.place[k] for k in (0, 1))
-            plain = tapered._replace(
-                range_variance=tapered.range_variance + across**2 / noise,
-                doppler_variance=tapered.doppler_variance + along**2 / noise,
-            )
-        return Echo(plain, noise, peak[OVER_NOISE], folds, not excess, neighbours)
-
-    def _unfolded(self, place: Place, fold: int) -> Place:
-        walk = self._band * (place.doppler_bin + fold * self._axes.chirps)
-        return Place(place.range_bin, place.doppler_bin, walk)
-
-    def _load(self, place: Place, neighbours: list[Match]) -> int:
-        """Fill the strip around `place`, and say which row it starts at."""
-        first = round(place.doppler_bin) - self._strip.shape[1] // 2
-        strips.gather(self._workspace.rows.view(np.float32), first, self._strip)
-        for other in neighbours:
-            strips.subtract(self._strip, first, self._axes, other.place, other.amplitudes)
-        return first
-
-    def _settle(
-        self, strip: np.ndarray, first: int, place: Place, noise: float, tapered: bool
-    ) -> Match:
-        for _ in range(_MOST_STEPS):
-            fit = strips.match(strip, first, self._axes, place, tapered)
-            moved = math.hypot(fit.place[0] - place[0], fit.place[1] - place[1])
-            # A step leaves an error of about its own size times its length in bins, and the
-            # amplitudes, which are from before it, are as far out.
-            if 2 * moved * math.sqrt(fit.step / noise) < _SETTLED:
+    for k in range(2 * count):
+        p, noise = k % count, peaks[k % count, NOISE] / noise_gain
+        if not due[k // count, p]:
+            continue
+        start = Place(peaks[p, RANGE_BIN], apart(peaks[p, DOPPLER_BIN], 0.0, len(rows)), 0.0)
+        first = math.floor(start.doppler_bin + 0.5) - strip.shape[1] // 2
+        gather(rows, first, strip)
+        for q in range(count):
+            if heard[p, q] and fits[q, ENERGY]:
+                place = Place(fits[q, RANGE_BIN], fits[q, DOPPLER_BIN], fits[q, WALK])
+                subtract(strip, first, axes, place, amplitudes[q])
+        if len(weights):
+            place = Place(fits[p, RANGE_BIN], fits[p, DOPPLER_BIN], result[WALK])
+            _fit(beam(strip, weights), first, axes, place, noise, result)
+            continue
+        own = beam(strip, _cell(spectrum, start))
+        for _ in range(2):
+            place = _unfold(own, first, axes, start, band, noise, fits[p])
+            sizes, excess = _fit(strip, first, axes, place, noise, fits[p])
+            start = Place(fits[p, RANGE_BIN], fits[p, DOPPLER_BIN], 0.0)
+            if _distance(start, place) < _NEAR_BINS:
                 break
-            place = fit.place
-        return fit
+        for fold in range(FOLDS, fits.shape[1]):
+            fits[p, fold] /= 1 + excess + model_error * fits[p, ENERGY]
+        for channel in range(sizes.size):
+            amplitudes[p, channel % 2, channel // 2] = sizes[channel % 2, channel // 2]
 
 
-def _energy(fit: Match) -> float:
-    return float(np.vdot(fit.amplitudes[0], fit.amplitudes[0]).real) / fit.variance
+@compilable
+def _listen(peaks: FloatArray, own: int, loss: float, axes: Axes, heard: BoolArray) -> None:
+    """Mark the loudest of the other peaks whose unwindowed sidelobes reach this one."""
+    sizes = np.zeros(len(peaks))
+    for q in range(len(peaks)):
+        sizes[q] = math.sqrt(loss * peaks[q, PEAK] / peaks[own, NOISE]) * (q != own)
+        for column, period in ((RANGE_BIN, len(axes.window)), (DOPPLER_BIN, axes.chirps)):
+            sine = math.sin(math.pi / period * (peaks[q, column] - peaks[own, column]))
+            sizes[q] /= max(period * abs(sine), 1.0)
+    for _ in range(_MOST_NEIGHBOURS):
+        loudest = 0
+        for q in range(len(peaks)):
+            loudest = q if sizes[q] > sizes[loudest] else loudest
+        heard[loudest] |= sizes[loudest] > _HEARD
+        sizes[loudest] = 0.0
 
 
+@compilable
+def _cell(spectrum: np.ndarray, place: Place) -> ComplexArray:
+    """The map's own snapshot there, with the length 1."""
+    rows, turns, elements, ranges = spectrum.shape
+    row, column = math.floor(place.doppler_bin + 0.5), math.floor(place.range_bin + 0.5)
+    cell, length = zeros(1, turns * elements)[0], 1e-300
+    for k in range(len(cell)):
+        cell[k] = spectrum[row % rows, k // elements, k % elements, column % ranges]
+        length += squared(cell[k])
+    for k in range(len(cell)):
+        cell[k] *= length**-0.5
+    return cell
+
+
+@compilable
+def _unfold(
+    strip: np.ndarray,
+    first: int,
+    axes: Axes,
+    start: Place,
+    band: float,
+    noise: float,
+    fit: FloatArray,
+) -> Place:
+    """`start` with the walk that fits best. Each fold's loss in log likelihood goes into `fit`."""
+    turns, best, top = len(fit) - FOLDS, start, -math.inf
+    fit[FIRST_FOLD] = math.ceil(-turns / 2 - start.doppler_bin / axes.chirps)
+    for k in range(turns):
+        unfolded = start.doppler_bin + (fit[FIRST_FOLD] + k) * axes.chirps
+        place, energy = Place(start.range_bin, start.doppler_bin, band * unfolded), 0.0
+        if turns > 1:
+            found = match(strip, first, axes, place, turns < 0)
+            energy = (found.energy + found.step) / noise
+        fit[FOLDS + k] = energy
+        if energy > top:
+            best, top = place, energy
+    for k in range(turns):
+        fit[FOLDS + k] -= top
+    return best
+
+
+@compilable
+def _fit(
+    strip: np.ndarray, first: int, axes: Axes, start: Place, noise: float, fit: FloatArray
+) -> tuple[ComplexArray, float]:
+    """Both fits, of which the better goes into `fit`. Gives its amplitudes, and their discord."""
+    tapered = _settle(strip, first, axes, start, noise, noise > 0)
+    plain = _settle(strip, first, axes, tapered.place, noise, noise < 0)
+    excess = _disagreement(plain, tapered, noise)
+    kept = tapered if excess else plain
+    fit[RANGE_BIN], fit[DOPPLER_BIN], fit[WALK] = kept.place
+    fit[VARIANCE], fit[ENERGY], fit[CLEAN] = noise * kept.variance, kept.energy / noise, not excess
+    # The fit took the channels' amplitudes, noise and all, for the echo's own.
+    noise /= max(1 - (strip.shape[2] - 1) / fit[ENERGY], 0.5) ** 2
+    # An echo whose fits disagree may be no point, so its error bars cover the other fit too.
+    across, along = plain.place[0] - kept.place[0], plain.place[1] - kept.place[1]
+    fit[RANGE_VARIANCE] = noise * kept.range_variance + across**2
+    fit[DOPPLER_VARIANCE] = noise * kept.doppler_variance + along**2
+    return kept.amplitudes, excess
+
+
+@compilable
+def _settle(
+    strip: np.ndarray, first: int, axes: Axes, place: Place, noise: float, tapered: bool
+) -> Match:
+    """Step until the amplitudes, which are from before the last step, would no longer change."""
+    steps = 0
+    while True:
+        found, steps = match(strip, first, axes, place, tapered), steps + 1
+        error = 2 * _distance(found.place, place) * math.sqrt(found.step / noise)
+        if not error > _SETTLED or steps == _MOST_STEPS:
+            return found
+        place = found.place
+
+
+@compilable
+def _distance(first: Place, second: Place) -> float:
+    return math.hypot(first.range_bin - second.range_bin, first.doppler_bin - second.doppler_bin)
+
+
+@compilable
 def _disagreement(plain: Match, tapered: Match, noise: float) -> float:
-    """The χ² between two fits, over its mean for noise alone; or 0 if chance explains it.
+    """How far the χ² between two fits exceeds its mean for noise alone; 0 if chance explains it.
 
     The difference between an efficient estimate and another has the difference of their variances.
     """
-    difference = plain.amplitudes[0] - tapered.amplitudes[0]
-    sizes = float(np.vdot(difference, difference).real) / abs(tapered.variance - plain.variance)
-    across = (plain.place[0] - tapered.place[0]) ** 2 / abs(
-        tapered.range_variance - plain.range_variance
-    )
-    along = (plain.place[1] - tapered.place[1]) ** 2 / abs(
-        tapered.doppler_variance - plain.doppler_variance
-    )
-    channels, places = len(difference), (across + along) / (2 * noise)
-    if sizes / noise < channels * by_chance(2 * channels) and places < by_chance(2):
+    channels, sizes = plain.amplitudes.shape[1], 0.0
+    for k in range(channels):
+        sizes += squared(plain.amplitudes[0, k] - tapered.amplitudes[0, k])
+    sizes /= noise * abs(tapered.variance - plain.variance)
+    across, along = plain.place[0] - tapered.place[0], plain.place[1] - tapered.place[1]
+    places = across**2 / abs(tapered.range_variance - plain.range_variance)
+    places += along**2 / abs(tapered.doppler_variance - plain.doppler_variance)
+    places /= 2 * noise
+    if sizes < channels * by_chance(2.0 * channels) and places < by_chance(2.0):
         return 0.0
-    return max(sizes / noise - channels, 0.0) + places
+    return max(sizes - channels, 0.0) + places

@@ -22,8 +22,10 @@ _OVERSAMPLING = 16
 class FastTime:
     """For FMCW."""
 
-    is_baseband = False
-    """Whether the samples as sent are the model's conjugate."""
+    model_error = 1e-4
+    """The share of an echo's energy that differs from the model, even from a point."""
+    bias_variance = 0.0
+    """What that adds to a range's variance, in bins²."""
 
     def __init__(self, waveform: Fmcw | Pulse) -> None:
         self.waveform, self.bins, self.band_hz = waveform, waveform.samples, waveform.bandwidth_hz
@@ -33,6 +35,8 @@ class FastTime:
         """What turns A into the detection window."""
         self.first_m = -waveform.range_bias_m
         """The range of bin 0."""
+        self.point_echoes: ComplexArray = np.ones(self.bins, complex)
+        """[..., bins]: the shapes that one point's echo can take, moved to bin 0."""
 
     @property
     def bin_m(self) -> float:
@@ -47,13 +51,8 @@ class FastTime:
         """Write `scale` times `cube`, in any of a scan's forms, into the complex64 `tones`."""
         _copy_scaled(cube, scale, tones)
 
-    def point_echoes(self) -> ComplexArray:
-        """[..., bins]: the shapes that one point's echo can take, moved to bin 0."""
-        return self.amplitude.astype(complex)
-
 
 class PulseCompression(FastTime):
-    is_baseband = True
     waveform: Pulse
 
     def __init__(self, waveform: Pulse) -> None:
@@ -70,13 +69,22 @@ class PulseCompression(FastTime):
         self._phases = np.exp(-1j * np.angle(spectrum)).astype(np.complex64)
         # Dividing by A takes out the spectrum's ripple, which would make sidelobes of its own.
         self.window = window(self._kept * step_hz / waveform.bandwidth_hz) / self.amplitude
+        self.point_echoes = echoes = self._point_echoes()
+        sizes, slope = echoes @ self.amplitude, 2 * np.pi * centred(self.bins) * self.amplitude
+        energy = self.amplitude @ self.amplitude
+        self.model_error += np.mean(
+            1 - np.abs(sizes) ** 2 / energy / np.vecdot(echoes, echoes).real
+        )
+        self.bias_variance = (
+            np.mean((echoes @ slope / sizes).imag ** 2) * (energy / (slope @ slope)) ** 2
+        )
 
     def load(self, cube: np.ndarray, scale: float, tones: np.ndarray) -> None:
         echoes = np.empty(cube.shape[:4], np.complex64)
         _copy_scaled(cube, scale, echoes)
         self._compress(echoes, tones)
 
-    def point_echoes(self) -> ComplexArray:
+    def _point_echoes(self) -> ComplexArray:
         """A pulse's edges alias, by how they fall between samples, and Doppler shifts its band."""
         waveform, time = self.waveform, np.arange(self.waveform.samples)
         delays = (np.arange(8) + 0.5)[:, None, None] / 8

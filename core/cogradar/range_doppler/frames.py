@@ -1,5 +1,6 @@
-"""A frame's way from its cube to its cells."""
+"""A frame's way from its cube to its echoes."""
 
+import cmath
 import math
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,22 +11,34 @@ from cogradar.errors import ScanError
 from cogradar.messages.config import RadarConfig
 from cogradar.range_doppler import cfar
 from cogradar.range_doppler.background import Background, background_of
-from cogradar.range_doppler.cfar import DETECTED, DOPPLER_BIN, PEAK, RANGE_BIN, apart
-from cogradar.range_doppler.echoes import Echo, EchoFitter
+from cogradar.range_doppler.cfar import DETECTED, DOPPLER_BIN, OVER_NOISE, PEAK, RANGE_BIN, apart
+from cogradar.range_doppler.echoes import (
+    CLEAN,
+    DOPPLER_VARIANCE,
+    ENERGY,
+    FIRST_FOLD,
+    FOLDS,
+    RANGE_VARIANCE,
+    VARIANCE,
+    WALK,
+    fit_echoes,
+)
 from cogradar.range_doppler.fast_time import fast_time_of
 from cogradar.range_doppler.results import RangeDopplerMap
-from cogradar.range_doppler.strips import Axes, Match
 from cogradar.range_doppler.transform import Workspace
-from cogradar.range_doppler.window import centred, sidelobes, window
+from cogradar.range_doppler.window import TAPS, centred, sidelobes, window
 from cogradar.types import ComplexArray, FloatArray
 
 MAX_CELLS = 128
 """In a frame's list. The strongest are kept."""
 _MOST_PEAKS = 4096
+_STRIP_ROWS = 7
+"""Either side of an echo that does not walk. Its slope has 92% of its energy within them."""
 _STILL_BINS = 0.25
 """With `remove_clutter`, anything slower is still."""
 _NOTCH_BINS = 2.5
 """An echo this slow loses part of its main lobe with the clutter."""
+_NO_WEIGHTS, _NO_RESULT = np.zeros(0, complex), np.zeros(0)
 
 
 class Motion(NamedTuple):
@@ -35,6 +48,21 @@ class Motion(NamedTuple):
     range_rate_m_s: float
     range_variance: float
     range_rate_variance: float
+
+
+class Echo(NamedTuple):
+    peak: int
+    fit: list[float]
+    """Its row of a table of fits."""
+    snapshot: ComplexArray
+    """[transmitters, elements], at baseband and with noise of power 1. Its Doppler phase is in."""
+    over_noise: float
+    """How many times the receivers' own that noise is, with any clutter."""
+
+    @property
+    def folds(self) -> dict[int, float]:
+        """For each number of folds in its speed, the log likelihood of its walk in range."""
+        return dict(enumerate(self.fit[FOLDS:], int(self.fit[FIRST_FOLD])))
 
 
 class Frame(NamedTuple):
@@ -49,8 +77,8 @@ class Frame(NamedTuple):
     """The range bins that are in view."""
     is_full: bool
     """Whether there were more echoes than `MAX_CELLS`."""
-    fitter: EchoFitter
-    """Until the next frame is processed."""
+    tables: tuple[FloatArray, FloatArray, ComplexArray]
+    """The peaks, their fits and their amplitudes."""
 
 
 class Processor:
@@ -58,85 +86,117 @@ class Processor:
         assert config.waveform
         assert config.field_of_view.range_m
         self.waveform = waveform = config.waveform
-        self.fast = fast = fast_time_of(waveform)
+        self._fast = fast = fast_time_of(waveform)
         self._ranges_m, self._rate = config.field_of_view.range_m, config.false_alarms_per_frame
-        self._axes = Axes(fast.amplitude, fast.window, waveform.chirps, config.remove_clutter)
+        self._notch, self._band = config.remove_clutter, fast.band_hz / waveform.carrier_hz
         channels = config.transmitters * len(config.array.positions())
         self._workspace = Workspace(waveform.chirps, channels, fast.window)
-        self._band = fast.band_hz / waveform.carrier_hz
+        self._shapes = np.array([fast.amplitude, fast.window])
+        (energy, overlap), (_, spread) = (self._shapes @ self._shapes.T).tolist()
+        noise_gain = (TAPS[0] ** 2 + 2 * TAPS[1] ** 2 + 2 * TAPS[2] ** 2) * spread
+        echo_gain = (TAPS[0] * overlap) ** 2 / energy
+        self._settings = self._band, noise_gain, echo_gain, fast.model_error, self._notch
         self._thresholds = lru_cache(8)(cfar.thresholds)
-        self._sidelobes = lru_cache(8)(self._sidelobes_for)
+        self._sidelobes: dict[int, tuple[FloatArray, FloatArray]] = {}
 
     def process(self, cube: np.ndarray, usable: list[bool]) -> Frame:
         """`cube` is as a scan holds it, and `usable` says which of its elements count."""
         (chirps, turns, elements), space = cube.shape[:3], self._workspace
+        ranges = self._bins_in_view(cube)
         with np.errstate(all="ignore"):
-            self.fast.load(cube, _scale_for(cube), space.shape_for(turns, elements))
-            space.transform(self._axes.notch)
-        power, ranges = space.power(), self._bins_in_view(cube)
+            self._fast.load(cube, _scale_for(cube), space.shape_for(turns, elements))
+            space.transform(self._notch)
+        power = space.power()
         if not (top := float(power.max())) < math.inf:
             raise _not_finite(cube)
         least = max(top, space.clutter_power) / cfar.DYNAMIC_RANGE + 1e-30
-        background = background_of(space.spectrum, ranges, usable, least)
+        background, channels = (
+            background_of(space.spectrum, ranges, usable, least),
+            turns * elements,
+        )
         if background.whitening is not None:
             space.whiten(background.whitening)
-            power = space.power()
+            channels = turns * int(background.alive.sum())
+            power = space.power() * np.float32(turns * elements / channels)
 
-        channels = turns * int(background.alive.sum())
         limits = self._thresholds(self._rate, chirps, ranges.stop - ranges.start, channels)
         levels = cfar.noise_levels(power, limits, least)
         peaks = cfar.local_maxima(power, limits.second_look * levels[0])
-        peaks = peaks[np.argsort(-peaks[:, PEAK])[:_MOST_PEAKS]]
-        lobes = self._sidelobes(turns)
-        peaks = cfar.sift(peaks, power, space.spectrum, levels, limits, *lobes, 4 * MAX_CELLS)
-        if self._axes.notch:
+        peaks = cfar.sift(
+            peaks[np.argsort(-peaks[:, PEAK])[:_MOST_PEAKS]], power, space.spectrum, levels,
+            tuple(limits), *self._sidelobes_for(turns), 4 * MAX_CELLS,
+        )  # fmt: skip
+        if self._notch:
             peaks = self._without_notch_lobes(peaks)
-        peaks[:, cfar.NOISE] *= turns * elements / channels
         wanted = (ranges.start - 1 <= peaks[:, RANGE_BIN]) & (peaks[:, RANGE_BIN] <= ranges.stop)
-        is_full = bool(wanted.sum() > MAX_CELLS)
-        wanted &= wanted.cumsum() <= MAX_CELLS
+        if is_full := len(peaks) > MAX_CELLS and bool(wanted.sum() > MAX_CELLS):
+            wanted &= wanted.cumsum() <= MAX_CELLS
 
-        fitter = EchoFitter(space, self._axes, self._band, turns)
-        echoes = [
-            echo
-            for p, echo in fitter.fit_all(peaks, wanted.tolist()).items()
-            if peaks[p, DETECTED] or (echo.clean and echo.snr > limits.confirmation)
-            if not self._axes.notch or abs(echo.fit.place.doppler_bin) > _STILL_BINS
-        ]
-        return Frame(echoes, background, turns, power, levels[0], ranges, is_full, fitter)
+        fits = np.zeros((len(peaks), FOLDS + turns))
+        amplitudes = np.zeros((len(peaks), 2, turns * elements), complex)
+        self._fit((tables := (peaks, fits, amplitudes)), wanted, _NO_WEIGHTS, _NO_RESULT)
+        snapshots, echoes = amplitudes[:, 0].conj().reshape(-1, turns, elements), []
+        for p, (peak, fit) in enumerate(zip(peaks.tolist(), fits.tolist(), strict=True)):
+            passes = peak[DETECTED] or (fit[CLEAN] and fit[ENERGY] > limits.confirmation)
+            if wanted[p] and passes and not (self._notch and abs(fit[DOPPLER_BIN]) < _STILL_BINS):
+                echoes.append(Echo(p, fit, snapshots[p] * fit[VARIANCE] ** -0.5, peak[OVER_NOISE]))
+        return Frame(echoes, background, turns, power, levels[0], ranges, is_full, tables)
 
-    def motion(self, fit: Match, noise: float, fold: int, turns: int) -> Motion:
+    def fit_beam(self, frame: Frame, echo: Echo, weights: ComplexArray, fold: int) -> list[float]:
+        """The fit through `weights` of length 1, for the frame that was processed last."""
+        result = np.zeros(FOLDS)
+        result[WALK] = self._band * (echo.fit[DOPPLER_BIN] + fold * self.waveform.chirps)
+        self._fit(frame.tables, np.arange(len(frame.tables[0])) == echo.peak, weights, result)
+        fit: list[float] = result.tolist()
+        return fit
+
+    def _fit(
+        self,
+        tables: tuple[FloatArray, FloatArray, ComplexArray],
+        wanted: np.ndarray,
+        weights: ComplexArray,
+        result: FloatArray,
+    ) -> None:
+        space, (peaks, fits, amplitudes) = self._workspace, tables
+        chirps, turns = space.spectrum.shape[:2]
+        reach = _STRIP_ROWS + math.ceil(self._band * turns * chirps / 4)
+        fit_echoes(
+            space.rows.view(np.float32), space.spectrum, space.strip(min(2 * reach + 1, chirps)),
+            self._shapes, self._settings, peaks, wanted, fits, amplitudes, weights, result,
+        )  # fmt: skip
+
+    def motion(self, fit: list[float], fold: int, turns: int) -> Motion:
         """The range is the mean of the channels' half paths."""
-        cell_m_s, sizes = self.waveform.speed_cell_m_s(turns), fit.amplitudes[0]
-        rate = (fit.place.doppler_bin + fold * self.waveform.chirps) * cell_m_s
-        # The fit took the channels' amplitudes, noise and all, for the echo's own.
-        share = 1 - noise * fit.variance * (len(sizes) - 1) / float(np.vdot(sizes, sizes).real)
-        noise /= max(share, 0.5) ** 2
+        cell_m_s, fast = self.waveform.speed_cell_m_s(turns), self._fast
+        rate = (fit[DOPPLER_BIN] + fold * self.waveform.chirps) * cell_m_s
         return Motion(
-            self.fast.range_m(fit.place.range_bin, rate),
+            fast.range_m(fit[RANGE_BIN], rate),
             rate,
-            noise * fit.range_variance * self.fast.bin_m**2,
-            noise * fit.doppler_variance * cell_m_s**2,
+            (fit[RANGE_VARIANCE] + fast.bias_variance) * fast.bin_m**2,
+            fit[DOPPLER_VARIANCE] * cell_m_s**2,
         )
 
-    def turn_phases(self, echo: Echo, fold: int, turns: int) -> ComplexArray:
-        """[turns]: what the echo's motion adds from one transmitter's turn to the next."""
-        cycles = (echo.fit.place.doppler_bin / self.waveform.chirps + fold) / turns
-        return np.exp(2j * np.pi * cycles * np.arange(turns))
+    def turn_phases(self, echo: Echo, fold: int) -> ComplexArray:
+        """[transmitters, 1]: what takes the Doppler phase between their turns out of a snapshot."""
+        turns = len(echo.snapshot)
+        step = 1j * math.tau * (echo.fit[DOPPLER_BIN] / self.waveform.chirps + fold) / turns
+        return np.array([[cmath.exp(step * turn)] for turn in range(turns)])
 
     def map_of(self, frame: Frame) -> RangeDopplerMap:
         bins, chirps = np.arange(frame.ranges.start, frame.ranges.stop), self.waveform.chirps
         levels = np.fft.fftshift(frame.power[:, bins], 0) / np.median(frame.noise[bins])
         return RangeDopplerMap(
-            self.fast.first_m + bins * self.fast.bin_m,
+            self._fast.first_m + bins * self._fast.bin_m,
             (np.arange(chirps) - chirps // 2) * self.waveform.speed_cell_m_s(frame.turns),
             10 * np.log10(np.maximum(levels, 1e-3)),
         )
 
     def _bins_in_view(self, cube: np.ndarray) -> slice:
         """Without Q, the upper half of the beat frequencies mirrors the lower."""
-        fast, is_real = self.fast, cube.ndim == 4 and cube.dtype.kind != "c"
-        if is_real and fast.is_baseband:
+        fast, first = self._fast, cube[0, 0, 0]
+        parts = cube[..., 1] if cube.ndim == 5 else cube.imag if cube.dtype.kind == "c" else None
+        is_real = parts is None or bool(first.any() and not parts[0].any())
+        if is_real and self.waveform.kind == "pulse":
             raise ScanError("cube: the samples are real only; a pulse needs I and Q")
         near, far = ((each - fast.first_m) / fast.bin_m for each in self._ranges_m)
         start = max(math.floor(near), 0)
@@ -147,12 +207,14 @@ class Processor:
 
     def _sidelobes_for(self, turns: int) -> tuple[FloatArray, FloatArray]:
         """In range and in Doppler. The window hides the ends of the fastest echo's walk."""
-        chirps = self.waveform.chirps
-        smear = self._band * turns * chirps / 2 / 4
-        return (
-            sidelobes(self.fast.point_echoes() * self.fast.window, smear),
-            sidelobes(window(centred(chirps)), smear),
-        )
+        if turns not in self._sidelobes:
+            fast, chirps = self._fast, self.waveform.chirps
+            smear = self._band * turns * chirps / 2 / 4
+            self._sidelobes[turns] = (
+                sidelobes(fast.point_echoes * fast.window, smear),
+                sidelobes(window(centred(chirps)), smear),
+            )
+        return self._sidelobes[turns]
 
     def _without_notch_lobes(self, peaks: FloatArray) -> FloatArray:
         """The notch cuts a slow echo's lobe in two. The greater part stands for it."""
@@ -163,7 +225,7 @@ class Processor:
 
 
 def _scale_for(cube: np.ndarray) -> float:
-    """What keeps the powers within single precision, judged by the first chirps."""
+    """What keeps the powers within single precision, judged by the first chirp."""
     size = float(np.abs(cube[0, 0, :, ::4]).max()) if cube.dtype.kind != "i" else 1.0
     return 1.0 if 1e-6 < size < 1e6 or not 1e-300 < size < math.inf else 1 / size
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogradar.algebra import squared, zeros
-from cogradar.compiling import compilable, compiled
+from cogradar.compiling import compilable
 from cogradar.range_doppler.window import TAPS
 from cogradar.types import ComplexArray, FloatArray
 
@@ -48,11 +48,13 @@ class Match(NamedTuple):
     """The size of that step, as the log likelihood that it gains."""
     variance: float
     """Of each of `amplitudes`."""
+    energy: float
+    """Their power over that, summed."""
     amplitudes: ComplexArray
     """[2, channels]: a, and its slope along x. Each channel's path has its own length."""
 
 
-@compiled
+@compilable
 def gather(rows: np.ndarray, first: int, strip: np.ndarray) -> None:
     """Fill `strip` from the Doppler rows that start at `first`, timed from the frame's middle."""
     _, count, channels, samples = strip.shape
@@ -67,7 +69,7 @@ def gather(rows: np.ndarray, first: int, strip: np.ndarray) -> None:
                 imag[n] = sin * values[2 * n] + cos * values[2 * n + 1]
 
 
-@compiled
+@compilable
 def beam(strip: np.ndarray, weights: ComplexArray) -> np.ndarray:
     """The strip of one channel, wᴴx."""
     _, count, channels, samples = strip.shape
@@ -83,7 +85,7 @@ def beam(strip: np.ndarray, weights: ComplexArray) -> np.ndarray:
     return out
 
 
-@compiled
+@compilable
 def subtract(
     strip: np.ndarray, first: int, axes: Axes, place: Place, amplitudes: ComplexArray
 ) -> None:
@@ -102,7 +104,7 @@ def subtract(
                 values[n] -= shape[n] * part[n]
 
 
-@compiled
+@compilable
 def match(strip: np.ndarray, first: int, axes: Axes, place: Place, tapered: bool) -> Match:
     """Fit an echo near `place`, with an amplitude of its own in each channel.
 
@@ -154,7 +156,9 @@ def match(strip: np.ndarray, first: int, axes: Axes, place: Place, tapered: bool
     for channel in range(channels):
         amplitudes[1, channel] -= 1j * math.tau * across * amplitudes[0, channel]
     moved = Place(place.range_bin + across, place.doppler_bin + along, place.walk)
-    return Match(moved, range_variance, doppler_variance, step, variance, amplitudes)
+    return Match(
+        moved, range_variance, doppler_variance, step, variance, power / variance, amplitudes
+    )
 
 
 @compilable

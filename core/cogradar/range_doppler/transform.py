@@ -51,11 +51,9 @@ class Workspace:
 
     def _remove_still(self) -> None:
         """The plain mean would hold every mover's sidelobe, and leave a still ghost of it."""
-        shifts = np.array([-2, -1, 1, 2])
-        taps = np.take(TAPS, abs(shifts)) * np.exp(1j * np.pi * shifts * (1 - 1 / self._chirps))
-        still = self._tones[0]
-        self.clutter_power = float(np.abs(still).max() * self._window.sum() / 4) ** 2
-        still[:] = np.tensordot(-taps / TAPS[0], self._tones[shifts], 1)
+        tones = self._tones
+        self.clutter_power = float(np.abs(tones[0]).max() * self._window.sum() / 4) ** 2
+        tones[0] = (TAPS[1] * (tones[1] + tones[-1]) - TAPS[2] * (tones[2] + tones[-2])) / TAPS[0]
 
     def strip(self, rows: int) -> np.ndarray:
         """Room for some rows of this frame, as `strips` lays them out."""
@@ -83,23 +81,17 @@ class Workspace:
 def _taper(rows: np.ndarray, window: np.ndarray, out: np.ndarray) -> None:
     """Window both axes of `rows` into `out` [Doppler bins, channels, 2 × bins].
 
-    The window's middle is half a chirp before chirp D/2, which turns tap j by exp(−jπj (D − 1)/D).
+    The taps alternate in sign, since the window's middle is half a frame after the first chirp.
     """
     count, channels, width = out.shape
-    turn, own = math.pi / count, np.float32(TAPS[0])
-    cos1, sin1 = np.float32(-TAPS[1] * math.cos(turn)), np.float32(-TAPS[1] * math.sin(turn))
-    cos2, sin2 = np.float32(TAPS[2] * math.cos(2 * turn)), np.float32(TAPS[2] * math.sin(2 * turn))
+    own, near, far = np.float32(TAPS[0]), np.float32(-TAPS[1]), np.float32(TAPS[2])
     for row in range(count):
         for channel in range(channels):
             part, tapered = slice(channel * width, (channel + 1) * width), out[row, channel]
             a, b, c = rows[row - 2, part], rows[row - 1, part], rows[row, part]
             d, e = rows[(row + 1) % count, part], rows[(row + 2) % count, part]
-            for n in range(width // 2):
-                re, im = 2 * n, 2 * n + 1
-                real = own * c[re] + cos1 * (b[re] + d[re]) + cos2 * (a[re] + e[re])
-                imag = own * c[im] + cos1 * (b[im] + d[im]) + cos2 * (a[im] + e[im])
-                tapered[re] = window[re] * (real - sin1 * (b[im] - d[im]) - sin2 * (a[im] - e[im]))
-                tapered[im] = window[im] * (imag + sin1 * (b[re] - d[re]) + sin2 * (a[re] - e[re]))
+            for k in range(width):
+                tapered[k] = window[k] * (own * c[k] + near * (b[k] + d[k]) + far * (a[k] + e[k]))
 
 
 @compiled

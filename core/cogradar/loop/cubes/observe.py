@@ -7,12 +7,10 @@ import numpy as np
 
 from cogradar.estimation.confidence import Estimate, Source
 from cogradar.estimation.prior import NO_PRIOR, gaussian
-from cogradar.physics.sphere import unit_vectors
 from cogradar.physics.view import Aperture
 from cogradar.priors import NEGLIGIBLE
 from cogradar.range_doppler.directions import Fold, Located, locate
-from cogradar.range_doppler.echoes import Echo
-from cogradar.range_doppler.frames import Frame, Motion, Processor
+from cogradar.range_doppler.frames import Echo, Frame, Motion, Processor
 from cogradar.tracking.ranges import prior_at
 from cogradar.types import ComplexArray, FloatArray
 
@@ -52,15 +50,11 @@ class Observer:
 
     def targets_in(self, echo: Echo) -> list[Target]:
         processor, turns, aperture = self._processor, self._frame.turns, self._aperture
-        sizes = (
-            echo.fit.amplitudes[0].conj().reshape(turns, -1)
-            * (echo.fit.variance * echo.noise) ** -0.5
-        )
         motions, folds = {}, {}
         for number, walk in echo.folds.items():
+            motion = motions[number] = processor.motion(echo.fit, number, turns)
             if walk > _HOPELESS:
-                motions[number] = motion = processor.motion(echo.fit, echo.noise, number, turns)
-                snapshot = (sizes * processor.turn_phases(echo, number, turns)[:, None]).ravel()
+                snapshot = (echo.snapshot * processor.turn_phases(echo, number)).ravel()
                 evidence = walk + self._stillness(motion)
                 folds[number] = Fold(number, snapshot[self._alive], self._prior(motion), evidence)
         if len(aperture.rows) > aperture.view.angles:
@@ -104,14 +98,16 @@ class Observer:
         )
         weights = np.zeros(len(self._alive), complex)
         weights[self._alive] = np.linalg.pinv(vectors.T)[own]
-        weights *= processor.turn_phases(echo, number, turns).repeat(len(weights) // turns)
-        fit = self._frame.fitter.fit_beam(echo, weights / np.linalg.norm(weights), number)
-        return {each: processor.motion(fit, echo.noise, each, turns) for each in found[own].folds}
+        weights = (weights.reshape(turns, -1) * processor.turn_phases(echo, number)).ravel()
+        fit = processor.fit_beam(self._frame, echo, weights / np.linalg.norm(weights), number)
+        return {each: processor.motion(fit, each, turns) for each in found[own].folds}
 
     def _from_origin(self, motion: Motion, lobe: Estimate) -> Motion:
         """The channels' mean path starts at the middle of the virtual array."""
-        offset = float(unit_vectors(np.array(lobe.direction)) @ self._centre_m)
-        lever = sum(each * each for each in self._centre_m) - offset**2
+        (x, y, z), level = self._centre_m, math.cos(lobe.elevation)
+        offset = level * (x * math.cos(lobe.azimuth) + y * math.sin(lobe.azimuth))
+        offset += z * math.sin(lobe.elevation)
+        lever = x * x + y * y + z * z - offset**2
         doubt = max(lever, 0.0) * min(lobe.across**2 + lobe.upward**2, 1.0)
         return Motion(
             motion.range_m + offset,

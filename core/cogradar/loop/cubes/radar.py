@@ -27,6 +27,8 @@ from cogradar.messages.decision import Command, Decision, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
 from cogradar.physics.view import Aperture
 from cogradar.range_doppler.background import Background
+from cogradar.range_doppler.cfar import DOPPLER_BIN
+from cogradar.range_doppler.echoes import ENERGY
 from cogradar.range_doppler.frames import Frame, Processor
 from cogradar.range_doppler.results import RangeDopplerMap, Reflection
 from cogradar.selection.functions import Choose
@@ -244,28 +246,22 @@ class CubeRadar(Radar):
         still = [
             each
             for each in (seen.targets if seen else [])
-            if abs(each.echo.fit.place.doppler_bin) < 0.5
+            if abs(each.echo.fit[DOPPLER_BIN]) < 0.5
             if range_m is None or abs(each.motions[0].range_m - range_m) <= reach
         ]
         if not (seen and still):
             where = "" if range_m is None else f" within {reach:.2g} m of {range_m:g} m"
             hint = "; remove_clutter drops it" * self.config.remove_clutter
             raise ScanError(f"the last frame holds no still echo{where}{hint}")
-        echo = max((each.echo for each in still), key=lambda echo: echo.snr * echo.over_noise)
-        sizes, background = (
-            echo.fit.amplitudes[0].reshape(seen.frame.turns, -1),
-            seen.frame.background,
-        )
+        echo = max((each.echo for each in still), key=lambda e: e.fit[ENERGY] * e.over_noise)
+        sizes, background = echo.snapshot, seen.frame.background
         if background.whitening is not None:
-            sizes = sizes @ (background.covariance @ background.whitening).T
-        direction, rows = (
-            np.radians([[azimuth_deg, elevation_deg]]),
-            self._receiver.channels(seen.antennas),
-        )
-        gains = sizes.conj() / self.view.steering(direction)[rows, 0].reshape(sizes.shape)
+            sizes = sizes @ background.covariance @ background.whitening
+        ideal = self.view.steering(np.radians([[azimuth_deg, elevation_deg]]))
+        gains = sizes / ideal[self._receiver.channels(seen.antennas), 0].reshape(sizes.shape)
         return Reflection(
-            self._processor.motion(echo.fit, echo.noise, 0, seen.frame.turns).range_m,
-            10 * math.log10(echo.snr * echo.over_noise / sizes.size),
+            self._processor.motion(echo.fit, 0, seen.frame.turns).range_m,
+            10 * math.log10(echo.fit[ENERGY] * echo.over_noise / sizes.size),
             self._receiver.as_sent(gains / np.sqrt(np.mean(np.abs(gains) ** 2))),
         )
 
