@@ -1,20 +1,25 @@
 """What the receivers hear where there is no echo: their own noise, and any jammer."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammainccinv, gammaincinv
+from scipy.special import digamma, gammainccinv
 
+from cogradar.algebra import add_outer, inner, squared, zeros
+from cogradar.compiling import compiled
 from cogradar.estimation.health import SILENT
-from cogradar.types import BoolArray, ComplexArray
+from cogradar.estimation.subspace import by_chance, median
+from cogradar.types import BoolArray, ComplexArray, FloatArray
 
-_SAMPLES_PER_ELEMENT = 256
+_SAMPLES_PER_ELEMENT = 128
 _APART = 3
 """Bins this far apart hold nearly independent noise."""
 _OUTLIER = 1e-4
 """A sample that noise would exceed this seldom is taken for an echo."""
 _ROUNDS = 4
+_NO_MATRIX = zeros(0, 0)
 
 
 class Background(NamedTuple):
@@ -38,33 +43,90 @@ def background_of(
     """
     chirps, transmitters, elements, _ = spectrum.shape
     in_a_row = transmitters * len(range(ranges.start, ranges.stop, _APART))
-    wanted = max(2 * math.ceil(_SAMPLES_PER_ELEMENT * elements / in_a_row), 8)
-    rows = spectrum[1 :: max(chirps // wanted, 2), :, :, ranges.start : ranges.stop : _APART]
-    rows = rows.transpose(2, 0, 1, 3).astype(complex, order="C").reshape(elements, len(rows), -1)
-    powers = np.vecdot(rows, rows).real
-    quiet = powers.sum(axis=0).argsort()[: (powers.shape[1] + 1) // 2]
-    levels = powers[:, quiet].sum(axis=1) + least
-    alive = (levels > SILENT * np.sort(levels)[elements // 2]) & usable
-    alive |= not alive.any()
-    samples = rows[alive][:, quiet].reshape(alive.sum(), -1)
+    rows = max(2 * math.ceil(_SAMPLES_PER_ELEMENT * elements / in_a_row), 8)
+    samples, levels = _quiet_samples(spectrum, max(chirps // rows, 2), ranges.start, ranges.stop)
+    floor = SILENT * sorted(powers := (levels + least).tolist())[elements // 2]
+    live = [own > floor and counts for own, counts in zip(powers, usable, strict=True)]
+    alive = np.array(live if any(live) else [True] * elements)
+    samples = samples if all(live) else np.ascontiguousarray(samples[:, alive])
 
     # At first a jammer may hold all the power, which then varies as that of one channel does.
-    whitened, freedom = samples, 1
+    root, freedom = _NO_MATRIX, 1
     for _ in range(_ROUNDS):
-        sizes = np.vecdot(whitened, whitened, axis=0).real
-        usual = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
-        limit = usual * gammainccinv(freedom, _OUTLIER) / gammaincinv(freedom, 0.5)
-        kept = samples[:, sizes <= limit]
-        values, axes = np.linalg.eigh(kept @ kept.conj().T / kept.shape[1])
-        values = _over_noise(np.maximum(values, 0) + least, kept.shape[1])
-        if values[0] == values[-1] and alive.all():
-            return Background(np.eye(elements, dtype=complex), kept.shape[1], alive, None, 1.0)
-        root = axes * values**-0.5 @ axes.conj().T
-        whitened, freedom = root @ samples, len(samples)
+        measured, count, coloured = _covariance(samples, root.conj(), _outlying(freedom), least)
+        if not coloured and all(live):
+            return Background(np.eye(elements, dtype=complex), count, alive, None, 1.0)
+        values, axes = np.linalg.eigh(measured)
+        values = _over_noise(np.maximum(values, least), count)
+        root, freedom = axes * values**-0.5 @ axes.conj().T, len(values)
     covariance, whitening = np.eye(elements, dtype=complex), np.zeros((elements, elements), complex)
     covariance[np.ix_(alive, alive)] = axes * values @ axes.conj().T
     whitening[np.ix_(alive, alive)] = root
-    return Background(covariance, kept.shape[1], alive, whitening, values[-1])
+    return Background(covariance, count, alive, whitening, values[-1])
+
+
+@cache
+def _outlying(freedom: int) -> float:
+    """The size of an outlier, over the geometric mean of noise in so many channels."""
+    return float(gammainccinv(freedom, _OUTLIER) / math.exp(digamma(freedom)))
+
+
+@compiled
+def _quiet_samples(
+    spectrum: np.ndarray, step: int, start: int, stop: int
+) -> tuple[ComplexArray, FloatArray]:
+    """[L, K], from the quieter half of every `step`th row; and each element's mean power."""
+    chirps, turns, elements, _ = spectrum.shape
+    rows, bins = len(range(1, chirps, step)), len(range(start, stop, _APART))
+    samples, powers, levels, count = (
+        zeros(rows * turns * bins, elements),
+        np.zeros(rows),
+        np.zeros(elements),
+        0,
+    )
+    for n in range(rows):
+        for k in range(turns * elements):
+            for value in spectrum[1 + n * step, k // elements, k % elements, start:stop:_APART]:
+                powers[n] += squared(value)
+    usual = median(powers)
+    for n in range(rows):
+        for turn in range(turns * (powers[n] <= usual)):
+            for m in range(elements):
+                values = spectrum[1 + n * step, turn, m, start:stop:_APART]
+                for k in range(bins):
+                    samples[count + k, m] = values[k]
+                    levels[m] += squared(values[k]) / len(samples)
+            count += bins
+    return samples[:count], levels
+
+
+@compiled
+def _covariance(
+    samples: ComplexArray, root: ComplexArray, limit: float, least: float
+) -> tuple[ComplexArray, int, bool]:
+    """Of the samples that are no outliers once `root` has whitened them, if there is one.
+
+    Also their number, and whether it is further from a multiple of the identity than chance allows.
+    """
+    length, elements = samples.shape
+    sizes, logs = np.zeros(length), 0.0
+    for n in range(length):
+        for m in range(elements):
+            sizes[n] += squared(inner(root[m], samples[n]) if len(root) else samples[n, m])
+        logs += math.log(sizes[n] + least)
+    covariance, count, limit = zeros(elements, elements), 0, limit * math.exp(logs / length)
+    for n in range(length):
+        if sizes[n] <= limit:
+            add_outer(covariance, 1.0, samples[n])
+            count += 1
+    mean = scatter = 0.0
+    for m in range(elements):
+        for k in range(elements):
+            covariance[m, k] = covariance[m, k] * (1 / count) + least * (m == k)
+            scatter += squared(covariance[m, k])
+        mean += covariance[m, m].real / elements
+    statistic = count * (scatter / mean**2 - elements)
+    return covariance, count, statistic > 2 * elements**2 * by_chance(float(elements**2))
 
 
 def _over_noise(rising: np.ndarray, samples: int) -> np.ndarray:

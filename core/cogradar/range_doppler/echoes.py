@@ -12,16 +12,16 @@ import numpy as np
 from cogradar.algebra import squared, zeros
 from cogradar.compiling import compilable, compiled
 from cogradar.estimation.subspace import by_chance
-from cogradar.range_doppler.cfar import DOPPLER_BIN, NOISE, PEAK, RANGE_BIN, apart
+from cogradar.range_doppler.peaks import DOPPLER_BIN, NOISE, PEAK, RANGE_BIN, apart
 from cogradar.range_doppler.strips import Axes, Match, Place, beam, gather, match, subtract
 from cogradar.types import BoolArray, ComplexArray, FloatArray
 
-WALK, RANGE_VARIANCE, DOPPLER_VARIANCE, VARIANCE, ENERGY, CLEAN, FIRST_FOLD, FOLDS = range(2, 10)
+WALK, RANGE_VARIANCE, DOPPLER_VARIANCE, ENERGY, WINDOW_LOSS, FIRST_FOLD, FOLDS = range(2, 9)
 """The columns of a table of fits, after RANGE_BIN and DOPPLER_BIN.
 
-The variances are in bins², and that of each channel's amplitude. ENERGY is the SNR summed over the
-channels, noise included. CLEAN is 1 for a fit without the window. From FOLDS on come the log
-likelihoods that the walk in range gives to each number of folds, starting at FIRST_FOLD.
+The variances are in bins². ENERGY is the SNR summed over the channels, noise included. It is
+WINDOW_LOSS times less than without the window; so that is 1 for a plain fit. From FOLDS on come the
+log likelihoods that the walk in range gives to each number of folds, starting at FIRST_FOLD.
 """
 _HEARD = 0.1
 """A sidelobe of this many standard deviations of the noise is worth subtracting."""
@@ -162,7 +162,7 @@ def _fit(
     excess = _disagreement(plain, tapered, noise)
     kept = tapered if excess else plain
     fit[RANGE_BIN], fit[DOPPLER_BIN], fit[WALK] = kept.place
-    fit[VARIANCE], fit[ENERGY], fit[CLEAN] = noise * kept.variance, kept.energy / noise, not excess
+    fit[ENERGY], fit[WINDOW_LOSS] = kept.energy / noise, kept.variance / plain.variance
     # The fit took the channels' amplitudes, noise and all, for the echo's own.
     noise /= max(1 - (strip.shape[2] - 1) / fit[ENERGY], 0.5) ** 2
     # An echo whose fits disagree may be no point, so its error bars cover the other fit too.

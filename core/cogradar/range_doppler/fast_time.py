@@ -87,10 +87,10 @@ class PulseCompression(FastTime):
     def _point_echoes(self) -> ComplexArray:
         """A pulse's edges alias, by how they fall between samples, and Doppler shifts its band."""
         waveform, time = self.waveform, np.arange(self.waveform.samples)
-        delays = (np.arange(8) + 0.5)[:, None, None] / 8
+        delays = np.linspace(0.001, 0.999, 16)[:, None, None]
         shifts_hz = np.array([[-0.5], [0.0], [0.5]]) / waveform.chirp_period_s
         doppler = np.exp(2j * np.pi * shifts_hz * time / waveform.sample_rate_hz)
-        tones = np.empty((8, 3, self.bins), complex)
+        tones = np.empty((16, 3, self.bins), complex)
         self._compress(self._pulse(time - delays) * doppler, tones)
         apparent = delays - shifts_hz / waveform.slope_hz_per_s * waveform.sample_rate_hz
         tones *= np.exp(-2j * np.pi * apparent * self._kept / waveform.samples)

@@ -11,22 +11,28 @@ from cogradar.errors import ScanError
 from cogradar.messages.config import RadarConfig
 from cogradar.range_doppler import cfar
 from cogradar.range_doppler.background import Background, background_of
-from cogradar.range_doppler.cfar import DETECTED, DOPPLER_BIN, OVER_NOISE, PEAK, RANGE_BIN, apart
 from cogradar.range_doppler.echoes import (
-    CLEAN,
     DOPPLER_VARIANCE,
     ENERGY,
     FIRST_FOLD,
     FOLDS,
     RANGE_VARIANCE,
-    VARIANCE,
     WALK,
+    WINDOW_LOSS,
     fit_echoes,
 )
 from cogradar.range_doppler.fast_time import fast_time_of
+from cogradar.range_doppler.peaks import (
+    DETECTED,
+    DOPPLER_BIN,
+    OVER_NOISE,
+    PEAK,
+    RANGE_BIN,
+    local_maxima,
+)
 from cogradar.range_doppler.results import RangeDopplerMap
 from cogradar.range_doppler.transform import Workspace
-from cogradar.range_doppler.window import TAPS, centred, sidelobes, window
+from cogradar.range_doppler.window import TAPS, centred, point_shape, sidelobes, window
 from cogradar.types import ComplexArray, FloatArray
 
 MAX_CELLS = 128
@@ -57,7 +63,7 @@ class Echo(NamedTuple):
     snapshot: ComplexArray
     """[transmitters, elements], at baseband and with noise of power 1. Its Doppler phase is in."""
     over_noise: float
-    """How many times the receivers' own that noise is, with any clutter."""
+    """How many times the receivers' own that noise is, with any clutter and the window."""
 
     @property
     def folds(self) -> dict[int, float]:
@@ -96,6 +102,7 @@ class Processor:
         noise_gain = (TAPS[0] ** 2 + 2 * TAPS[1] ** 2 + 2 * TAPS[2] ** 2) * spread
         echo_gain = (TAPS[0] * overlap) ** 2 / energy
         self._settings = self._band, noise_gain, echo_gain, fast.model_error, self._notch
+        self._point_shape = point_shape(fast.amplitude * fast.window)
         self._thresholds = lru_cache(8)(cfar.thresholds)
         self._sidelobes: dict[int, tuple[FloatArray, FloatArray]] = {}
 
@@ -121,10 +128,10 @@ class Processor:
 
         limits = self._thresholds(self._rate, chirps, ranges.stop - ranges.start, channels)
         levels = cfar.noise_levels(power, limits, least)
-        peaks = cfar.local_maxima(power, limits.second_look * levels[0])
+        peaks = local_maxima(power, limits.second_look * levels[0])
         peaks = cfar.sift(
-            peaks[np.argsort(-peaks[:, PEAK])[:_MOST_PEAKS]], power, space.spectrum, levels,
-            tuple(limits), *self._sidelobes_for(turns), 4 * MAX_CELLS,
+            peaks[np.argsort(-peaks[:, PEAK])[:_MOST_PEAKS]], power, space.spectrum,
+            *self._sidelobes_for(turns), self._point_shape, levels, tuple(limits), 4 * MAX_CELLS,
         )  # fmt: skip
         if self._notch:
             peaks = self._without_notch_lobes(peaks)
@@ -137,9 +144,12 @@ class Processor:
         self._fit((tables := (peaks, fits, amplitudes)), wanted, _NO_WEIGHTS, _NO_RESULT)
         snapshots, echoes = amplitudes[:, 0].conj().reshape(-1, turns, elements), []
         for p, (peak, fit) in enumerate(zip(peaks.tolist(), fits.tolist(), strict=True)):
-            passes = peak[DETECTED] or (fit[CLEAN] and fit[ENERGY] > limits.confirmation)
+            passes = peak[DETECTED] or (fit[WINDOW_LOSS] == 1 and fit[ENERGY] > limits.confirmation)
             if wanted[p] and passes and not (self._notch and abs(fit[DOPPLER_BIN]) < _STILL_BINS):
-                echoes.append(Echo(p, fit, snapshots[p] * fit[VARIANCE] ** -0.5, peak[OVER_NOISE]))
+                scale = math.sqrt(fit[ENERGY] / np.vdot(snapshots[p], snapshots[p]).real)
+                echoes.append(
+                    Echo(p, fit, scale * snapshots[p], peak[OVER_NOISE] * fit[WINDOW_LOSS])
+                )
         return Frame(echoes, background, turns, power, levels[0], ranges, is_full, tables)
 
     def fit_beam(self, frame: Frame, echo: Echo, weights: ComplexArray, fold: int) -> list[float]:
@@ -218,7 +228,7 @@ class Processor:
 
     def _without_notch_lobes(self, peaks: FloatArray) -> FloatArray:
         """The notch cuts a slow echo's lobe in two. The greater part stands for it."""
-        slow = np.abs(apart(peaks[:, DOPPLER_BIN], 0, self.waveform.chirps)) < _NOTCH_BINS
+        slow = (peaks[:, DOPPLER_BIN] + _NOTCH_BINS) % self.waveform.chirps < 2 * _NOTCH_BINS
         beside = np.abs(peaks[:, RANGE_BIN, None] - peaks[:, RANGE_BIN]) < 1
         kept: FloatArray = peaks[~(slow & np.tril(beside & slow, -1).any(axis=1))]
         return kept

@@ -4,12 +4,11 @@ Doppler comes first and has no window, so that nothing is lost for the estimates
 then applied to it as a convolution, on the way to the range transform.
 """
 
-import math
-
 import numpy as np
 import scipy.fft
 
 from cogradar.compiling import compiled
+from cogradar.range_doppler.columns import transform_columns
 from cogradar.range_doppler.window import TAPS
 from cogradar.types import ComplexArray, FloatArray
 
@@ -42,12 +41,11 @@ class Workspace:
 
     def transform(self, notch: bool) -> None:
         """With `notch`, what is still is taken out: the windowed mean over the chirps."""
-        # With `overwrite_x`, scipy transforms complex arrays in place.
-        scipy.fft.fft(self._tones, axis=0, overwrite_x=True)
+        transform_columns(self.rows, self.spectrum[0].size)
         if notch:
             self._remove_still()
         _taper(self.rows.view(np.float32), self._window, self._floats())
-        scipy.fft.fft(self.spectrum, overwrite_x=True)
+        scipy.fft.fft(self.spectrum, overwrite_x=True)  # Which for complex values is in place.
 
     def _remove_still(self) -> None:
         """The plain mean would hold every mover's sidelobe, and leave a still ghost of it."""

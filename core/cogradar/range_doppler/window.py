@@ -10,6 +10,8 @@ TAPS = (0.44, 0.25, 0.03)
 ends 2.4 cells out, and the sidelobes start at −50 dB and fall by 18 dB an octave."""
 CORRELATION_BINS = 2.3
 """Neighbouring bins of windowed noise are alike: this many count as one sample of its power."""
+MEDIAN_EFFICIENCY = 2 / np.pi
+"""A median is as exact as the mean of this share of its samples."""
 STEPS = 8
 """Of a table of sidelobes, in each bin."""
 
@@ -23,6 +25,12 @@ def window(x: FloatArray) -> FloatArray:
 def centred(count: int) -> FloatArray:
     """The places of `count` samples, from −½ to ½."""
     return (np.arange(count) - (count - 1) / 2) / count
+
+
+def point_shape(taper: FloatArray) -> tuple[float, float]:
+    """(a, b): the bins beside a point's peak are p and q times it, with p + q ≈ a + b (p − q)²."""
+    peak, half, one, more = np.abs(np.fft.fft(taper, 2 * len(taper))[:4]).tolist()
+    return 2 * one / peak, (1 + more / half - 2 * one / peak) / (1 - more / half) ** 2
 
 
 def sidelobes(windowed: np.ndarray, smear: float) -> FloatArray:

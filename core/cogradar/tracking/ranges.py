@@ -40,8 +40,11 @@ def no_tracks(last_id: int = 0) -> Tracks:
 
 
 @compiled
-def advance_ranges(table: FloatArray, gap_s: float, growth: float) -> None:
-    """Predict in place, after `tracks.predict`. `growth` is the rate's variance after a second."""
+def advance_ranges(table: FloatArray, gap_s: float, growth: float, near: float, far: float) -> None:
+    """Predict in place, after `tracks.predict`. `growth` is the rate's variance after a second.
+
+    A track that coasts out of the ranges from `near` to `far` loses its id, and so ends.
+    """
     for track in table:
         added, rate_variance = growth * gap_s, track[RANGE_RATE_VARIANCE]
         track[RANGE] += gap_s * track[RANGE_RATE]
@@ -51,6 +54,7 @@ def advance_ranges(table: FloatArray, gap_s: float, growth: float) -> None:
         track[RANGE_COVARIANCE] += gap_s * (rate_variance + added / 2)
         track[RANGE_RATE_VARIANCE] += added
         track[ODDS] *= track[CONFIDENCE]
+        track[ID] *= near <= track[RANGE] <= far or track[MISSED] == 1
 
 
 @compiled

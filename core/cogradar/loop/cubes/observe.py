@@ -16,6 +16,8 @@ from cogradar.types import ComplexArray, FloatArray
 
 _STILL, _STILL_CELLS = 0.1, 0.02
 """The odds that an echo is still, and how near to no speed a real one then measures."""
+_SLOW_CELLS = 4.0
+"""Below this, every speed is about as likely."""
 _HOPELESS = 10 * NEGLIGIBLE
 """No direction and no track makes up for a walk in range that fits this much worse."""
 
@@ -43,6 +45,9 @@ class Observer:
     ) -> None:
         self._processor, self._frame, self._aperture = processor, frame, aperture
         self._tracks, self._cells = tracks, cells
+        self._speed_cell = float(cells[1])
+        fastest = processor.waveform.greatest_speed_m_s / (_SLOW_CELLS * self._speed_cell)
+        self._speeds = 2 * math.log1p(fastest)
         self._alive = np.tile(frame.background.alive, frame.turns)
         self._centre_m = (
             aperture.positions.mean(axis=0) * processor.waveform.wavelength_m / 2
@@ -52,10 +57,10 @@ class Observer:
         processor, turns, aperture = self._processor, self._frame.turns, self._aperture
         motions, folds = {}, {}
         for number, walk in echo.folds.items():
-            motion = motions[number] = processor.motion(echo.fit, number, turns)
             if walk > _HOPELESS:
+                motion = motions[number] = processor.motion(echo.fit, number, turns)
                 snapshot = (echo.snapshot * processor.turn_phases(echo, number)).ravel()
-                evidence = walk + self._stillness(motion)
+                evidence = walk + self._speed_prior(motion)
                 folds[number] = Fold(number, snapshot[self._alive], self._prior(motion), evidence)
         if len(aperture.rows) > aperture.view.angles:
             found = locate(aperture, list(folds.values()))
@@ -77,11 +82,14 @@ class Observer:
             return NO_PRIOR
         return prior_at(self._tracks, np.array([*motion, 0.0, 0.0]), self._cells)
 
-    def _stillness(self, motion: Motion) -> float:
-        """Far more things stand still than move at just the speed that folds to zero."""
-        variance = motion.range_rate_variance + (_STILL_CELLS * self._cells[1]) ** 2
-        span = 2 * self._processor.waveform.greatest_speed_m_s
-        return math.log1p(_STILL * span * gaussian(motion.range_rate_m_s, variance))
+    def _speed_prior(self, motion: Motion) -> float:
+        """The log prior of a speed: even in its logarithm, with a peak for what stands still."""
+        cell, rate = self._speed_cell, motion.range_rate_m_s
+        moving = 1 / (abs(rate) + _SLOW_CELLS * cell) / self._speeds
+        return math.log(
+            moving
+            + _STILL * gaussian(rate, motion.range_rate_variance + (_STILL_CELLS * cell) ** 2)
+        )
 
     def _anywhere(self, fold: Fold) -> Located:
         """Too few channels give no direction."""

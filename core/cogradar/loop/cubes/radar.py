@@ -27,9 +27,9 @@ from cogradar.messages.decision import Command, Decision, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
 from cogradar.physics.view import Aperture
 from cogradar.range_doppler.background import Background
-from cogradar.range_doppler.cfar import DOPPLER_BIN
 from cogradar.range_doppler.echoes import ENERGY
 from cogradar.range_doppler.frames import Frame, Processor
+from cogradar.range_doppler.peaks import DOPPLER_BIN
 from cogradar.range_doppler.results import RangeDopplerMap, Reflection
 from cogradar.selection.functions import Choose
 from cogradar.selection.pairs.chooser import PairChooser
@@ -66,6 +66,7 @@ class CubeRadar(Radar):
         config, self.notes, self._models = self.config, [], models
         self._receiver = receiver = CubeReceiver(config)
         self._processor, self.view = Processor(config), receiver.view
+        self._ranges_m = cast(tuple[float, float], config.field_of_view.range_m)
         self._task = task_for(self.view, receiver.gains, config.task)
         self._chooser = chooser = AntennaChooser(config, receiver, self._pairs(selector))
         size = config.subarray_size + config.transmit_size
@@ -200,14 +201,15 @@ class CubeRadar(Radar):
         if state.tracks.size:
             advance(state.tracks, clock, turn_deg, self.view)
             # A speed that changed by more than a cell from frame to frame would blur within one.
-            ranges.advance_ranges(state.tracks.rows, clock.gap_s, speed_cell**2 / clock.usual_gap_s)
+            growth = speed_cell**2 / clock.usual_gap_s
+            ranges.advance_ranges(state.tracks.rows, clock.gap_s, growth, *self._ranges_m)
         if state.jammers.size:
             advance(state.jammers, clock, turn_deg, self._receiver.receive_view)
         return np.array([waveform.range_cell_m, speed_cell, clock.gap_s or clock.period_s])
 
     def _in_view(self, targets: list[Target]) -> list[tuple[Target, bool]]:
         """Those within the ranges, the strongest first, and whether the task wants each."""
-        nearest, farthest = cast(tuple[float, float], self.config.field_of_view.range_m)
+        nearest, farthest = self._ranges_m
         kept = [each for each in targets if nearest <= each.motions[0].range_m <= farthest]
         kept.sort(key=lambda each: -each.source.lobes[0].snr * each.echo.over_noise)
         return [(each, self._task.is_target(each.source)) for each in kept]
