@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import ConfigDict
+
 from cogradar import ConfigError, RadarConfig
+from cogradar.messages.document import Document
 from cogradar_recordings.manifolds.hfss import Polarisation
 from cogradar_recordings.manifolds.pattern import Reference
 from cogradar_recordings.manifolds.reading import files_of, measured_array, placed
@@ -18,6 +21,12 @@ from cogradar_recordings.ti.chirps import Chirps, read_chirps
 _SHORT_NAME = re.compile(r"(ula|uca|ura|rda):(?:(\d{1,9})|(\d{1,9})x(\d{1,9}))(?::(\d*\.?\d+))?")
 Keys = dict[str, Any]
 Pair = tuple[float, float]
+
+
+class _Unfinished(Document):
+    """A config that may lack its waveform, and so cannot be checked yet."""
+
+    model_config = ConfigDict(extra="allow")
 
 
 class Resolved(NamedTuple):
@@ -56,8 +65,7 @@ class RadarSource:
         if self.array and (self.radar or self.board):
             raise ConfigError(f"give --{'radar' if self.radar else 'board'} or --array, not both")
         facts = {} if self.radar or self.array or self.board else described()
-        given = RadarConfig.from_file(self.radar) if self.radar else facts.get("radar")
-        keys = RadarConfig.parse(given).model_dump(exclude_unset=True) if given else {}
+        keys = self._given(facts)
         chirps = read_chirps(self.chirps) if self.chirps else None
         notes = [f"{self.chirps.name}: {chirps}"] if self.chirps else []
         if chirps:
@@ -70,12 +78,19 @@ class RadarSource:
         if "array" not in keys:
             flags = f"--board ({', '.join(BOARDS)}), --array" if chirps else "--array"
             raise ConfigError(f"nothing describes the array; pass {flags} or --radar")
-        elements = len(placed(keys["array"], carrier_hz).positions())
+        elements = _count(keys["array"], carrier_hz)
         if chirps:
             _check_antennas(chirps, elements, keys.get("transmit"), carrier_hz)
         if self.calibration:
             _correct(keys, read_corrections(self.calibration), elements)
         return Resolved(self._config(keys, elements), chirps, self._files(), notes)
+
+    def _given(self, facts: Keys) -> Keys:
+        """The keys of the config that the flags change."""
+        if self.radar and self.chirps:
+            return _Unfinished.from_file(self.radar).model_dump()
+        given = RadarConfig.from_file(self.radar) if self.radar else facts.get("radar")
+        return RadarConfig.parse(given).model_dump(exclude_unset=True) if given else {}
 
     def _place(self, keys: Keys, facts: Keys, chirps: Chirps | None, hertz: float | None) -> None:
         """Put the antennas' positions in `keys`."""
@@ -112,12 +127,12 @@ class RadarSource:
         }
         view = keys.get("field_of_view", {}) | {key: pair for key, pair in ranges.items() if pair}
         keys |= {"field_of_view": view} | ({"remove_clutter": True} if self.remove_clutter else {})
-        if size := self.size or keys.get("subarray_size"):
-            return RadarConfig.parse({"task": {"kind": "doa"}} | keys | {"subarray_size": size})
-        whole = RadarConfig.parse(keys | {"task": {"kind": "doa"}, "subarray_size": elements})
-        least = 2 if whole.transmitters > 1 else whole.field_of_view.angles + 1
-        size = min(max(math.ceil(elements / 2), least), elements)
-        return RadarConfig.parse(keys | {"task": {"kind": "doa"}, "subarray_size": size})
+        keys = {"task": {"kind": "doa"}} | keys
+        if not (size := self.size or keys.get("subarray_size")):
+            size = max(math.ceil(elements / 2), 2)
+            if size == 2 and elements > 2 and not keys.get("transmit"):  # Two angles need three.
+                size = RadarConfig.parse(keys | {"subarray_size": 3}).field_of_view.angles + 1
+        return RadarConfig.parse(keys | {"subarray_size": size})
 
     def _files(self) -> list[Path]:
         named = (self.radar, self.array, self.transmit, self.calibration, self.chirps)
@@ -156,6 +171,11 @@ def _on_board(name: str, chirps: Chirps | None, keys: Keys) -> Keys:
     return {"array": board.receive_array(receivers), "transmit": transmit if several else None}
 
 
+def _count(array: Keys, hertz: float | None) -> int:
+    """Its elements. A table is slow to check, and is left for the whole config."""
+    return len(placed({**array, "element": None, "facing": None}, hertz).positions())
+
+
 def _correct(keys: Keys, corrections: Corrections, elements: int) -> None:
     """A factor for each virtual element belongs with the transmitters."""
     virtual = keys.get("transmit") and len(corrections.factors) != elements
@@ -171,7 +191,7 @@ def _check_antennas(
         raise ConfigError(
             f"the chirps use {len(chirps.receivers)} receivers, and the array has {elements}"
         )
-    count = len(placed(transmit["array"], hertz).positions()) if transmit else 1
+    count = _count(transmit["array"], hertz) if transmit else 1
     if count != len(chirps.firing_order):
         raise ConfigError(
             f"the chirps use {len(chirps.firing_order)} transmitters, and the radar has {count}; "

@@ -77,7 +77,7 @@ class Extent(NamedTuple):
         """A file is mapped anew each time, so that what has been read does not stay in memory."""
         if isinstance(self.source, bytes):
             return np.frombuffer(self.source, np.uint8, self.size, self.offset)
-        return np.memmap(self.source, np.uint8, "r", self.offset, self.size)
+        return np.memmap(str(self.source), np.uint8, "r", self.offset, self.size)
 
 
 def samples_of(stored: Stored) -> Samples:

@@ -359,6 +359,20 @@ def test_analyze_gives_range_speed_and_both_angles_and_draws_them(tmp_path):
     assert "Range rate" in (tmp_path / "a.html").read_text()
 
 
+def test_a_config_of_antennas_takes_its_waveform_from_the_chirps_and_replays_remotely(
+    tmp_path, url
+):
+    (tmp_path / "a.bin").write_bytes(on_lanes(cubes(antennas=(line(3, 2)[[0, 2, 1]], line(4)))))
+    (tmp_path / "a.cfg").write_text(CFG)
+    (radar := tmp_path / "radar.json").write_text(json.dumps(RADAR | {"waveform": None}))
+    files = [tmp_path / "a.bin", tmp_path / "a.cfg", "--radar", radar]
+    is_the_target(cli("analyze", *files, "--json"))
+    cli("replay", *files, "--url", url, "--csv", tmp_path / "a.csv")
+    rows = np.genfromtxt(tmp_path / "a.csv", delimiter=",", names=True)
+    assert rows["range_m"] == approx([4.2, 4.35, 4.5], abs=0.01)
+    assert rows["full_range_rate_m_s"] == approx([3, 3, 3], abs=0.02)
+
+
 # The virtual array and its signs, as antGeometry0, antGeometry1 and antPhaseRot in TI's configs.
 TI_CONFIGS = {
     "IWR6843ISK": ("0 1 2 3 2 3 4 5 4 5 6 7", "1 1 1 1 0 0 0 0 1 1 1 1", [1, 1, 1, 1], 2.5),

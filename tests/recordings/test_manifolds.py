@@ -94,10 +94,10 @@ def test_a_doubtful_table_names_the_cause(tmp_path, text, cause):
 @pytest.mark.parametrize(
     ("name", "variables"),
     [
-        ("a.npz", {"azimuths_deg": AZIMUTHS, "response": WHOLE, "temperature": 20}),
+        ("a.npz", {"azimuths_deg": AZIMUTHS, "element_patterns": WHOLE, "temperature": 20}),
         ("a.npz", {"az": AZIMUTHS, "A": np.stack([WHOLE.real, WHOLE.imag], -1)}),
         ("a.npz", {"az": AZIMUTHS, "mag": abs(WHOLE.T), "phase_rad": np.angle(WHOLE.T)}),
-        ("a.mat", {"cut": {"phi": AZIMUTHS, "theta": 90, "pattern": PATTERNS.T}}),
+        ("a.mat", {"cut": {"phi": AZIMUTHS, "theta": 90, "E_theta": PATTERNS.T}}),
     ],
 )
 def test_a_table_in_arrays(tmp_path, name, variables):
@@ -245,6 +245,10 @@ def test_a_survey_names_a_clockwise_log_a_gap_and_a_miscount(tmp_path, rng):
     azimuths = np.arange(0.0, 360, 6)
     with pytest.raises(CogradarError, match="the data look mirrored in y"):
         cli(*drive(tmp_path, rng, azimuths, -azimuths))
+    with pytest.raises(CogradarError, match=r"listed from broadside \(\+y\) towards \+x"):
+        cli(*drive(tmp_path, rng, azimuths, 90 - azimuths))
+    with pytest.raises(CogradarError, match="unrelated to the positions"):
+        cli(*drive(tmp_path, rng, azimuths, rng.permutation(azimuths)))
     with pytest.raises(CogradarError, match="lists 59 directions, and there are 60 scans"):
         cli(*drive(tmp_path, rng, azimuths, azimuths[1:]))
     azimuths = np.r_[0:100:3, 180:260:3].astype(float)

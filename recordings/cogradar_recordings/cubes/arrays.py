@@ -55,10 +55,9 @@ def _readings(stored: Stored, shape: Shape, axes: str | None) -> tuple[Stored, l
 
     def parts(index: Index) -> np.ndarray:
         values = stored.load(index)
-        real, imaginary = (
-            (values["real"], values["imag"]) if values.dtype.names else (values.real, values.imag)
-        )
-        return np.stack([real, imaginary], -1)
+        if values.dtype.names:
+            return np.stack([values["real"], values["imag"]], -1)
+        return values[..., None].view(values.real.dtype)
 
     if stored.dtype.kind == "c" or stored.dtype.names == ("real", "imag"):
         return stored._replace(load=parts), arrangements(stored.shape, shape, axes)

@@ -16,10 +16,8 @@ from cogradar_recordings.samples import RecordingError
 from cogradar_recordings.ti.captures import read_capture
 from cogradar_recordings.ti.chirps import Chirps
 
-_NEAR_SHARE = 16
-"""Leakage lies in the first sixteenth of the range cells."""
 _MIRRORED = 10.0
-"""How much more still power the mirror image of those cells must hold."""
+"""How much more still power than the leakage's own cells their mirror image must hold."""
 _ABOVE_THE_REST = 30.0
 
 
@@ -57,8 +55,10 @@ class Frames:
             )
         self.config = config
         if waveform.kind == "fmcw" and not (hints.iq_order or hints.conjugate):
+            cube = self[self.first_whole()]
             with blamed(self.path):
-                _check_order(self[self.first_whole()], self._source.q_first)
+                cells = int(waveform.ranges_m[0] / waveform.range_cell_m)
+                _check_order(cube, cells, self._source.q_first)
 
     def __len__(self) -> int:
         return self.scans
@@ -92,7 +92,7 @@ class Frames:
         for frame, cube in enumerate(self):
             if cube is not None:
                 return frame
-        raise RecordingError("every frame holds NaN or infinity")
+        raise RecordingError(f"{self.path}: every frame holds NaN or infinity")
 
     def scan(self, cube: np.ndarray, rows: list[int] | None = None, **stamp: Any) -> Scan:
         """What a front end would send of `cube`, with only the receivers `rows` on."""
@@ -104,7 +104,7 @@ class Frames:
     def _read(self, frame: int) -> np.ndarray | None:
         with blamed(self.path):
             cube = self._source.read(frame)
-        if cube is None or (cube.dtype.kind != "i" and not np.isfinite(cube).all()):
+        if cube is None or (cube.dtype.kind != "i" and not _is_finite(cube)):
             return None
         cube = cube[:, :, ::-1] if self._hints.reverse else cube
         return as_numbers(cube).conj() if self._hints.conjugate else cube
@@ -119,17 +119,21 @@ def _open(paths: list[Path], shape: Shape, chirps: Chirps | None, hints: Hints) 
     return (read_array if is_array else read_bare)(paths[0], shape, hints)
 
 
-def _check_order(cube: np.ndarray, q_first: bool) -> None:
+def _is_finite(cube: np.ndarray) -> bool:
+    return bool(np.isfinite(cube.view(np.float32)).all())
+
+
+def _check_order(cube: np.ndarray, cells: int, q_first: bool) -> None:
     """Swapping I and Q mirrors the beat frequencies, and so every range, speed and angle.
 
-    It shows in the leakage and the near clutter, which then seem to lie at the farthest ranges,
-    where a receiver's filter passes nothing.
+    It shows in the leakage, which fills the nearest few `cells`. It then seems to lie in the
+    farthest, where a receiver's filter passes nothing.
     """
     if not np.iscomplexobj(still := as_numbers(cube).mean(axis=0)):
         return
     samples = still.shape[-1]
     spectra = np.fft.fft((still - still.mean(axis=-1, keepdims=True)) * np.hanning(samples))
-    power, cells = (np.abs(spectra) ** 2).sum(axis=(0, 1)), max(samples // _NEAR_SHARE, 2)
+    power = (np.abs(spectra) ** 2).sum(axis=(0, 1))
     near, far = power[1 : 1 + cells].mean(), power[-cells:].mean()
     if far > max(_MIRRORED * near, _ABOVE_THE_REST * np.median(power)):
         read, other = ("qi", "iq") if q_first else ("iq", "qi")

@@ -81,7 +81,10 @@ def fields_of_file(path: Path) -> list[Field]:
                 raise ConfigError(f"{name:.60} holds NaN or infinity")
             return loaded
 
-        return _field(words_of(name.rpartition(".")[2]), values)
+        named = _field(words_of(name.rpartition(".")[2]), values)
+        # Such as element_patterns, or a complex E_theta.
+        is_response = named.role == "element" or stored.dtype.kind not in "iuf"
+        return named._replace(role=None) if is_response else named
 
     variables = read_variables(path).items()
     return [field(name, v) for name, v in variables if v.is_complex or v.dtype.kind in "iuf"]

@@ -30,7 +30,10 @@ class Pattern:
     notes: tuple[str, ...] = ()
 
     def each_direction_once(self) -> Self:
-        """Without 360° beside 0°, a pole's other azimuths, and directions where all is zero."""
+        """Without 360° beside 0°, a pole's other azimuths, and directions where all is zero.
+
+        It is scaled to a peak of 1.
+        """
         azimuths, elevations = self.directions_deg.T
         beyond = np.abs(elevations := (elevations + 180) % 360 - 180) > 90
         if beyond.any():  # A theta below 0° or over 180° has gone over a pole.
@@ -43,7 +46,8 @@ class Pattern:
         kept = first[peaks > 10.0**-_DIGITS * peaks.max()]
         if not len(kept):
             raise ConfigError("every response is zero")
-        return replace(self, directions_deg=directions[kept], response=self.response[:, kept])
+        response = self.response[:, kept] / peaks.max()
+        return replace(self, directions_deg=directions[kept], response=response)
 
     def with_position_phase(self, positions: FloatArray, reference: Reference | None) -> Self:
         """Referred to the origin. If nothing says where it is referred to now, its phase does."""
@@ -58,8 +62,8 @@ class Pattern:
         return replace(self, response=self.response * ideal, reference="origin", notes=notes)
 
     def element(self) -> dict[str, Any]:
-        """As a config has it, scaled to a peak of 1."""
-        scaled = (self.response / np.abs(self.response).max()).round(_DIGITS + 2)
+        """As a config has it."""
+        scaled = self.response.round(_DIGITS + 2)
         azimuths, elevations = self.directions_deg.T.round(_DIGITS) + 0.0
         return {
             "kind": "measured",

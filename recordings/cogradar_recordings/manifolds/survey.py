@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +21,9 @@ _LEAST_DIRECTIONS = 8
 _WIDEST_GAP_DEG = 45.0
 _LEVEL_DEG = 10.0
 """Captures whose elevations all lie within this give a table of azimuth alone."""
+_BROADSIDE = (math.pi / 2, 0)
+_UNRELATED = 0.6
+"""The incoherence of phase errors of 55° rms between elements."""
 _FOLDS = 5
 _MOST_TESTED = 100
 """Captures in each fold."""
@@ -72,21 +76,33 @@ def survey(
         for each in map(np.concatenate, errors)
     )
 
-    own = incoherence(signatures, ideal_response(positions, directions))
-    others = other_conventions(lambda towards: ideal_response(positions, towards), directions)
-    strays = {name: incoherence(signatures, each) for name, each in others.items()}
-    enough = min(own / CLEARLY, CLEARLY * min(strays.values()))
     azimuths, elevations = np.degrees(sector).round(3).tolist()
     table = fit(directions, signatures, positions).response(grid)
-    return Pattern(np.degrees(grid), table, "origin"), Survey(
+    return Pattern(
+        np.degrees(grid), table / np.sqrt(np.mean(np.abs(table) ** 2)), "origin"
+    ), Survey(
         captures=len(directions),
         directions=count,
         azimuth_deg=azimuths,
         elevation_deg=elevations,
         left_out=left_out,
         gains_only=gains_only,
-        looks=[name for name, each in strays.items() if each < enough],
+        looks=_mistakes(directions, signatures, positions),
     )
+
+
+def _mistakes(directions: FloatArray, signatures: ComplexArray, positions: FloatArray) -> list[str]:
+    """A fit would absorb any of these, at the cost of the smoothness that it relies on."""
+    response = partial(ideal_response, positions)
+    others = other_conventions(response, directions) | {
+        f"listed from broadside (+y) towards {side}": response(directions * [sign, 1] + _BROADSIDE)
+        for side, sign in (("+x", -1), ("−x", 1))
+    }
+    own = incoherence(signatures, response(directions))
+    strays = {name: incoherence(signatures, each) for name, each in others.items()}
+    enough = min(own / CLEARLY, CLEARLY * min(strays.values()))
+    unrelated = ["unrelated to the positions and the listed directions"] * (own > _UNRELATED)
+    return [name for name, each in strays.items() if each < enough] or unrelated
 
 
 def _covered(directions: FloatArray) -> Sector:

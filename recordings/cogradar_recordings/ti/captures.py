@@ -15,6 +15,7 @@ from cogradar_recordings.cubes.source import FrameSource, Shape
 from cogradar_recordings.hints import Hints
 from cogradar_recordings.samples import RecordingError
 from cogradar_recordings.ti.chirps import Chirps, Words
+from cogradar_recordings.ti.lanes import paired
 from cogradar_recordings.ti.packets import Stream
 
 _LANES = 4
@@ -122,12 +123,7 @@ def _all_channels(data: np.ndarray, shape: Shape, words: Words) -> np.ndarray:
     if not words.real:
         if len(values) % (2 * words.lanes):
             raise RecordingError(f"a frame's samples do not fill {words.lanes} lanes evenly")
-        groups, pairs = values.reshape(-1, 2, words.lanes), np.empty(len(values), np.int16)
-        # A long copy for each word of a group is far quicker than one transposition of short axes.
-        for lane in range(words.lanes):
-            for part in (0, 1):
-                pairs[2 * lane + part :: 2 * words.lanes] = groups[:, part ^ words.q_first, lane]
-        values = pairs.view(np.int32)
+        values = paired(values, words.lanes, words.q_first).view(np.int32)
     if words.interleaved:
         values = values.reshape(chirps, transmitters, samples, -1).swapaxes(2, 3).copy()
     cube = values.reshape(chirps, transmitters, -1, samples)

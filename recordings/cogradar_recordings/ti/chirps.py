@@ -212,10 +212,10 @@ def _from_json(document: dict[str, Any]) -> Chirps:
 
 
 def _with_format(words: Words, bits: int, form: int) -> Words:
-    """`form` is real, complex 1x, complex 2x or pseudo-real."""
-    if bits not in (0, 1, 2) or form not in (0, 1, 2, 3):
-        raise ConfigError(f"the converter's format ({bits}, {form}) is not one of TI's")
-    return words._replace(bits=12 + 2 * bits, real=form in (0, 3))
+    """`form` is 0 for real, 1 for complex 1x and 2 for complex 2x."""
+    if bits not in (0, 1, 2) or form not in (0, 1, 2):
+        raise ConfigError(f"the converter's format ({bits}, {form}) is not real or complex")
+    return words._replace(bits=12 + 2 * bits, real=not form)
 
 
 def _set_bits(mask: int) -> list[int]:

@@ -4,6 +4,7 @@ A packet holds a sequence number (4 bytes), the count of the bytes sent before i
 to 1456 bytes of samples. That count puts each packet in its place, and shows which were lost.
 """
 
+import itertools
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -71,13 +72,30 @@ class Stream:
         if (np.diff(starts) != sizes[:-1]).any() or starts[-1] + sizes[-1] < start + size:
             return None
         files, offsets = self._files[first : last + 1], self._offsets[first : last + 1]
-        views = {file: self._extents[file].view().data for file in set(files.tolist())}
         begins = offsets + np.maximum(start - starts, 0)
-        ends = offsets + np.minimum(start + size - starts, sizes)
-        spans = zip(files.tolist(), begins.tolist(), ends.tolist(), strict=True)
-        parts = [views[file][begin:end] for file, begin, end in spans]
-        data = np.frombuffer(parts[0] if len(parts) == 1 else b"".join(parts), np.uint8)
+        lengths = offsets + np.minimum(start + size - starts, sizes) - begins
+        # Packets of one size at one distance apart are copied together.
+        apart = np.diff(begins, append=0)
+        ends = (
+            (np.diff(files) != 0)
+            | (np.diff(lengths) != 0)
+            | (np.diff(apart) != 0)
+            | (apart[1:] <= 0)
+        )
+        views = {file: self._extents[file].view() for file in set(files.tolist())}
+        parts = [
+            np.ndarray((n - m, lengths[m]), np.uint8, views[files[m]], begins[m], (apart[m], 1))
+            for m, n in itertools.pairwise([0, *np.flatnonzero(ends) + 1, len(begins)])
+        ]
+        data = parts[0].ravel() if len(parts) == 1 else _joined(parts)
         return data if self.has_packets or not _is_zero_filled(data, start) else None
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    data = np.empty(sum(each.size for each in parts), np.uint8)
+    for part, end in zip(parts, itertools.accumulate(each.size for each in parts), strict=True):
+        data[end - part.size : end].reshape(part.shape)[:] = part
+    return data
 
 
 def _is_zero_filled(data: np.ndarray, start: int) -> bool:
@@ -99,7 +117,7 @@ def _numbers(data: np.ndarray, offsets: IndexArray, size: int, big: bool = False
 
 def _packets(data: np.ndarray) -> _Pieces | None:
     """None if the file holds bare samples."""
-    head = data[:32].tobytes().ljust(32, b"\xff")
+    head = data[:24].tobytes()
     if head[:4] in _PCAP:
         records = _records(data, 24, 8, lambda size: size + 16)
         return _udp(data, records + 16, _numbers(data, records + 8, 4), head[20:22])
@@ -109,21 +127,24 @@ def _packets(data: np.ndarray) -> _Pieces | None:
         link = data[(at := blocks[kinds == 1][0]) + 8 : at + 10].tobytes()
         blocks = blocks[kinds == _PACKET_BLOCK]
         return _udp(data, blocks + 28, _numbers(data, blocks + 20, 4), link)
-    sequence, size = struct.unpack_from("<II", head)
-    if _counts_agree(sequence, head[8:14]) and size == PAYLOAD_BYTES:
+    if _has_counters(data, 8):
         # mmWave Studio puts the packet's size between the two counters.
         records = _records(data, 0, 4, lambda size: size + 14)
         return _Pieces(_numbers(data, records + 8, 6), records + 14, _numbers(data, records + 4, 4))
-    if _counts_agree(sequence, head[4:10]):
+    if _has_counters(data, 4):
         records = np.arange(0, len(data) - _COUNTERS_BYTES, PAYLOAD_BYTES + _COUNTERS_BYTES)
         sizes = np.minimum(len(data) - records - _COUNTERS_BYTES, PAYLOAD_BYTES)
         return _Pieces(_numbers(data, records + 4, 6), records + _COUNTERS_BYTES, sizes)
     return None
 
 
-def _counts_agree(sequence: int, count: bytes) -> bool:
-    """Packets count from 1."""
-    return int.from_bytes(count, "little") == (sequence - 1) * PAYLOAD_BYTES
+def _has_counters(data: np.ndarray, count_at: int) -> bool:
+    """Whether the first two packets' counts of bytes fit their numbers, which start at 1."""
+    starts = np.array([0, count_at + 6 + PAYLOAD_BYTES])
+    if len(data) < starts[1] + count_at + 6:
+        return False
+    sequence, counts = _numbers(data, starts, 4), _numbers(data, starts + count_at, 6)
+    return bool((counts == (sequence - 1) * PAYLOAD_BYTES).all())
 
 
 def _records(
