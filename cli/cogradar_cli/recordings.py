@@ -89,7 +89,7 @@ def _cells(source: Source) -> dict[str, object]:
 
 
 def _cube_cells(source: Source) -> dict[str, object]:
-    """Each value with its standard deviation, so that the table fits a terminal."""
+    """Short enough for a terminal. One channel has no direction, and so gets no such column."""
     values = {
         "range_(m)": (source.range_m, source.range_std_m, 3),
         "range rate_(m/s)": (source.range_rate_m_s, source.range_rate_std_m_s, 2),
@@ -101,8 +101,7 @@ def _cube_cells(source: Source) -> dict[str, object]:
         for name, (value, std, digits) in values.items()
         if value is not None and std is not None and not ("°" in name and std >= 180)
     }
-    sure = source.confidence * (1 if source.fold_confidence is None else source.fold_confidence)
-    return cells | {"SNR_(dB)": f"{source.snr_db:z.0f}", "confidence": f"{sure:.2f}"}
+    return cells | {"SNR_(dB)": f"{source.snr_db:z.0f}", "confidence": f"{source.confidence:.2f}"}
 
 
 def replay_file(

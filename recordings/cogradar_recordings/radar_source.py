@@ -27,6 +27,10 @@ class _Unfinished(Document):
     """A config that may lack its waveform, and so cannot be checked yet."""
 
     model_config = ConfigDict(extra="allow")
+    array: Keys | None = None
+    transmit: Keys | None = None
+    waveform: Keys | None = None
+    field_of_view: Keys | None = None
 
 
 class Resolved(NamedTuple):
@@ -88,7 +92,7 @@ class RadarSource:
     def _given(self, facts: Keys) -> Keys:
         """The keys of the config that the flags change."""
         if self.radar and self.chirps:
-            return _Unfinished.from_file(self.radar).model_dump()
+            return _Unfinished.from_file(self.radar).model_dump(exclude_none=True)
         given = RadarConfig.from_file(self.radar) if self.radar else facts.get("radar")
         return RadarConfig.parse(given).model_dump(exclude_unset=True) if given else {}
 
@@ -165,6 +169,12 @@ def _on_board(name: str, chirps: Chirps | None, keys: Keys) -> Keys:
     board = board_named(name)
     if chirps is None:
         raise ConfigError("--board needs --chirps, which say what antennas are in use")
+    if not board.band_ghz[0] <= (ghz := chirps.waveform["carrier_hz"] / 1e9) <= board.band_ghz[1]:
+        raise ConfigError(
+            "the chirps are at {:.4g} GHz, and --board {} works from {} to {} GHz".format(
+                ghz, name, *board.band_ghz
+            )
+        )
     receivers = chirps.receivers if len(chirps.receivers) > 1 else range(len(board.receivers))
     transmit = (keys.get("transmit") or {}) | {"array": board.transmit_array(chirps.transmitters)}
     several = len(chirps.transmitters) > 1
@@ -191,7 +201,7 @@ def _check_antennas(
         raise ConfigError(
             f"the chirps use {len(chirps.receivers)} receivers, and the array has {elements}"
         )
-    count = _count(transmit["array"], hertz) if transmit else 1
+    count = _count(transmit["array"], hertz) if transmit and "array" in transmit else 1
     if count != len(chirps.firing_order):
         raise ConfigError(
             f"the chirps use {len(chirps.firing_order)} transmitters, and the radar has {count}; "

@@ -275,6 +275,7 @@ def test_a_size_that_does_not_fit_the_config(tmp_path):
         ("chirpCfg 2 2", "chirpCfg 3 3", "chirp 2, which has no definition"),
         ("lvdsStreamCfg -1 0", "lvdsStreamCfg -1 1", "headers"),
         ("0 77 20", "0 77,0 20", "line 8: .*77,0"),
+        ("0 77 20", "0 60 20", "at 60.65 GHz, and --board AWR1843BOOST works from 76"),
         ("0 0 0 0 2", "0 0 0 0 8", "TX4, and this board has none"),
     ],
 )

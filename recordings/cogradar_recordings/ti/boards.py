@@ -23,6 +23,11 @@ class Board(NamedTuple):
     """Where TI gives none, it is half the carrier's wavelength."""
     signs: tuple[int, ...] = (1, 1, 1, 1)
 
+    @property
+    def band_ghz(self) -> tuple[int, int]:
+        """TI gives a step for its 60 GHz boards alone."""
+        return (57, 64) if self.step_m else (76, 81)
+
     def receive_array(self, chosen: Sequence[int]) -> dict[str, Any]:
         signs = [(self.signs[each], 0) for each in chosen]
         flipped = {"calibration": signs} if min(self.signs) < 0 else {}
