@@ -4,6 +4,7 @@
 
 The parts are in microseconds of CPU time for a scan, each the least of several runs. "Noise" is
 a floor for the simulation: NumPy drawing the Gaussian numbers of the channels that run.
+"Scoring" is of a first run. The study's ten seeds share its search for the best subarrays.
 """
 
 import math
@@ -16,9 +17,10 @@ from threadpoolctl import threadpool_limits
 
 from cogradar import Radar
 from cogradar_simulator import FrontEnd, InProcess, Scenario, play, score, study
+from cogradar_simulator.best import REMEMBERED
 
 SCENARIOS = ("snr-steps", "jammer", "overhead", "close-pair", "two-crossing", "road")
-REPEATS = 5
+REPEATS, SEEDS = 3, 10
 
 
 def simulate(scenario, records):
@@ -49,7 +51,7 @@ def measure(name):
     used = [(record.decision.elements, record.decision.transmitters) for record in records]
     scans = [front_end.scan(seq, *antennas)[0] for seq, antennas in enumerate(used)]
     parts = {
-        "Study": partial(study, scenario, seeds=2),
+        "Study": partial(study, scenario, seeds=SEEDS),
         "Radar": partial(step, scenario, scans),
         "Simulation": partial(simulate, scenario, records),
         "Noise": partial(draw_noise, scenario, records),
@@ -58,10 +60,11 @@ def measure(name):
     least = dict.fromkeys(parts, math.inf)
     for _ in range(REPEATS):
         for label, part in parts.items():
+            REMEMBERED.clear()
             started = time.process_time()
             part()
             least[label] = min(least[label], 1e6 * (time.process_time() - started) / len(scans))
-    least["Study"] /= 2
+    least["Study"] /= SEEDS
     return {"Scans/s": 1e6 / least["Study"]} | least
 
 

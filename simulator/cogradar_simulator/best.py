@@ -1,5 +1,7 @@
 """The best K elements for each scan of a run, which the radar's choice is measured against."""
 
+import hashlib
+
 import numpy as np
 
 from cogradar.compiling import compiled
@@ -11,6 +13,8 @@ from cogradar_simulator.scenario import Scenario
 
 _ENUMERATED_PER_RUN = 20_000_000
 """A run whose scans could need more subarrays scored in all is judged against greedy search."""
+REMEMBERED: dict[tuple[object, ...], tuple[IndexArray, str]] = {}
+_MOST_REMEMBERED = 10_000
 _FIRST_TRIED = 64
 _RIDGE = 1e-6
 """It keeps a floor finite, and below the bound, where a subarray sees nothing."""
@@ -31,13 +35,23 @@ class BestSubarrays:
     ) -> tuple[IndexArray, FloatArray]:
         """The subarrays [S, K] and their costs [S], for S scenes with steering `vectors`."""
         keys = _key_scans(vectors, snr, _SAME_FOR_BOUND if criterion.targets else _SAME_FOR_SINR)
-        found = [self._search(criterion[key]) for key in keys]
+        found = [self._recall(criterion[key]) for key in keys]
         self.methods.update(method for _, method in found)
         scans = np.arange(len(vectors))
         after = np.searchsorted(keys, scans)
         candidates = np.array([subarray for subarray, _ in found])[np.c_[after - 1, after].clip(0)]
         costs = criterion(candidates)
         return candidates[scans, costs.argmin(axis=1)], costs.min(axis=1)
+
+    def _recall(self, scene: Criterion) -> tuple[IndexArray, str]:
+        """The seeds and selectors of a study meet the same scenes again and again."""
+        numbers = hashlib.blake2b(scene.columns.tobytes() + scene.snr.tobytes()).digest()
+        key = (numbers, len(scene.targets), self._switch, self._most)
+        if (found := REMEMBERED.get(key)) is None:
+            if len(REMEMBERED) >= _MOST_REMEMBERED:
+                REMEMBERED.clear()
+            found = REMEMBERED[key] = self._search(scene)
+        return found
 
     def _search(self, scene: Criterion) -> tuple[IndexArray, str]:
         switch = self._switch
@@ -53,7 +67,7 @@ class BestSubarrays:
                 floors.argpartition(min(_FIRST_TRIED, len(floors) - 1))[:_FIRST_TRIED]
             ]
             subarrays = np.vstack([likely, subarrays[floors < 10 ** (scene(likely).min() / 10)]])
-        return subarrays[scene(subarrays).argmin()], "exhaustive"
+        return subarrays[scene(subarrays).argmin()].copy(), "exhaustive"
 
 
 @compiled

@@ -154,7 +154,7 @@ def test_an_edit_to_a_module_counts_even_where_a_short_trial_would_not_show_it(m
 def test_a_change_to_a_file_that_the_function_reads_counts():
     for elements in ([0, 1, 2, 3], [0, 1, 2, 7]):
         np.save("elements.npy", elements)
-        assert resumed(lambda problem: np.load("elements.npy")) == (bound(elements), 1)
+        assert resumed(lambda problem: np.load("elements.npy"), subarray_size=[8, 4])[1] == 2
 
 
 def test_a_function_that_cannot_be_pickled_runs_here_and_is_never_taken_as_unchanged():

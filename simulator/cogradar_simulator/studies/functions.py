@@ -19,7 +19,7 @@ _INSTALLED = re.compile(rf"{re.escape(sysconfig.get_path('stdlib'))}|.*\b(site|d
 _CODE_FIELDS = ("co_code", "co_consts", "co_names", "co_varnames", "co_exceptiontable")
 
 
-class Function:
+class OwnSelector:
     """In this process it is the function itself. A worker gets a fresh copy for each run."""
 
     def __init__(self, label: str, choose: Choose) -> None:
@@ -51,14 +51,20 @@ class Function:
         return _Received, (self.label, self.pack())
 
 
-class _Received(Function):
+class _Received(OwnSelector):
     """It is unpacked within its run, so that a missing import is that run's error."""
 
     def __init__(self, label: str, packed: bytes) -> None:
         self.label, self._packed = label, packed
 
     def for_one_run(self) -> Choose:
-        choose: Choose = cloudpickle.loads(self._packed)
+        try:
+            choose: Choose = cloudpickle.loads(self._packed)
+        except (AttributeError, ImportError) as error:
+            raise ConfigError(
+                f"selectors: {self.label} needs something that the workers lack ({error}); "
+                "install it there, or pass workers=1"
+            ) from error
         return choose
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from cogradar.messages.text import printable
 from cogradar_simulator.studies.rows import AXES, Row
@@ -76,13 +77,16 @@ def _draw(
                 for key in (column, f"{column}_low", f"{column}_high", panel.limit)
             )
             axes.plot(at, values, marker=marker, color=colour, ms=4, lw=1.2, label=name)
-            axes.fill_between(at, low, high, color=colour, alpha=0.15, lw=0)
+            axes.vlines(at, low, high, color=colour, alpha=0.4, lw=2)
             axes.plot(at, limits, "_--", color=colour, lw=1)
         axes.set(xlabel=_AXIS_LABELS[across], ylabel=panel.label)
         axes.grid(alpha=0.3)
         errors = [row[key] for row in summary for key in (column, panel.limit) if row.get(key)]
         if "rmse" in column and errors:
             axes.set(yscale="log", ylim=(min(errors) / 1.5, max(errors) * 1.5))
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("")
         elif panel in (_ANSWERED, _OF_CUBES[-1]):
             axes.set_ylim(-3, 103)
 

@@ -35,7 +35,7 @@ class StudyResults:
 
     The keys of a row, where a figure that does not apply is None:
         snr_db, subarray_size, selector, refresh, seed: The setting.
-        rmse_deg: Of the answers on subarray scans, or on full scans if there is no other.
+        rmse_deg: Of the answers on subarray scans, or on full scans if every scan is full.
         bound_deg: The root of the Cramér-Rao bound, for the same answers and the elements in use.
         best_bound_deg: The same for the best K elements.
         answered_percent, unanswered_percent: Scans without, and with, a target left unanswered.

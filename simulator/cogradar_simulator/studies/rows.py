@@ -15,7 +15,7 @@ _OF_CUBES = ("range_rmse_m", "range_bound_m", "range_rate_rmse_m_s", "range_rate
 
 def figures_of(score: Score) -> Row:
     """No timings, so the figures are the same wherever the run happens."""
-    accuracy = score.subarray_scans or score.full_scans
+    accuracy = score.full_scans if score.full_scan_share == 1 else score.subarray_scans
     estimates = sum(each.estimates for each in (score.subarray_scans, score.full_scans) if each)
     figures = {
         "rmse_deg": accuracy and accuracy.rmse_deg,

@@ -13,7 +13,7 @@ from cogradar import ConfigError
 from cogradar.selection.functions import Choose
 from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.studies.folder import Folder
-from cogradar_simulator.studies.functions import Function
+from cogradar_simulator.studies.functions import OwnSelector
 from cogradar_simulator.studies.results import StudyResults
 from cogradar_simulator.studies.study import Study, versioned
 from cogradar_simulator.studies.workers import in_process, locally, on_cluster
@@ -102,13 +102,15 @@ def study(
             if folder:
                 folder.keep(key, figures)
     rows = [run.row(done[run.key]) for run in runs]
-    results = StudyResults(rows, runs[0].setting.scene.description or "A study")
+    scene = runs[0].setting.scene
+    array = f"{scene.radar.array.kind.upper()} of {len(scene.radar.array.positions())} elements"
+    results = StudyResults(rows, scene.description or array)
     if folder:
         folder.write(rows, results)
     return results
 
 
-def _labelled(selectors: Selectors) -> dict[str, str | Function]:
+def _labelled(selectors: Selectors) -> dict[str, str | OwnSelector]:
     if isinstance(selectors, str) or callable(selectors):
         selectors = [selectors]
     pairs = (
@@ -116,7 +118,7 @@ def _labelled(selectors: Selectors) -> dict[str, str | Function]:
         if isinstance(selectors, Mapping)
         else [(getattr(each, "__name__", each), each) for each in dict.fromkeys(selectors)]
     )
-    labelled: dict[str, str | Function] = {}
+    labelled: dict[str, str | OwnSelector] = {}
     for label, selector in pairs:
         if not (isinstance(selector, str) or callable(selector)):
             raise ConfigError(f"selectors: expected a name or a function, not {selector!r:.40}")
@@ -125,5 +127,5 @@ def _labelled(selectors: Selectors) -> dict[str, str | Function]:
                 f"selectors: {label!r:.70} cannot be a label; give each selector its own, of up to "
                 '64 letters, digits and plain signs, as in {"mine": function}'
             )
-        labelled[label] = selector if isinstance(selector, str) else Function(label, selector)
+        labelled[label] = selector if isinstance(selector, str) else OwnSelector(label, selector)
     return labelled

@@ -22,11 +22,11 @@ from cogradar_simulator.run import InProcess, play, with_selector
 from cogradar_simulator.scenario import Scenario, WithFiles
 from cogradar_simulator.schedule import Schedule
 from cogradar_simulator.scoring import score
-from cogradar_simulator.studies.functions import Function
+from cogradar_simulator.studies.functions import OwnSelector
 from cogradar_simulator.studies.rows import AXES, Row, figures_of
 
 MAX_RUNS = 100_000
-_TRIAL_SCANS = 30
+_TRIAL_SCANS, _TRIAL_DB = 30, 20.0
 _FIRST_MODELS = {
     "ula12-k6-cnn": "eea5a36057bdb529e9cf097495e7655c220742a8201ff026a45c96ccbbfc097b",
     "uca20-k6-cnn": "73590baf61d1b40694fc461b866ba1759658d1e1859064c3ef9a396dcf65b0a6",
@@ -56,7 +56,7 @@ class Setting:
     radar: RadarConfig
     models: OwnModels
     selector: str
-    function: Function | None
+    function: OwnSelector | None
 
     @property
     def labels(self) -> Row:
@@ -124,7 +124,7 @@ class Study(WithFiles):
         self,
         folder: Path,
         model_folders: tuple[Path, ...] = (),
-        labelled: Mapping[str, str | Function] | None = None,
+        labelled: Mapping[str, str | OwnSelector] | None = None,
         verify: bool = False,
     ) -> list[Run]:
         """Each setting is checked now, and once, so that a bad one does not surface hours in.
@@ -152,7 +152,7 @@ class Study(WithFiles):
             base.at_snr(extreme(self.snr_db))
         settings = []
         for size, (label, selector), refresh in itertools.product(*axes):
-            function = selector if isinstance(selector, Function) else None
+            function = selector if isinstance(selector, OwnSelector) else None
             name = selector if isinstance(selector, str) else "auto"
             keys = {"refresh": refresh} | ({"verify": verify} if function else {})
             radar = Radar(_with_choice(base.radar, size, name).changed(**keys), _store(models))
@@ -185,8 +185,8 @@ def _with_choice(radar: RadarConfig, size: int, selector: str) -> RadarConfig:
 
 def versioned(runs: Sequence[Run]) -> list[Run]:
     """`runs`, with keys that change whenever their function does."""
-    versions: dict[Function, str] = {}
-    for run in runs:
+    versions: dict[OwnSelector, str] = {}
+    for run in sorted(runs, key=lambda run: run.setting.radar.subarray_size):  # K = M never asks.
         if (function := run.setting.function) and function not in versions:
             versions[function] = _version(function, run.setting)
     return [
@@ -197,14 +197,16 @@ def versioned(runs: Sequence[Run]) -> list[Run]:
     ]
 
 
-def _version(function: Function, setting: Setting) -> str:
+def _version(function: OwnSelector, setting: Setting) -> str:
     """By its code and values, and by a short trial, for the files that it may read."""
     try:
         copy, digest = pickle.loads(pickle.dumps(function)), function.digest()
     except ConfigError:  # What cannot be inspected is never taken to be the same.
         return uuid.uuid4().hex
     scene = setting.scene.model_copy(update={"scans": _TRIAL_SCANS})
-    return _key(digest, repr(replace(setting, snr_db=None, scene=scene, function=copy).measure(0)))
+    return _key(
+        digest, repr(replace(setting, snr_db=_TRIAL_DB, scene=scene, function=copy).measure(0))
+    )
 
 
 def _key(*parts: str) -> str:
