@@ -39,8 +39,13 @@ def run_study(
     if as_json:
         print(json.dumps(results.summary))
         return
-    print_rows(f"Means over {plan.seeds} seeds", results.table())
+    rows = [{_heading(key): cell for key, cell in row.items()} for row in results.table()]
+    print_rows(f"Means over {plan.seeds} seeds", rows, digits=3)
     out.print(f"Tables, intervals and plots are in {folder}", soft_wrap=True)
+
+
+def _heading(key: str) -> str:
+    return key.replace("subarray_size", "K").replace("percent", "%").replace("_m_s", "_m/s")
 
 
 def _progress(waiting: range) -> Iterator[int]:

@@ -15,14 +15,14 @@ def _ratio(score: Score) -> float | None:
 
 
 def _ranging(scans: str) -> list[_Row]:
-    def row(label: str, form: str, name: str) -> _Row:
-        return label, form, lambda s: getattr(getattr(s, scans), name, None)
+    def row(label: str, name: str) -> _Row:
+        return label, "{:.3g}", lambda s: getattr(getattr(s, scans), name, None)
 
     return [
-        row("  range RMSE", "{:.3g} m", "range_rmse_m"),
-        row("    bound", "{:.3g} m", "range_bound_m"),
-        row("  range rate RMSE", "{:.3g} m/s", "range_rate_rmse_m_s"),
-        row("    bound", "{:.3g} m/s", "range_rate_bound_m_s"),
+        row("  range, m", "range_rmse_m"),
+        row("    bound", "range_bound_m"),
+        row("  range rate, m/s", "range_rate_rmse_m_s"),
+        row("    bound", "range_rate_bound_m_s"),
     ]
 
 
@@ -40,13 +40,13 @@ _ROWS: list[_Row] = [
     ("  mean loss", "{:.3f} dB", lambda s: s.sinr and s.sinr.mean_loss_db),
     ("  95% of scans", "{:.3f} dB", lambda s: s.sinr and s.sinr.p95_loss_db),
     (f"Errors over {GROSS_ERROR_DEG:g}°", "{}", lambda s: s.gross_errors),
-    ("Range rates in a wrong fold", "{}", lambda s: s.wrong_folds),
+    ("Wrong folds", "{}", lambda s: s.wrong_folds),
     ("Truth within ±2σ", "{:.1%}", lambda s: s.coverage),
     ("  range", "{:.1%}", lambda s: s.range_coverage),
     ("  range rate", "{:.1%}", lambda s: s.range_rate_coverage),
     ("Scans answered", "{:.1%}", lambda s: 1 - s.unanswered / s.scans),
     ("Targets found", "{:.1%}", lambda s: s.found_share),
-    ("  missed in answered scans", "{}", lambda s: s.missed_targets),
+    ("Targets missed", "{}", lambda s: s.missed_targets),
     ("False targets", "{}", lambda s: s.false_targets),
     ("Full scans", "{:.1%}", lambda s: s.full_scan_share),
     ("Sweep scans", "{:.1%}", lambda s: s.sweep_scan_share or None),

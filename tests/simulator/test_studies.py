@@ -94,7 +94,7 @@ def test_the_whole_array_needs_no_model_switch_or_fixed_elements_of_its_own():
 
 def test_the_table_and_the_plot_show_the_bound_and_the_scans_answered(tmp_path, monkeypatch):
     monkeypatch.undo()
-    results = study(SCENE, snr_db=[10, -12], subarray_size=[4, 6], seeds=2)
+    results = study(SCENE, snr_db=[10, -9], subarray_size=[4, 6], seeds=2)
     loud, _, faint, _ = results.summary
     assert faint["answered_percent"] < loud["answered_percent"] == 100
     assert {"rmse_deg", "bound_deg", "answered_percent"} <= set(str(results).split())

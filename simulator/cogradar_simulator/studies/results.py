@@ -61,6 +61,8 @@ class StudyResults:
     def table(self) -> list[Row]:
         """The main columns of `summary`, without those that no setting has."""
         keys = [key for key in _SHOWN if any(row.get(key) is not None for row in self.summary)]
+        if len({row["refresh"] for row in self.summary}) == 1:
+            keys.remove("refresh")
         return [{key: row[key] for key in keys} for row in self.summary]
 
     def plot(self, path: str | Path | None = None) -> "Figure":

@@ -116,16 +116,16 @@ def _labelled(selectors: Selectors) -> dict[str, str | OwnSelector]:
     pairs = (
         list(selectors.items())
         if isinstance(selectors, Mapping)
-        else [(getattr(each, "__name__", each), each) for each in dict.fromkeys(selectors)]
+        else [(getattr(each, "__name__", each), each) for each in selectors]
     )
-    labelled: dict[str, str | OwnSelector] = {}
+    given: dict[str, str | Choose] = {}
     for label, selector in pairs:
         if not (isinstance(selector, str) or callable(selector)):
             raise ConfigError(f"selectors: expected a name or a function, not {selector!r:.40}")
-        if not (isinstance(label, str) and _LABEL.fullmatch(label)) or label in labelled:
+        is_plain = isinstance(label, str) and _LABEL.fullmatch(label)
+        if not is_plain or given.setdefault(label, selector) != selector:
             raise ConfigError(
                 f"selectors: {label!r:.70} cannot be a label; give each selector its own, of up to "
                 '64 letters, digits and plain signs, as in {"mine": function}'
             )
-        labelled[label] = selector if isinstance(selector, str) else OwnSelector(label, selector)
-    return labelled
+    return {k: v if isinstance(v, str) else OwnSelector(k, v) for k, v in given.items()}
