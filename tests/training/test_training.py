@@ -185,14 +185,14 @@ def test_drawn_covariances_scatter_as_those_of_snapshots_do(rng, snapshots):
 
 def test_a_ring_of_patches_is_labelled_by_its_true_bound_whether_given_as_cos_or_as_a_table():
     config, response = patch_ring(10)
-    everyone = np.array(list(itertools.combinations(range(10), 3)))
+    everyone, levels = np.array(list(itertools.combinations(range(10), 3))), np.array([-10, 0, 20])
     for radar in (config, tabulated(ring(10), response, np.arange(0, 360, 2))):
         course = Course(Recipe.parse({"radar": radar | {"subarray_size": 3}}))
-        scenes = course.world.place(np.radians([[7, 0], [100, 0], [251, 0]]), np.full(3, 10.0))
+        scenes = course.world.place(np.radians([[7, 0], [100, 0], [251, 0]]), levels)
         labels = course.table.subarrays[course.table.label(course.world, scenes)]
-        for azimuth, label in zip((7, 100, 251), labels, strict=True):
-            least = bounds_deg(response, azimuth, 10, everyone).min()
-            assert bounds_deg(response, azimuth, 10, label) == approx(least, rel=1e-3)
+        for azimuth, level, label in zip((7, 100, 251), levels, labels, strict=True):
+            least = bounds_deg(response, azimuth, level, everyone).min()
+            assert bounds_deg(response, azimuth, level, label) == approx(least, rel=1e-3)
 
 
 def test_a_model_for_a_measured_array_trains_and_serves_that_array_alone(tmp_path, rng):

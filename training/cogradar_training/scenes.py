@@ -74,14 +74,16 @@ class World:
     def lattice(self, count: int) -> Scenes:
         """`count` scenes evenly over the field of view, in rising azimuth.
 
-        They have middling power, or run through the range of SNR if the labels depend on it.
+        They have middling power, or run through the range of SNR if the labels depend on it. They
+        do with false lobes, and with patterns, where a faint source needs the louder elements.
         """
         index = np.arange(count) + 0.5
         shares = np.column_stack([index / count, index * (math.sqrt(5) - 1) / 2 % 1])
         low, high = self.ranges.snr_db
         snr_db = low + (high - low) * (index * math.sqrt(2) % 1)
         directions = self._low + shares * (self._high - self._low)
-        return self.place(directions, snr_db if self._bound == "guarded" else None)
+        varies = self._bound == "guarded" or not self.view.manifold.isotropic
+        return self.place(directions, snr_db if varies else None)
 
     def grid(self, azimuths: int, elevations: int = 1) -> FloatArray:
         """Directions [G, 2] from edge to edge of the field of view; a full circle has one edge."""

@@ -74,7 +74,7 @@ class PairCriterion(Criterion):
     def __call__(self, subarrays: IndexArray, guarded: bool = True) -> FloatArray:
         margin_db = self.exact_within_db if len(subarrays) > 2 else math.inf
         pairs = np.array(subarrays, np.intp, order="C")
-        costs = 10 * np.log10(self.by_cell(pairs).sum(axis=0))
+        costs: FloatArray = 10 * np.log10(self.by_cell(pairs).sum(axis=0))
         if self.folds and guarded:
             self.folds.penalise(costs, pairs, margin_db)
         return costs

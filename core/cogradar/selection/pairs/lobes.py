@@ -44,12 +44,12 @@ class LobeGrid:
     def __init__(self, transmit: Manifold, receive: Manifold, field: Sector) -> None:
         self.transmit, self.receive = transmit, receive
         sides = transmit.positions, receive.positions
-        level = sum(principal_axes(each[:, :2])[1] for each in sides)
+        length, width = np.sum([principal_axes(each[:, :2])[1] for each in sides], axis=0)
         height = sum(np.ptp(each[:, 2]) for each in sides)
         (left, right), (low, high) = field
         most = _MAX_GRID_VALUES // sum(map(len, sides))
-        self.columns = min(_points(right - left, level[0]), most)
-        rows = min(_points(high - low, max(level[1], height)), most // self.columns)
+        self.columns = min(_points(right - left, length), most)
+        rows = min(_points(high - low, max(width, height)), most // self.columns)
         across = np.linspace(left, right, self.columns)
         upward = np.linspace(low, high, rows) if rows > 1 else [(low + high) / 2]
         self._directions = np.stack(np.meshgrid(across, upward), axis=-1).reshape(-1, 2)
@@ -125,7 +125,7 @@ class FoldGuard:
         """[T], against each target's worst lobe. It stops at the first that is below `hopeless`."""
         if (key := tuple(transmitters)) not in self._sent:
             vectors = self._outward[transmitters]
-            gains = self._snr * np.vecdot(vectors, vectors, axis=0).real
+            gains = self._snr * _lengths(vectors)
             self._sent[key] = _patterns(vectors, self._grid.sent[transmitters]), gains
         return _evidence(
             *self._sent[key], self._inward, self._grid.heard, self._jamming,
@@ -145,11 +145,18 @@ def _turns(count: int) -> IndexArray:
     So up to three transmitters all orders are alike; four have 3 kinds, and five have 6.
     """
     turns, rng = np.arange(count), np.random.default_rng(0)
+    if count > 5:
+        return np.array([turns, *(rng.permutation(count) for _ in range(_ORDERS - 1))])
     steps = [c for c in range(1, count + 1) if math.gcd(c, count) == 1]
     alike = np.array([(c * turns + d) % count for c in steps for d in range(count)])
-    drawn = itertools.chain([turns], (rng.permutation(count) for _ in range(_ORDERS - 1)))
-    orders = map(np.array, itertools.permutations(turns)) if count <= 5 else drawn
+    orders = np.array(list(itertools.permutations(turns)))
     return np.array(sorted({min(map(tuple, order[alike].tolist())) for order in orders}))
+
+
+def _lengths(vectors: ComplexArray) -> FloatArray:
+    """Of the columns, squared."""
+    lengths: FloatArray = np.vecdot(vectors.T, vectors.T).real
+    return lengths
 
 
 def _patterns(vectors: ComplexArray, grid: ComplexArray, folds: int = 2) -> FloatArray:
@@ -160,7 +167,7 @@ def _patterns(vectors: ComplexArray, grid: ComplexArray, folds: int = 2) -> Floa
     turns = len(vectors)
     ramps = np.exp(-2j * np.pi / turns * np.outer(range(turns if folds > 1 else 1), range(turns)))
     beams = (vectors.T.conj()[:, None] * ramps) @ grid
-    lengths = np.outer(*(np.vecdot(each, each, axis=0).real for each in (vectors, grid)))
+    lengths = np.outer(_lengths(vectors), _lengths(grid))
     power = (beams.real**2 + beams.imag**2) / (lengths[:, None] + 1e-30)
     return np.stack([power[:, 0], power[:, 1:].max(axis=1, initial=0)][:folds], axis=1)
 

@@ -32,7 +32,7 @@ class PairScorer:
         jamming, receivers = criterion.jamming, len(heard)
         inward = self._side(_views(heard, snr, targets, jamming), _part(switch, 0, receivers))
         outward = receivers + self._side(
-            _views(sent, snr, targets, np.zeros((len(sent), 0))),
+            _views(sent, snr, targets, sent[:, :0]),
             _part(switch, receivers, switch.elements),
         )
         if self._scrutiny is not Scrutiny.NONE:

@@ -79,7 +79,7 @@ class Sides:
         powers = np.append(scene.snr[others], 1.0)[None]
         heard = self._gains * self.receive.steering(directions) * np.sqrt(powers)
         sent = self.transmit.steering(directions)
-        return Cells(*map(np.ascontiguousarray, (sent, heard)), powers, powers < 0)
+        return Cells(sent.copy(), heard.copy(), powers, np.zeros(powers.shape, bool))
 
     def _cells(self, scene: Echoes) -> list[Cells]:
         """The cells that hold a target, grouped by their number of echoes."""
@@ -98,5 +98,5 @@ class Sides:
             sent = self.transmit.columns(directions[cells], self._angles)
             heard = self._gains * self.receive.columns(directions[cells], self._angles)
             snr = scene.snr[cells].astype(float)
-            groups.append(Cells(*map(np.ascontiguousarray, (sent, heard)), snr, wanted[cells]))
+            groups.append(Cells(sent.copy(), heard.copy(), snr, wanted[cells]))
         return groups
