@@ -63,9 +63,8 @@ class BestSubarrays:
                 return search(scene, switch, self._most)
             subarrays, columns = all_subarrays(switch), np.ascontiguousarray(scene.columns)
             floors = _floors(columns, scene.snr, np.array(scene.targets), subarrays)
-            likely = subarrays[
-                floors.argpartition(min(_FIRST_TRIED, len(floors) - 1))[:_FIRST_TRIED]
-            ]
+            first = min(_FIRST_TRIED, len(floors))
+            likely = subarrays[floors.argpartition(first - 1)[:first]]
             subarrays = np.vstack([likely, subarrays[floors < 10 ** (scene(likely).min() / 10)]])
         return subarrays[scene(subarrays).argmin()].copy(), "exhaustive"
 

@@ -90,9 +90,8 @@ class FrontEnd:
             samples *= self._sending[taken, None]
         samples = self.receivers.digitise(samples, rows, truth.time_s)
         iq = samples if rows is elements else samples[elements]
-        return Scan.parse(
-            {"seq": seq, "time_s": truth.time_s, "elements": elements, "iq": iq}
-        ), truth
+        scan = Scan.parse({"seq": seq, "time_s": truth.time_s, "elements": elements, "iq": iq})
+        return scan, truth
 
     def _draw(self, seq: int) -> _Block:
         """The block that holds this scan."""
@@ -110,10 +109,10 @@ class FrontEnd:
             for each in emitters
         ]
         table = np.reshape(values, (count, len(emitters), 4))
+        # The last block runs past the scenario's end, where a level may have left its limits.
         directions, snr = np.radians(table[..., :2]), 10 ** (table[..., 2].clip(max=200) / 10)
-        snr *= np.where(
-            [each.swerling == 1 for each in emitters], rng.exponential(size=snr.shape), 1
-        )
+        fading = [each.swerling == 1 for each in emitters]
+        snr *= np.where(fading, rng.exponential(size=snr.shape), 1)
         arrivals = self.receivers.columns(directions) * (table[..., 3] * np.sqrt(snr))[:, None]
         arrivals *= self.receivers.alive(np.array(times_s))[..., None]
 

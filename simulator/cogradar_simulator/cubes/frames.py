@@ -1,8 +1,9 @@
 """A scenario's frames: reflectors, clutter, jammers and noise, as the converters give them."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,17 @@ from cogradar_simulator.truth import Truth
 
 _ERRORS, _CLUTTER, _NOISE, _JAMMING = 2, 3, 4, 5
 """Each has its own stream of random numbers."""
+
+
+class _Facts(NamedTuple):
+    """Of one source in one frame, as `Truth` gives them."""
+
+    azimuth: float
+    elevation: float
+    emitter: int
+    snr: float
+    range_m: float = math.nan
+    rate_m_s: float = math.nan
 
 
 class Frames:
@@ -72,12 +84,30 @@ class Frames:
         self, scenario: Scenario, seq: int, transmitters: list[int], elements: list[int]
     ) -> tuple[Samples | NDArray[np.float32], Truth]:
         """The cube [chirps, Kt, K, samples], with `transmitters` firing in that order."""
-        rng, waveform = np.random.default_rng([scenario.seed, seq]), self.waveform
-        time_s, view = seq * scenario.radar.scan_period_s, scenario.radar.field_of_view
-        near_m, far_m = view.range_m or waveform.ranges_m
-        far_m = min(far_m, self._reach_m - 2 * waveform.range_cell_m)  # A main lobe from the edge.
-        cube = self._clutter[:, transmitters][:, :, elements].repeat(waveform.chirps, axis=0)
-        emitters, facts, out_of_view = [], [], []
+        time_s, antennas = seq * scenario.radar.scan_period_s, (transmitters, elements)
+        cube = self._clutter[:, transmitters][:, :, elements].repeat(self.waveform.chirps, axis=0)
+        reflectors = list(self._add_reflectors(cube, scenario, seq, *antennas))
+        jammers = list(self._add_jammers(cube, scenario, seq, *antennas))
+        cube[:, :, ~self.receivers.alive(time_s)[elements]] = 0
+        for turn, row in np.ndindex(cube.shape[1:3]):
+            channel = transmitters[turn], elements[row]
+            cube[:, turn, row] += self._noise(scenario.seed, seq, _NOISE, *channel)
+        cube *= (scenario.receiver_gain * self.receivers.sending[elements, None]).astype(cube.dtype)
+        sent = cube.real * np.float32(math.sqrt(2)) if self._hardware.real_samples else cube
+
+        view = scenario.radar.field_of_view
+        targets = [each for each in reflectors if self._is_in(view, each)]
+        unseen = [(each.range_m, each.rate_m_s) for each in reflectors if each not in targets]
+        table = np.reshape(targets + jammers, (-1, len(_Facts._fields)))
+        indices, snr, ranges_m, rates = table[:, 2:].T
+        emitters = indices.astype(int).tolist()
+        truth = Truth(table[:, :2], snr, len(targets), time_s, emitters, ranges_m, rates, unseen)
+        return self.receivers.digitise(sent, elements, time_s), truth
+
+    def _add_reflectors(
+        self, cube: Samples, scenario: Scenario, seq: int, transmitters: list[int], rows: list[int]
+    ) -> Iterator[_Facts]:
+        rng, time_s = generator(scenario.seed, seq), seq * scenario.radar.scan_period_s
         for index, target in enumerate(scenario.targets):
             if not (isinstance(target, Reflector) and target.is_on(time_s)):
                 continue
@@ -87,41 +117,31 @@ class Frames:
                 power = 10 ** (target.snr_db.at(time_s) / 10) / self._integration
             power *= rng.exponential() if target.swerling else 1.0
             amplitude = math.sqrt(power) * np.exp(2j * np.pi * rng.random())
-            self._add_echo(cube, place, velocity, amplitude, transmitters, elements)
+            self._add_echo(cube, place, velocity, amplitude, transmitters, rows)
+            distance = math.hypot(*place)
+            rate = float(place @ velocity) / max(distance, self.waveform.wavelength_m)
+            yield _Facts(*direction_of(place), index, power * self._integration, distance, rate)
 
-            distance, direction = math.hypot(*place), direction_of(place)
-            rate = float(place @ velocity) / max(distance, waveform.wavelength_m)
-            if near_m <= distance <= far_m and _is_in(view, *direction):
-                emitters.append(index)
-                facts.append((*direction, power * self._integration, distance, rate))
-            else:
-                out_of_view.append((distance, rate))
-        targets = len(facts)
-
+    def _add_jammers(
+        self, cube: Samples, scenario: Scenario, seq: int, transmitters: list[int], rows: list[int]
+    ) -> Iterator[_Facts]:
+        time_s = seq * scenario.radar.scan_period_s
         for index, jammer in enumerate(scenario.interferers, len(scenario.targets)):
-            if jammer.is_on(time_s):
-                direction, power = (
-                    jammer.direction_at(time_s),
-                    10 ** (jammer.snr_db.at(time_s) / 10),
-                )
-                wave = math.sqrt(power) * self._arrival(direction)[elements, None]
-                for turn, transmitter in enumerate(transmitters):
-                    noise = self._noise(scenario.seed, seq, _JAMMING, transmitter, index)
-                    cube[:, turn] += wave.astype(np.complex64) * noise[:, None]
-                emitters.append(index)
-                facts.append((*direction, power, math.nan, math.nan))
+            if not jammer.is_on(time_s):
+                continue
+            direction, power = jammer.direction_at(time_s), 10 ** (jammer.snr_db.at(time_s) / 10)
+            wave = (math.sqrt(power) * self._arrival(direction)[rows, None]).astype(np.complex64)
+            for turn, transmitter in enumerate(transmitters):
+                noise = self._noise(scenario.seed, seq, _JAMMING, transmitter, index)
+                cube[:, turn] += wave * noise[:, None]
+            yield _Facts(*direction, index, power)
 
-        cube[:, :, ~self.receivers.alive(time_s)[elements]] = 0
-        for (turn, transmitter), (row, element) in product(
-            *map(enumerate, (transmitters, elements))
-        ):
-            cube[:, turn, row] += self._noise(scenario.seed, seq, _NOISE, transmitter, element)
-        cube *= (scenario.receiver_gain * self.receivers.sending[elements, None]).astype(cube.dtype)
-        sent = cube.real * np.float32(math.sqrt(2)) if self._hardware.real_samples else cube
-        table = np.reshape(facts, (-1, 5))
-        snr, ranges_m, rates = table[:, 2:].T
-        truth = Truth(table[:, :2], snr, targets, time_s, emitters, ranges_m, rates, out_of_view)
-        return self.receivers.digitise(sent, elements, time_s), truth
+    def _is_in(self, view: FieldOfView, target: _Facts) -> bool:
+        """A radar that does not estimate elevation still sees a target above or below its plane."""
+        (near_m, far_m), sector = view.range_m or self.waveform.ranges_m, view.sector
+        far_m = min(far_m, self._reach_m - 2 * self.waveform.range_cell_m)  # Less a main lobe.
+        elevation = target.elevation if view.angles == 2 else sector.elevation[0]
+        return near_m <= target.range_m <= far_m and sector.holds(target.azimuth, elevation)
 
     def as_sampled(self, baseband: ComplexArray) -> ComplexArray:
         """An FMCW mixer gives the conjugate of baseband."""
@@ -145,9 +165,8 @@ class Frames:
         ends = (self.transmitters, transmitters), (self.receivers, elements)
         outward, back = (side.positions[own] * self.waveform.wavelength_m for side, own in ends)
         paths = Paths(self.waveform, outward, back, self._hardware.near_field)
-        gains = self.as_sampled(
-            np.outer(*(side.gains(direction_of(place))[own] for side, own in ends))
-        )
+        direction = direction_of(place)
+        gains = self.as_sampled(np.outer(*(side.gains(direction)[own] for side, own in ends)))
         gains *= amplitude * self._channel_gains[transmitters][:, elements]
         echo = paths.echo(place, velocity, len(cube))
         echo *= gains[..., None].astype(np.complex64)
@@ -164,9 +183,3 @@ class Frames:
     def _noise(self, *stream: int) -> Samples:
         """[chirps, samples]."""
         return gaussian(draw_bits(generator(*stream), self.waveform.chirps, self.waveform.samples))
-
-
-def _is_in(view: FieldOfView, azimuth: float, elevation: float) -> bool:
-    """A radar that does not estimate elevation still sees a target above or below its plane."""
-    sector = view.sector
-    return sector.holds(azimuth, elevation if view.angles == 2 else sector.elevation[0])

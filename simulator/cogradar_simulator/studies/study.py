@@ -97,7 +97,7 @@ class Run:
 
 
 def _inline(scenario: Any) -> Any:
-    return Scenario.model_validate(scenario) if isinstance(scenario, Mapping) else scenario
+    return scenario if isinstance(scenario, str) else Scenario.model_validate(scenario)
 
 
 class Study(WithFiles):
