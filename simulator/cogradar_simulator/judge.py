@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from cogradar import Decision
 from cogradar.messages.config import BeamformTask
+from cogradar.physics.sphere import unit_vectors
 from cogradar.selection.criteria import Criterion, SinrCriterion
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 from cogradar_simulator.best import BestSubarrays
@@ -75,10 +76,14 @@ class Judge:
         best = None
         if search and not self._beamform:
             best = bounds_deg(self._best(Criterion(columns, snr, targets), vectors, snr)[0])
+        units = unit_vectors(directions)
+        cosines = units @ units.mT - 2 * np.eye(snr.shape[1])
+        gaps_deg = np.degrees(np.arccos(cosines.max(axis=-1).clip(-1, 1))).tolist()
         for scan, ((_, _, verdict), bounds) in enumerate(zip(cases, bounds_deg(used), strict=True)):
             for estimate in verdict.estimates:
                 estimate.bound_deg = bounds[estimate.target]
                 estimate.best_bound_deg = None if best is None else best[scan][estimate.target]
+                estimate.resolvable = estimate.bound_deg < gaps_deg[scan][estimate.target]
         if weighed:
             self._weigh(cases, vectors, snr, used, search)
 

@@ -72,6 +72,8 @@ def score_rows(scores: Iterable[Score]) -> list[list[str]]:
 def score_notes(score: Score) -> list[str]:
     chosen = ", ".join(f"{name} {count} times" for name, count in score.chosen_by.items())
     notes = [f"Chosen by {chosen}."] if chosen else []
+    if count := sum(each.unresolvable for each in (score.subarray_scans, score.full_scans) if each):
+        notes.append(f"In {count} estimates, the bound was wider than the gap to another source.")
     return notes + ([f"Best K by {score.reference} search."] if score.reference else [])
 
 

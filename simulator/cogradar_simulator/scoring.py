@@ -35,9 +35,13 @@ _COUNTED = ("covered", "range_covered", "range_rate_covered", "wrong_fold")
 
 
 class Accuracy(Reply):
-    """Root mean squares over the same estimates, gross errors included."""
+    """Root mean squares over the same estimates, gross errors included.
+
+    The bounds leave out those that are `unresolvable`, unless all are.
+    """
 
     estimates: int
+    unresolvable: int = optional(0, description="With a bound wider than the gap to a neighbour.")
     rmse_deg: float
     bound_deg: float = Field(description="For the antennas in use.")
     best_bound_deg: float | None = Field(None, description="For the best that could be chosen.")
@@ -71,7 +75,8 @@ class Score(Reply):
         subarray_scans, full_scans: The accuracy on each kind of scan: `estimates`, `rmse_deg`,
             `bound_deg` for the antennas in use, and `best_bound_deg` for the best K. With a
             waveform also `range_rmse_m`, `range_bound_m`, `range_rate_rmse_m_s` and
-            `range_rate_bound_m_s`. A bound is the root of the Cramér-Rao bound.
+            `range_rate_bound_m_s`. A bound is the root of the Cramér-Rao bound. It leaves out the
+            `unresolvable` estimates, whose bound is wider than the angle to another source.
         sinr: For `beamform`: `mean_db`, `best_db`, `mean_loss_db` and `p95_loss_db`.
         reference: What found the best subarrays: "exhaustive" or "greedy" search.
         unanswered: Scans with a target on, but a status other than ok.
@@ -191,7 +196,7 @@ class _Tally:
     """The verdicts on one kind of scan."""
 
     def __init__(self) -> None:
-        self.counts, self._squares = Counter[str](), defaultdict[str, float](float)
+        self.counts, self._squares = Counter[str](), defaultdict[tuple[str, bool], float](float)
         self._sinr, self._best_sinr = array("d"), array("d")
 
     def add(self, verdicts: list[Verdict]) -> None:
@@ -203,15 +208,24 @@ class _Tally:
         self.counts["gross"] += sum(each.error_deg > GROSS_ERROR_DEG for each in estimates)
         for name in _COUNTED:
             self.counts[name] += sum(_values(estimates, name))
-        for name, source in _SQUARED.items():
-            if values := _values(estimates, source):
-                self._squares[name] += math.hypot(*values) ** 2
+        for resolvable in (True, False):
+            if group := [each for each in estimates if each.resolvable == resolvable]:
+                self.counts["resolvable"] += len(group) * resolvable
+                for name, source in _SQUARED.items():
+                    if values := _values(group, source):
+                        self._squares[name, resolvable] += math.hypot(*values) ** 2
 
     def accuracy(self) -> Accuracy | None:
         if not (count := self.counts["estimates"]):
             return None
-        roots = {name: math.sqrt(total / count) for name, total in self._squares.items()}
-        return Accuracy(estimates=count, **roots)
+        resolvable, squares = self.counts["resolvable"], self._squares
+        roots = {
+            name: math.sqrt(squares[name, True] / resolvable)
+            if "bound" in name and resolvable
+            else math.sqrt((squares[name, True] + squares[name, False]) / count)
+            for name in {name for name, _ in squares}
+        }
+        return Accuracy(estimates=count, unresolvable=count - resolvable, **roots)
 
     def sinr(self) -> Sinr | None:
         reached, best = self._sinr, self._best_sinr

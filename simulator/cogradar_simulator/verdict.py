@@ -25,6 +25,8 @@ class Estimate:
     """For the antennas that the scan used."""
     best_bound_deg: float | None = None
     """For the best K elements, or the best pair; only on subarray scans of the `doa` task."""
+    resolvable: bool = True
+    """False if the bound is wider than the angle to another source. It is then without limit."""
     range_error_m: float | None = None
     range_rate_error_m_s: float | None = None
     range_bound_m: float | None = None

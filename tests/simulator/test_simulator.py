@@ -7,7 +7,7 @@ from scipy.stats import kstest
 
 from cogradar import ConfigError
 from cogradar.physics.bounds import stochastic_crb
-from cogradar_simulator import FrontEnd, InProcess, Scenario, play, score
+from cogradar_simulator import FrontEnd, InProcess, Record, Scenario, play, score
 from cogradar_simulator.judge import Judge
 from cogradar_simulator.run import rivals
 from cogradar_simulator.scenario import BUILT_IN
@@ -117,7 +117,7 @@ def test_the_score_notices_wrong_answers():
     records = list(play(scene, InProcess()))
     elsewhere = scene.changed(targets=[{"azimuth_deg": 100, "snr_db": 10}])
     truths = [FrontEnd(elsewhere).scan(seq, ALL)[1] for seq in range(40)]
-    misjudged = [type(r)(truth, r.decision, 0) for r, truth in zip(records, truths, strict=True)]
+    misjudged = [Record(truth, r.decision, 0) for r, truth in zip(records, truths, strict=True)]
     right, wrong = score(scene, records), score(scene, misjudged)
     assert (right.gross_errors, wrong.gross_errors) == (0, 40)
     assert right.sinr.mean_loss_db < 0.1 < 3 < wrong.sinr.mean_loss_db
@@ -136,6 +136,16 @@ def test_the_best_subarray_is_that_of_brute_force_in_each_scan(second):
         )
         best = sum(np.radians(each.best_bound_deg) ** 2 for each in verdict.estimates)
         assert best == approx(least, rel=1e-3)
+
+
+def test_the_endless_bound_at_a_crossing_does_not_swamp_the_run():
+    passing = {"azimuth_deg": {"start": 55, "per_s": 100}, "snr_db": 10}
+    crossing = FrontEnd(scene := scenario(interferers=[passing]))
+    decisions = [record.decision for record in play(scenario(), InProcess())]
+    records = [Record(crossing.scan(each.seq, ALL)[1], each, 0) for each in decisions]
+    result = score(scene, records).subarray_scans
+    assert (result.estimates, 0 < result.unresolvable < 5) == (36, True)
+    assert result.bound_deg < 1
 
 
 def test_rivals_rank_as_theory_says():

@@ -118,7 +118,7 @@ def _labelled(selectors: Selectors) -> dict[str, str | OwnSelector]:
         if isinstance(selectors, Mapping)
         else [(getattr(each, "__name__", each), each) for each in selectors]
     )
-    given: dict[str, str | Choose] = {}
+    given: dict[Any, str | Choose] = {}
     for label, selector in pairs:
         if not (isinstance(selector, str) or callable(selector)):
             raise ConfigError(f"selectors: expected a name or a function, not {selector!r:.40}")
