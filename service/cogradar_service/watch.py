@@ -48,11 +48,8 @@ class Watcher:
         self._full_scene = history.full_scene
         # The copy keeps this scan, while the radar itself goes on to the next.
         work = partial(picture_of, copy.copy(radar), chart, decision, whole)
-        picture = (
-            work()
-            if (cost := picture_s(radar, chart)) <= QUICK_S
-            else await self._lanes.run(cost, work)
-        )
+        expected_s = picture_s(radar, chart)
+        picture = work() if expected_s <= QUICK_S else await self._lanes.run(expected_s, work)
         rows = [_row(scan) for scan in scans]
         return [*frames, {"type": "scans", "history": rows, "dropped": dropped} | picture]
 

@@ -129,12 +129,14 @@ class RunPlots:
         # Where two targets cross, one scan's bound is endless, and would swamp a mean.
         swamped = unit == "°" and not bounds.max() < GROSS_ERROR_DEG
         bound = float(np.nanmedian(bounds)) if swamped else bound
-        gap = "" if unit == "°" else " "
+        rmse_text, bound_text, largest = (
+            f"{each:.3g}{' ' * (unit != '°')}{unit}" for each in (rmse, bound, np.abs(errors).max())
+        )
         caption = (
             f"Each dot is one estimate's error, and the pale band is the {'±' * signed}2σ that the "
-            f"radar stated for it. Over all scans the RMSE is {rmse:.3g}{gap}{unit}, the "
-            f"{'median ' * swamped}Cramér-Rao bound for the elements in use is "
-            f"{bound:.3g}{gap}{unit}, and the largest error is {np.abs(errors).max():.3g}{gap}{unit}."
+            f"radar stated for it. Over all scans the RMSE is {rmse_text}, the "
+            f"{'median ' * swamped}Cramér-Rao bound for the elements in use is {bound_text}, "
+            f"and the largest error is {largest}."
         )
         return Plot(f"{name} error", caption, _svg(axes))
 

@@ -3,7 +3,7 @@
 import { Request } from "./controls.js";
 import { byId, childrenFor, svg } from "./dom.js";
 import { DIAMOND } from "./drawing.js";
-import { clamp, fixed } from "./numbers.js";
+import { clamp, fixed, wrap } from "./numbers.js";
 import { skyMaps } from "./sky.js";
 import { overAzimuth } from "./spectrum.js";
 
@@ -47,8 +47,9 @@ export class Space {
   newHandle(index) {
     const handle = svg("path", { class: "truth", d: DIAMOND, tabindex: 0 });
     handle.request = new Request();
-    const move = ([azimuth_deg, elevation]) => {
+    const move = ([azimuth, elevation]) => {
       if (!handle.classList.contains("movable")) return;
+      const azimuth_deg = clamp(wrap(azimuth, this.view.azimuth_deg), this.view.azimuth_deg);
       const elevation_deg = this.flat ? handle.direction[1] : clamp(elevation, this.view.elevation_deg);
       handle.direction = handle.request.ask([azimuth_deg, elevation_deg]);
       this.onMove(this.flat ? { index, azimuth_deg } : { index, azimuth_deg, elevation_deg });

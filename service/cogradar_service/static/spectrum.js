@@ -33,7 +33,7 @@ export function overAzimuth(radar, frame, { width, height }) {
   return {
     shapes: [...shapes, ...labels(sources, x, width)],
     place: (source) => [x(wrap(source.azimuth_deg, view)), MARGIN.top - 9],
-    direction: (px) => [clamp(scale(across, view)(px), view)],
+    direction: (px) => [scale(across, view)(clamp(px, across))],
   };
 }
 
