@@ -26,16 +26,20 @@ from cogradar.lazy import lazy
 from cogradar.physics.geometry import principal_axes
 from cogradar.physics.manifold import Manifold
 from cogradar.physics.sphere import Sector
+from cogradar.selection.criteria import TIE_DB
 from cogradar.selection.lobes import NEEDED_EVIDENCE
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
 _POINTS_PER_BEAM = 12
-_MAX_GRID_VALUES = 1_000_000
+_MAX_GRID_VALUES = 3_000_000
 """Past this many steering values, the grid gets fewer rows of elevation, and then fewer columns."""
 _FINEST = 1e-3
 """The least 1 − ρ² that the grid resolves."""
 _ORDERS = 12
-"""The most firing orders that are tried. Up to five transmitters, that is all that differ."""
+"""The most firing orders that are tried. With more transmitters than this, any shuffle is good."""
+_MOST_PRODUCTS = 20_000_000
+"""For one target and one list of pairs. It bounds the time that a large radar takes."""
+_FEWEST_PAIRS = 4
 
 
 class LobeGrid:
@@ -66,6 +70,11 @@ class LobeGrid:
         """[M, G]."""
         return np.ascontiguousarray(self.receive.steering(self._directions))
 
+    def affordable(self, transmitters: int, receivers: int) -> int:
+        """How many pairs of these sizes can have their lobes examined in real time."""
+        products = len(self._directions) * (transmitters**2 + receivers)
+        return max(_MOST_PRODUCTS // products, _FEWEST_PAIRS)
+
     def firing_order(self, transmitters: Iterable[int]) -> list[int]:
         """The order with the lowest lobe at a wrong fold, for a target in mid view."""
         return list(self._order(tuple(sorted(transmitters))))
@@ -73,7 +82,7 @@ class LobeGrid:
     def _best_order(self, transmitters: tuple[int, ...]) -> tuple[int, ...]:
         orders = np.array(transmitters)[_turns(len(transmitters))]
         if len(orders) == 1:
-            return transmitters
+            return tuple(orders[0].tolist())
         outward = self.transmit.steering(self._middle)
         inward = _patterns(self.receive.steering(self._middle), self.heard)[0, 0]
         lobes = [(_patterns(outward[o], self.sent[o])[0, 1] * inward).max() for o in orders]
@@ -83,7 +92,7 @@ class LobeGrid:
 class FoldGuard:
     """For targets at `directions` [T, 2] with `snr` [T], beside `jamming` [M, J].
 
-    The penalties are multiplied by `weight`.
+    The penalties are multiplied by `weight`. Of one list, it examines the `most` best pairs.
     """
 
     def __init__(
@@ -93,8 +102,10 @@ class FoldGuard:
         snr: FloatArray,
         jamming: ComplexArray,
         weight: float,
+        most: int,
     ) -> None:
         self._grid, self._snr, self._jamming, self._weight = grid, snr, jamming, weight
+        self._most = most
         self._outward = grid.transmit.steering(directions)
         inward = grid.receive.steering(directions)
         self._inward = np.ascontiguousarray(inward.T)
@@ -109,15 +120,18 @@ class FoldGuard:
         A pair gets only as much of its penalty as puts it over `margin_db` behind the best.
         """
         best, receivers = math.inf, len(self._jamming)
-        for q in costs.argsort():
+        order = costs.argsort(kind="stable")
+        for q in order[: self._most]:
             if costs[q] > best + margin_db:
                 break
             pair = pairs[q].tolist()
-            order = self._grid.firing_order(m - receivers for m in pair if m >= receivers)
+            turns = self._grid.firing_order(m - receivers for m in pair if m >= receivers)
             hopeless = NEEDED_EVIDENCE * 10 ** ((costs[q] - best - margin_db) / (10 * self._weight))
-            least = self.evidence(order, [m for m in pair if m < receivers], hopeless).min()
+            least = self.evidence(turns, [m for m in pair if m < receivers], hopeless).min()
             costs[q] += 10 * self._weight * math.log10(max(NEEDED_EVIDENCE / least, 1))
             best = min(best, costs[q])
+        unseen = order[self._most :]
+        costs[unseen] = np.maximum(costs[unseen], best + margin_db + 2 * TIE_DB)
 
     def evidence(
         self, transmitters: list[int], receivers: list[int], hopeless: float = 0.0
@@ -139,12 +153,14 @@ def _points(arc: float, extent: float) -> int:
 
 @cache
 def _turns(count: int) -> IndexArray:
-    """Firing orders [orders, `count`] that differ in their lobes, the plain one first.
+    """Firing orders [orders, `count`] that differ in their lobes.
 
     Moving the turns by n → c n + d (mod `count`), with c coprime to it, only renumbers the folds.
     So up to three transmitters all orders are alike; four have 3 kinds, and five have 6.
     """
     turns, rng = np.arange(count), np.random.default_rng(0)
+    if count > _ORDERS:
+        return rng.permutation(count)[None]
     if count > 5:
         return np.array([turns, *(rng.permutation(count) for _ in range(_ORDERS - 1))])
     steps = [c for c in range(1, count + 1) if math.gcd(c, count) == 1]

@@ -14,6 +14,7 @@ from cogradar.physics.sphere import Direction
 from cogradar.selection.lobes import needs_guard
 from cogradar.selection.pairs.criterion import Cells, Echoes, PairCriterion
 from cogradar.selection.pairs.lobes import FoldGuard, LobeGrid
+from cogradar.selection.search import MAX_SUBARRAYS
 from cogradar.types import ComplexArray, IndexArray
 
 _GUARDED_TARGETS = 4
@@ -34,6 +35,11 @@ class Sides:
         self.receivers = len(self.receive.positions)
         self.grid = LobeGrid(self.transmit, self.receive, field.sector)
         self._angles, self._channels = field.angles, config.subarray_size * config.transmit_size
+        self._examined = (
+            MAX_SUBARRAYS
+            if config.selector == "exhaustive"
+            else self.grid.affordable(config.transmit_size, config.subarray_size)
+        )
         self._gains = np.ones((self.receivers, 1)) if gains is None else gains[:, None]
         sending = transmit.wiring() if transmit else Switch.wired(1, 1)
         pools = [Pool(tuple(self.receivers + t for t in p.members), p.take) for p in sending.pools]
@@ -60,7 +66,7 @@ class Sides:
 
     def guard(self, scene: Echoes, echoes: list[int], weight: float = 1.0) -> FoldGuard:
         directions, snr = scene.directions[echoes], scene.snr[echoes]
-        return FoldGuard(self.grid, directions, snr, self._jamming(scene), weight)
+        return FoldGuard(self.grid, directions, snr, self._jamming(scene), weight, self._examined)
 
     def covariance(self, scene: Echoes) -> ComplexArray:
         """[M, M]: what the scene would give on the receivers."""
