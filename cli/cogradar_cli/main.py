@@ -10,6 +10,8 @@ from typer import Option
 
 from cogradar_cli.commands import recordings, service, simulation, studies, training
 
+_ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+
 app = typer.Typer(
     help="Cognitive radar: choose K of M antennas, estimate directions, and form beams.",
     no_args_is_help=True,
@@ -50,11 +52,19 @@ app.command()(studies.sweep)
 app.command()(service.bench)
 
 
+def _leave(number: int, _: object) -> None:
+    """As an exception, a signal removes drafts and ends workers. A second must not stop that."""
+    for each in _ENDINGS:
+        signal.signal(each, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    # As an exception, SIGTERM removes drafts and ends workers on its way out.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in _ENDINGS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _leave)
     try:
         app(prog_name="cogradar")
     except Exception as error:

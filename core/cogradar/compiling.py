@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
@@ -30,6 +30,12 @@ def compiled(function: Function) -> Function:
     except RuntimeError:  # Nowhere is writable, so every run compiles.
         kernel = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)  # type: ignore[call-overload]
     return cast(Function, kernel)
+
+
+def is_pending(kernel: Any) -> bool:
+    """Whether `kernel` has yet to be compiled, and will then be kept on disk."""
+    folder = getattr(getattr(kernel, "stats", None), "cache_path", None)
+    return bool(folder) and not any(Path(str(folder)).glob(f"*.{kernel.__qualname__}-*.nbi"))
 
 
 def compilable(function: Function) -> Function:

@@ -100,6 +100,13 @@ def test_a_ring_of_patches_runs_its_lit_side(rng, selector):
         assert np.abs(response(azimuth))[chosen].min() > 0.1
 
 
+def test_a_loud_source_is_a_point_wherever_its_fit_starts(rng):
+    config, response = patch_ring()
+    radar = Radar(config | {"selector": "fixed"})
+    for azimuth in rng.uniform(0, 360, 400):
+        assert radar.analyze(received(rng, response, [(azimuth, 40)])).warnings == []
+
+
 def test_a_dead_patch_is_found_on_the_lit_side_alone(rng):
     config, response = patch_ring()
     alive = np.arange(16) != 1

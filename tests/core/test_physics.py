@@ -3,11 +3,12 @@ import pytest
 
 from cogradar import RadarConfig
 from cogradar.beamforming.mvdr import mvdr_weights
-from cogradar.loop.samples import statistics
+from cogradar.estimation.subspace import POWER, split
+from cogradar.loop.samples import normalise, statistics
 from cogradar.physics.bounds import stochastic_crb
 from cogradar.physics.manifold import steering
 from cogradar.physics.sphere import arcs_to, moved, separation
-from scenes import interference, line, noise, one_source_bound_deg, ring, wave
+from scenes import interference, line, noise, one_source_bound_deg, ring, samples, wave
 
 
 def positions_of(**array):
@@ -81,3 +82,17 @@ def test_arcs_lead_back_to_the_same_direction(rng):
         arcs = arcs_to(start, end)
         assert np.hypot(*arcs) == pytest.approx(separation(start, end))
         assert separation(moved(start, *arcs), end) < 1e-9
+
+
+@pytest.mark.parametrize(("elements", "snapshots"), [(2, 9), (6, 100), (40, 20), (90, 30), (70, 3)])
+def test_signal_eigenvectors_are_those_of_numpy(rng, elements, snapshots):
+    iq = samples(rng, line(elements), [(50, 20), (110, 10)][: elements - 1], snapshots)
+    covariance, means, *_ = statistics(iq, False)
+    normalise(covariance, means)
+    vectors, table, _, noise, *_ = split(covariance, float(snapshots), 0, True)
+    values, axes = np.linalg.eigh(iq @ iq.conj().T / np.vdot(iq, iq).real * elements)
+    assert len(vectors) == (snapshots if snapshots < 6 else min(elements - 1, 2))
+    np.testing.assert_allclose(
+        np.abs(vectors.conj() @ axes[:, ::-1]), np.eye(len(vectors), elements), atol=1e-6
+    )
+    np.testing.assert_allclose(table[:, POWER] + noise, values[::-1][: len(vectors)], rtol=1e-6)

@@ -49,6 +49,32 @@ def test_no_single_swap_improves_on_greedy_search():
     assert max(map(sinr_db, swaps)) <= sinr_db(found) + 1e-3
 
 
+@pytest.mark.parametrize(("sources", "angles"), [(0, 0), (4, 0), (1, 1), (4, 1), (1, 2), (3, 2)])
+def test_rank_one_updates_find_the_swap_that_brute_force_does(rng, sources, angles):
+    switch = Switch.wired(24, 8, always_on=[3], never_on=[7], groups=[[0, 1, 2]])
+    for _ in range(20):
+        array, snr = Manifold(rng.uniform(0, 3, (24, 3))), 10 ** rng.uniform(-0.5, 3, sources)
+        directions = rng.uniform(0, [6.28, 1.2], (sources + 1, 2))
+        look, others = array.steering(directions)[:, 0], array.columns(directions[1:], angles)
+        criterion = SinrCriterion(look, others[:, :sources], snr)
+        if angles:
+            criterion = DirectionCriterion(others, snr, list(range(sources))[:2])
+        start = switch.highest(rng.random((1, 24)))[0]
+        swaps = [[*set(start) - {out}, new] for out in start for new in set(range(24)) - set(start)]
+        least = criterion(np.array(swaps)[switch.allows(np.array(swaps))]).min()
+        swapped, cost = criterion.best_swap(switch, start)
+        assert switch.allows(np.array([swapped, criterion.thinned(switch)])).all()
+        assert cost == pytest.approx(criterion(swapped[None])[0], abs=1e-6)
+        assert cost == pytest.approx(least, abs=0.02)
+
+
+def test_thinning_drops_what_brute_force_would():
+    rows = list(range(12))
+    while len(rows) > 6:
+        rows = max(([*rows[:k], *rows[k + 1 :]] for k in range(len(rows))), key=sinr_db)
+    assert sinr_db(sinr_criterion().thinned(Switch.wired(12, 6))) == pytest.approx(sinr_db(rows))
+
+
 @pytest.mark.parametrize("size", [3, 4, 5])
 def test_sorting_finds_the_least_bound_of_all_subarrays(rng, size):
     positions = rng.uniform(0, 3, (11, 3)) * [1, 1, 0]
@@ -109,16 +135,20 @@ def test_the_papers_cnn_by_name_keeps_the_least_bound_for_a_faint_target_too(rng
     assert (command.selector, command.elements) == ("uca20-k6-cnn", [0, 1, 2, 10, 11, 12])
 
 
-def test_auto_turns_to_any_array_for_a_scene_beyond_the_classifier(rng):
+def test_auto_turns_to_search_for_a_scene_beyond_the_classifier(rng):
     command = analyze(BEAM, samples(rng, line(), [(90, 0), *JAMMERS])).next
-    assert command.selector == "any-array"
+    assert command.selector == "exhaustive"
     assert sinr_db(command.elements) > best_sinr_db() - 0.1
 
 
-@pytest.mark.parametrize(
-    ("elements", "selector"), [(4, "exhaustive"), (6, "any-array"), (256, "any-array")]
-)
-def test_an_array_with_no_model_of_its_own_works_at_once(rng, elements, selector):
+def test_auto_asks_the_network_where_the_least_bound_has_false_lobes(rng):
+    config = UCA | {"array": {"kind": "uca", "elements": 18}, "subarray_size": 4}
+    loud, faint = (analyze(config, samples(rng, ring(18), [(33, db)])).next for db in (30, 0))
+    assert (loud.selector, faint.selector) == ("exhaustive", "any-array")
+
+
+@pytest.mark.parametrize("elements", [4, 6, 256])
+def test_an_array_with_no_model_of_its_own_works_at_once(rng, elements):
     config = ULA | {
         "array": {"kind": "ula", "elements": elements},
         "subarray_size": 2 + elements // 6 * 2,
@@ -126,7 +156,7 @@ def test_an_array_with_no_model_of_its_own_works_at_once(rng, elements, selector
     command = analyze(config, samples(rng, line(elements), [(70, 10)])).next
     half = config["subarray_size"] // 2
     ends = [*range(half), *range(elements - half, elements)]
-    assert command.selector == selector
+    assert command.selector == "exhaustive"
     assert one_source_bound_deg(line(elements)[command.elements], 70, 10) < (
         1.01 * one_source_bound_deg(line(elements)[ends], 70, 10)
     )

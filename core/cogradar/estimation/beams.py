@@ -12,12 +12,14 @@ import numpy as np
 from cogradar.algebra import add_outer, add_scaled, inner, orthonormalise, squared, zeros
 from cogradar.compiling import compilable, compiled
 from cogradar.estimation.prior import ANGLES, BEAMWIDTH
+from cogradar.estimation.proposals import beam_powers
 from cogradar.estimation.subspace import CEILING, NULL, POWER, VARIANCE, WHITE, without_signals
 from cogradar.physics.manifold import response
 from cogradar.physics.sphere import moved
 from cogradar.priors import MAX_SOURCES, OUT_OF_VIEW
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.types import ComplexArray, FloatArray, GridArray
 
+_PANEL = 32
 _HUBER = 2.0
 """In rms. White noise passes it in 2% of the pairs of elements, and loses next to nothing."""
 
@@ -34,7 +36,7 @@ def with_beams(
     gains: ComplexArray,
     view: FloatArray,
     directions: FloatArray,
-    grid: ComplexArray,
+    grid: GridArray,
     in_view: FloatArray,
     least: float,
 ) -> tuple[ComplexArray, FloatArray]:
@@ -73,7 +75,9 @@ def with_beams(
         excess = max(min(inner(beam, signature).real, (room - 1) * (1 - 1e-12)), 1e-9)
         power = excess * room / (room - 1)
         effective = min(snapshots, (room**2 - 2) / max(total - excess * power, 1e-30))
-        mean, deviation = _rest_of(sky, grid, beam, power) if crowding else (0.0, 0.0)
+        mean = deviation = 0.0
+        if crowding:
+            mean, deviation = _rest_of(sky, grid, nulled[nulls : nulls + 1], power)
         evidence = _evidence(excess, room, effective, mean, crowding)
         # Over a background with a structure, it must also stand out from the other beams.
         evidence = min(evidence, (max(excess - mean, 0.0) / (deviation + 1e-30)) ** 2 / 2)
@@ -122,37 +126,46 @@ def _evidence(excess: float, room: int, snapshots: float, sky: float, crowding: 
 def _highest(
     excesses: ComplexArray,
     nulled: ComplexArray,
-    grid: ComplexArray,
+    grid: GridArray,
     in_view: FloatArray,
     handicap: float,
 ) -> tuple[int, float, FloatArray]:
     """The beam with the most excess power, that power, and the sky: every plain beam's."""
-    heard, length = np.dot(grid, excesses.T), inner(grid[0], grid[0]).real
-    best, highest, sky = 0, 0.0, np.zeros(len(grid))
-    for g in range(len(grid)):
-        sky[g] = inner(grid[g], heard[g]).real / length
-        if sky[g] > 0.1 * highest:
-            kept = 1.0
-            for i in range(len(nulled)):
-                kept -= squared(inner(nulled[i], grid[g])) / length
-            excess = sky[g] / max(kept, 0.1) - handicap * (1 - in_view[g])
-            if excess > highest:
-                best, highest = g, excess
+    elements, points = grid.shape
+    best, highest, sky, nulls = 0, 0.0, np.zeros(points), beam_powers(nulled, grid)
+    for first in range(0, elements, _PANEL):  # Q is Hermitian, so its lower half is enough.
+        last = min(first + _PANEL, elements)
+        panel = np.zeros((last - first, last), np.complex64)
+        for m in range(first, last):
+            for k in range(last):
+                panel[m - first, k] = excesses[m, k] * (1 + (k < first))
+        heard = np.dot(panel, grid[:last])
+        for m in range(first, last):
+            own, other = grid[m], heard[m - first]
+            for g in range(points):
+                sky[g] += own[g].real * other[g].real + own[g].imag * other[g].imag
+    for g in range(points):
+        kept = 1.0
+        for i in range(len(nulled)):
+            kept -= nulls[i, g]
+        excess = sky[g] / max(kept, 0.1) - handicap * (1 - in_view[g])
+        if excess > highest:
+            best, highest = g, excess
     return best, highest, sky
 
 
 @compilable
 def _rest_of(
-    sky: FloatArray, grid: ComplexArray, beam: ComplexArray, power: float
+    sky: FloatArray, grid: GridArray, beam: ComplexArray, power: float
 ) -> tuple[float, float]:
     """The mean and the standard deviation of `sky` without this source. Other sources count little,
     since the deviation is taken from the mean absolute one."""
-    mean, deviation, length = 0.0, 0.0, inner(grid[0], grid[0]).real
-    for g in range(len(grid)):
-        sky[g] -= power * (squared(inner(beam, grid[g])) / length - 1 / len(beam))
-        mean += sky[g] / len(grid)
-    for g in range(len(grid)):
-        deviation += abs(sky[g] - mean) / len(grid)
+    mean, deviation, pattern = 0.0, 0.0, beam_powers(beam, grid)[0]
+    for g in range(len(sky)):
+        sky[g] -= power * (pattern[g] - 1 / len(grid))
+        mean += sky[g] / len(sky)
+    for g in range(len(sky)):
+        deviation += abs(sky[g] - mean) / len(sky)
     return mean, deviation * math.sqrt(math.pi / 2)
 
 
@@ -207,8 +220,9 @@ def _winsorise(excesses: ComplexArray) -> float:
         mean = 0.0
         for m in range(elements):
             for k in range(m):
-                mean += min(squared(excesses[m, k]), limit) / (elements * (elements - 1) / 2)
-        limit = _HUBER**2 * mean
+                square = squared(excesses[m, k])
+                mean += square if square < limit else limit
+        limit = _HUBER**2 * mean / (elements * (elements - 1) / 2)
     mean = 0.0
     for m in range(elements):
         for k in range(elements):

@@ -89,7 +89,7 @@ def evaluate(
         width, gram, signal = len(terms), gram_of(columns), zeros(count, count)
         work, system = zeros(len(gram) + 1, len(gram) + 1), zeros(unknowns + 1, unknowns + 1)
         variances, sums = np.zeros(width), np.zeros((count, 9))
-        before, evidence, cancelling = evidence, 0.0, False
+        before, evidence, cancelling, stale = evidence, 0.0, False, False
         for i in range(rank):
             fit, amplitude, ridge = fits[i], amplitudes[i], fits[i, ERROR]
             for k in range(width):
@@ -105,6 +105,8 @@ def evaluate(
             weigh(fit, table, i, elements, unknowns / (2 * rank), known_mismatch)
             _add_sums(sums, terms, variances, work, ridge, fit, table[i], crowding)
             evidence += fit[EVIDENCE]
+            # The last step's error shrinks the amplitudes, and leaves its own square behind.
+            stale = stale or ridge * ridge > 0.1 * fit[ERROR]
             for n in range(count):
                 # A source may be in any eigenvector that is weaker than its own.
                 earlier = shares[i - 1, n] if i and not table[i, CEILING] else 0.0
@@ -136,7 +138,9 @@ def evaluate(
             if own[_FITTED] > 1e-9:  # MacKay's fixed point.
                 extent = extents[n] * (own[_SEEN] / own[_FITTED]) ** (own[_FITTED] / own[_BY_ORDER])
                 extents[n] = min(max(extent, _LEAST_EXTENT), _MOST_EXTENT)
-        settled = abs(evidence - before) < 0.1 or (shape == POINT and step > 0 and not cancelling)
+        settled = abs(evidence - before) < 0.1 or (
+            shape == POINT and step > 0 and not (cancelling or stale)
+        )
         if not count or (settled and gain < 0.01):
             break
 

@@ -18,12 +18,12 @@ from cogradar.estimation.likelihood import (
     evaluate,
 )
 from cogradar.estimation.prior import ODDS
-from cogradar.estimation.proposals import explained, peaks
+from cogradar.estimation.proposals import music_peaks, newcomer, other_lobes
 from cogradar.estimation.regression import ERROR, FREEDOM, HEADROOM, RESIDUAL, WORSE
 from cogradar.estimation.shapes import COUPLED, NO_COUPLING, POINT, SMOOTH, SPREAD, WIDEBAND
 from cogradar.estimation.signatures import Signatures
 from cogradar.estimation.subspace import VARIANCE
-from cogradar.physics.sphere import arcs_to, moved, separation
+from cogradar.physics.sphere import Direction, arcs_to, moved, separation
 from cogradar.physics.view import Aperture
 from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE
 from cogradar.types import ComplexArray, FloatArray
@@ -31,7 +31,8 @@ from cogradar.types import ComplexArray, FloatArray
 NO_DIRECTIONS: FloatArray = np.zeros((0, 2))
 ON_GRID = {1: 0.8, 2: 0.5}
 """The least share of a plane wave that the nearest direction of the grid explains."""
-_MOST_LOBES = 24
+_MOST_LOBES, _MOST_LOBES_OUTSIDE = 256, 24
+"""Of one source. The grid's heights are too rough to rank near twins, so all in view are tried."""
 _WELL_SUPPORTED = -2 * NEGLIGIBLE
 _SAME_LOBE = 0.25
 """Steering vectors with a higher squared correlation share a lobe."""
@@ -73,6 +74,14 @@ class Hypothesis(NamedTuple):
     def fits_poorly(self) -> bool:
         """Whether the residual of some signature is more than its expected error would leave."""
         return any(self.fits[:, WORSE].tolist())
+
+    @property
+    def leaves_noise(self) -> bool:
+        """Whether the residuals are, within 2σ, what noise would leave."""
+        residual = freedom = 0.0
+        for fit in self.fits.tolist():
+            residual, freedom = residual + fit[HEADROOM], freedom + fit[FREEDOM]
+        return residual < freedom + 2 * math.sqrt(freedom)
 
     @property
     def headroom(self) -> float:
@@ -123,11 +132,11 @@ class Search:
     def music(self) -> FloatArray:
         """The directions that lie in the span of the signatures."""
         vectors, grid = self._signatures.vectors, self._view.grid
-        lengths = np.vecdot(vectors, vectors).real
-        spectrum = explained(self.aperture.grid, vectors[:0], vectors) @ lengths
-        spectrum *= 0.9 + 0.1 * grid.in_view
         most, floor = min(len(vectors), self.most), 0.9 * ON_GRID[self._view.angles]
-        tops: FloatArray = grid.directions[peaks(spectrum, grid.neighbours, floor, most)]
+        peaks = music_peaks(
+            vectors, self.aperture.grid, grid.preference, grid.neighbours, floor, most
+        )
+        tops: FloatArray = grid.directions.take(peaks, axis=0)
         return tops
 
     def climb(self, best: Hypothesis, lobes: bool = True) -> Hypothesis:
@@ -156,52 +165,63 @@ class Search:
             masked = unexplained * elements > _MASKING and 2 * len(best.sources) < elements
             if best.headroom < needed + 2:
                 return
-            gain, direction = self._newcomer(best)
+            if added and not masked and best.leaves_noise:  # No further ones can be hiding.
+                return
+            start, grid = np.empty((len(best.sources) + 1, 2)), self._view.grid
+            start[:-1] = best.sources[:, :2]
+            gain, top = newcomer(
+                self.aperture.steering(start[:-1]), best.residuals, best.fits[:, FREEDOM].copy(),
+                self.aperture.grid, grid.preference,
+            )  # fmt: skip
             if not masked and (gain < needed or added > _LOOK_AHEAD * (self._model == PLAIN)):
                 return
-            yield (best := self.fit(np.vstack([best.directions, direction])))
-
-    def _newcomer(self, best: Hypothesis) -> tuple[float, FloatArray]:
-        """The direction that explains most of the residuals, and about what it would gain."""
-        grid, known = self._view.grid, self.aperture.steering(best.directions)
-        shares = explained(self.aperture.grid, known, best.residuals)
-        gains = -np.log1p(-0.99 * shares) @ best.fits[:, FREEDOM]
-        top = (gains * (0.9 + 0.1 * grid.in_view)).argmax()
-        return gains[top], grid.directions[top]
+            start[-1] = grid.directions[top]
+            yield (best := self.fit(start))
 
     def _relocations(self, best: Hypothesis) -> Iterator[Hypothesis]:
         """With one source on another of its lobes, or sharing a stronger one's lobe with it.
 
         A close pair has a false optimum, in which a faint source further off stands in for it.
         """
-        rows = best.sources.tolist()
-        for n, row in enumerate(rows):
+        rows, reach = best.sources.tolist(), 1.5 * self._view.beamwidth
+        for n, (row, lobes) in enumerate(zip(rows, self._lobes(best, rows), strict=True)):
             for m, other in enumerate(rows):
-                apart, share = separation(row, other), row[SOURCE_POWER] / other[SOURCE_POWER]
-                if share < 0.25 and apart < 1.5 * self._view.beamwidth and best.model == PLAIN:
+                share = row[SOURCE_POWER] / other[SOURCE_POWER]
+                if share < 0.25 and separation(row, other) < reach and best.model == PLAIN:
                     start = best.directions
                     step = math.sqrt(share) * np.array(arcs_to(other, row))
                     start[n], start[m] = moved(other, *step), moved(other, *-step)
                     start[:, 1] = start[:, 1] if self._view.angles == 2 else row[1]
                     yield self.fit(start)
-            for lobe in self._lobes(best, n):
+            for lobe in lobes:
                 start = best.directions
                 start[n] = lobe
                 yield self.fit(start)
 
-    def _lobes(self, best: Hypothesis, n: int) -> list[tuple[float, float]]:
-        """Where else the array's response resembles that to source `n`, with the others nulled."""
+    def _lobes(self, best: Hypothesis, rows: list[list[float]]) -> list[list[Direction]]:
+        """For each source, where else the array's response resembles its own."""
+        if not rows:
+            return []
         view, grid, vectors = self._view, self._view.grid, self.aperture.steering(best.directions)
-        others = np.delete(vectors, n, axis=0) if len(vectors) > 1 else vectors[:0]
-        pattern = explained(self.aperture.grid, others, vectors[n : n + 1])[:, 0]
         # The better a source fits, the higher a lobe must be to fit about as well.
-        margin = (-NEGLIGIBLE - best.sources[n, SUPPORT]) / max(len(vectors[n]) - len(vectors), 1)
-        floor = ON_GRID[view.angles] * max(1 - 4 * math.exp(min(margin, 0)), 0.5)
-        own: tuple[float, float] = tuple(best.sources[n, :2].tolist())
-        tops = grid.directions[peaks(pattern, grid.neighbours, floor, _MOST_LOBES)].tolist()
-        if image := view.mirror(own):
-            tops.append(image)
-        return [top for top in tops if separation(top, own) > view.beamwidth / 2]
+        room = max(len(self.aperture.rows) - len(rows), 1)
+        margins = [min((-NEGLIGIBLE - row[SUPPORT]) / room, 0) for row in rows]
+        floors = [ON_GRID[view.angles] * max(1 - 4 * math.exp(each), 0.5) for each in margins]
+        pairs = other_lobes(
+            vectors, np.array(floors), self.aperture.grid, grid.neighbours, _MOST_LOBES
+        )
+        tops: list[tuple[int, Direction | None]] = []
+        outside = [0] * len(rows)
+        for n, g in pairs.tolist():
+            outside[n] += not grid.in_view[g]
+            if grid.in_view[g] or outside[n] <= _MOST_LOBES_OUTSIDE:
+                tops.append((n, tuple(grid.directions[g].tolist())))
+        tops += [(n, view.mirror((row[0], row[1]))) for n, row in enumerate(rows)]
+        lobes: list[list[Direction]] = [[] for _ in rows]
+        for n, top in tops:
+            if top and separation(top, rows[n]) > view.beamwidth / 2:
+                lobes[n].append(top)
+        return lobes
 
 
 def search(
@@ -256,15 +276,12 @@ def _confirms(best: Hypothesis, prior: FloatArray) -> bool:
 
     Another lobe or another source could then gain only by chance, and less than a track is worth.
     """
-    residual = freedom = 0.0
-    for fit in best.fits.tolist():
-        residual, freedom = residual + fit[HEADROOM], freedom + fit[FREEDOM]
     followed = [odds >= 1 for odds in prior[:, ODDS].tolist()]
     for row in best.sources.tolist():
         track = int(row[TRACK])
         if track < 0 or not followed[track] or row[SUPPORT] < -NEGLIGIBLE:
             return False
-    return len(best.sources) == sum(followed) and residual < freedom + 2 * math.sqrt(freedom)
+    return len(best.sources) == sum(followed) and best.leaves_noise
 
 
 def _could_be_a_shape(row: list[float], rows: list[list[float]]) -> bool:

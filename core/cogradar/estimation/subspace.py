@@ -6,6 +6,7 @@ import numpy as np
 
 from cogradar.algebra import add_outer, add_scaled, squared, zeros
 from cogradar.compiling import compilable, compiled
+from cogradar.estimation.eigen import eigenvalues, eigenvectors, reduced
 from cogradar.priors import (
     CHANCE_SIGMAS,
     CLEAR_GAP,
@@ -24,6 +25,7 @@ _SPARE_SNAPSHOTS = 12
 _FLOOR_SNAPSHOTS = 6
 """With fewer, a few equal sources could pass for the noise floor."""
 _GROSS = 4.0
+Split = tuple[ComplexArray, FloatArray, int, float, float, FloatArray]
 
 
 @compilable
@@ -41,9 +43,11 @@ def signal_rank(
     # For each r: the sum of the values from r on, of their logarithms, and of those of their gaps.
     sums = np.zeros((count + 1, 3))
     for r in range(count - 1, -1, -1):
-        gaps = 0.0
+        gaps, product = (count - r - 1) * math.log(values[r]), 1.0
         for j in range(r + 1, count):
-            gaps += math.log(max(values[r] - values[j], 1e-9 * values[r]))
+            product *= max(1 - values[j] / values[r], 1e-9)
+            if product < 1e-290 or j == count - 1:  # Logarithms are slow, so take few.
+                gaps, product = gaps + math.log(product), 1.0
         sums[r, 0] = sums[r + 1, 0] + values[r]
         sums[r, 1] = sums[r + 1, 1] + math.log(values[r])
         sums[r, 2] = sums[r + 1, 2] + 2 * gaps - math.lgamma(count - r)
@@ -69,10 +73,7 @@ def signal_rank(
     return rank, effective
 
 
-@compiled
-def split(
-    covariance: ComplexArray, snapshots: float, tracked: int, even: bool
-) -> tuple[ComplexArray, FloatArray, int, float, float, FloatArray]:
+def split(covariance: ComplexArray, snapshots: float, tracked: int, even: bool) -> Split:
     """The signal eigenvectors [r, M], their table, how many stand clear, and the noise.
 
     Over white noise all stand clear; over any other background, those above a gap. The noise is its
@@ -80,13 +81,26 @@ def split(
     too few snapshots to show a noise floor, the power is 0 and every eigenvector is kept.
     With `even`, no plane wave lies mostly on one element, so what does is that element's noise.
     """
+    matrix, factor = reduced(covariance, snapshots)
+    found, uneven = _split(covariance, matrix, factor, snapshots, tracked, even)
+    suspect = even and uneven and snapshots >= 2 * len(covariance)
+    return (*found[:5], levels) if suspect and len(levels := _gross_levels(covariance)) else found
+
+
+@compiled
+def _split(
+    covariance: ComplexArray,
+    matrix: ComplexArray,
+    factor: ComplexArray,
+    snapshots: float,
+    tracked: int,
+    even: bool,
+) -> tuple[Split, bool]:
+    """Also whether some elements are far louder than others."""
     elements = len(covariance)
-    rising, axes = np.linalg.eigh(covariance)
+    values, reflectors, tridiagonal = eigenvalues(matrix, elements)
     count = min(elements, int(snapshots + 0.5))
-    values = np.zeros(count)
-    for i in range(count):
-        values[i] = max(rising[elements - 1 - i], 1e-14)
-    rank, effective = signal_rank(values, elements, snapshots, tracked)
+    rank, effective = signal_rank(values[:count], elements, snapshots, tracked)
     coloured = effective < snapshots
     clear = rank
     while coloured and clear and values[clear - 1] < CLEAR_GAP * values[clear]:
@@ -95,13 +109,11 @@ def split(
     if count < elements and (count - rank < 3 or count < _FLOOR_SNAPSHOTS):
         rank = clear = count
     else:
-        for i in range(elements - rank):
-            noise += max(rising[i], 1e-14) / (elements - rank) * snapshots / (snapshots - rank)
+        for i in range(rank, elements):
+            noise += values[i] / (elements - rank) * snapshots / (snapshots - rank)
 
-    vectors, table = zeros(rank, elements), np.zeros((rank, 5))
+    vectors, table = eigenvectors(reflectors, tridiagonal, factor, rank), np.zeros((rank, 5))
     for i in range(rank):
-        for m in range(elements):
-            vectors[i, m] = axes[m, elements - 1 - i]
         table[i, POWER] = max(values[i] - noise, noise / 100)
         if noise:
             # The spiked model (Paul, 2007): λ/σ² = (1 + e)(1 + c/e) for a signal of power e σ².
@@ -112,13 +124,14 @@ def split(
             if elements - rank == 1 and rank > 1:  # One eigenvalue may as well be one more source.
                 table[i, VARIANCE] += 1 / e**2
             table[i, WHITE] = table[i, VARIANCE] * effective / snapshots
-    levels = np.zeros(0)
-    if even and snapshots >= 2 * elements:
-        levels = _gross_levels(covariance, rising, axes)
-    if noise and not len(levels) and elements - rank > 2:
+    levels, faintest, loudest = np.zeros(0), math.inf, 0.0
+    if noise and elements - rank > 2:
         unexpected = even and rank > tracked
         levels = _noise_levels(covariance, vectors, table, noise, snapshots - rank, unexpected)
-    return vectors, table, clear, noise, effective, levels
+    for m in range(elements):
+        power = covariance[m, m].real
+        faintest, loudest = min(faintest, power), max(loudest, power)
+    return (vectors, table, clear, noise, effective, levels), loudest > _GROSS * faintest
 
 
 @compilable
@@ -134,25 +147,18 @@ def without_signals(
     return rest
 
 
-@compilable
-def _gross_levels(covariance: ComplexArray, values: FloatArray, axes: ComplexArray) -> FloatArray:
+def _gross_levels(covariance: ComplexArray) -> FloatArray:
     """The levels of any elements that are far louder or quieter than the others, noise and all.
 
     Such an element would pass for an eigenvalue of its own. 1/(R⁻¹)ₘₘ is the part of its power
     that the other elements cannot predict, so it measures the noise without knowing the rank.
     """
-    elements, logs, found = len(covariance), np.zeros((2, len(covariance))), False
-    for m in range(elements):
-        precision = 0.0
-        for i in range(elements):
-            precision += squared(axes[m, i]) / max(values[i], 1e-14)
-        logs[0, m], logs[1, m] = math.log(covariance[m, m].real), -math.log(precision)
-    power, noise, levels = median(logs[0]), median(logs[1]), np.zeros(elements)
-    for m in range(elements):
-        loud, noisy = logs[0, m] - power, logs[1, m] - noise
-        agreed = max(min(loud, noisy), 0.0) + min(max(loud, noisy), 0.0)
-        levels[m], found = math.exp(agreed), found or abs(agreed) > math.log(_GROSS)
-    return levels if found else np.zeros(0)
+    values, axes = np.linalg.eigh(covariance)
+    precisions = np.abs(axes) ** 2 @ (1 / np.maximum(values, 1e-14))
+    logs = np.log([covariance.diagonal().real, 1 / precisions])
+    logs -= np.sort(logs)[:, len(values) // 2, None]
+    agreed = logs.min(axis=0).clip(min=0) + logs.max(axis=0).clip(max=0)
+    return np.exp(agreed) if np.abs(agreed).max() > math.log(_GROSS) else np.zeros(0)
 
 
 @compilable

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from cogradar.estimation.prior import UPWARD_VARIANCE
 from cogradar.estimation.scene import Scene
 from cogradar.loop.tasks import Task
 from cogradar.messages.config import RadarConfig
-from cogradar.physics.sphere import Direction, moved
+from cogradar.physics.sphere import Direction, moved, separation
 from cogradar.physics.view import View
 from cogradar.selection.check import Choice, check, surely_holds
 from cogradar.selection.criteria import DirectionCriterion
+from cogradar.selection.functions import Function
 from cogradar.selection.lobes import needs_guard
 from cogradar.selection.networks import Classifier
 from cogradar.selection.proposal import Question, Scrutiny, Selector
@@ -21,6 +23,17 @@ from cogradar.types import FloatArray
 
 Row = list[float]
 """One track."""
+_SAME_BEAMS, _SAME_SNR = 0.01, 0.15
+"""A scene that has changed by less would get the same subarray."""
+
+
+class _Answered(NamedTuple):
+    """The last scene that a subarray was checked for."""
+
+    asked: tuple[object, ...]
+    choice: Choice
+    directions: list[list[float]]
+    snr: list[float]
 
 
 class Chooser:
@@ -28,6 +41,7 @@ class Chooser:
         self.view, self._config, self.selector = view, config, selector
         self.switch = lru_cache(1)(config.wiring().without)
         """The wiring, around these dead elements."""
+        self._answered: _Answered | None = None
 
     def outlook(
         self, tracks: list[Row], lead_s: float, gap_s: float, reach: float
@@ -68,6 +82,11 @@ class Chooser:
         targets = [n for n, row in enumerate(tracks) if row[IS_TARGET]]
         assert scene
         snapshots = scene.signatures.snapshots
+        asked = task, dead, targets, snapshots
+        # A user's function is always asked: its answer may rest on anything.
+        lasting = in_use and was_checked and not isinstance(self.selector, Function)
+        if in_use and lasting and self._is_answered(asked, in_use, tracks, directions):
+            return in_use, None, True
         # A classifier that is asked for by name is held to the criterion that it was trained on.
         selector, heard = self.selector, snr[targets]
         guarded = not isinstance(selector, Classifier) or selector.card.criterion == "guarded"
@@ -75,11 +94,8 @@ class Chooser:
             heard = heard * (np.abs(self.view.steering(directions[targets])) ** 2).mean(axis=0)
         guarded = guarded and not task.aim and needs_guard(switch.size, heard, snapshots)
         criterion = task.criterion(directions, snr, targets, snapshots if guarded else None)
-        if (
-            in_use
-            and was_checked
-            and surely_holds(in_use, criterion, switch, config.hold_within_db)
-        ):
+        if in_use and lasting and surely_holds(in_use, criterion, switch, config.hold_within_db):
+            self._answered = _Answered(asked, in_use, directions.tolist(), snr.tolist())
             return in_use, None, True
 
         sight = None
@@ -97,7 +113,24 @@ class Chooser:
         question = Question(criterion, switch, covariance, task.look, sight, sources)
         proposal = selector.propose(question)
         choice = check(proposal, question, in_use, config.hold_within_db, config.search_margin_db)
+        self._answered = _Answered(asked, choice, directions.tolist(), snr.tolist())
         gain_db = None
         if in_use and choice is not in_use and len(in_use.subarray) == len(choice.subarray):
             gain_db = float(np.subtract(*criterion(np.array([in_use.subarray, choice.subarray]))))
         return choice, gain_db, proposal.scrutiny is not Scrutiny.NONE
+
+    def _is_answered(
+        self, asked: tuple[object, ...], in_use: Choice, tracks: list[Row], directions: FloatArray
+    ) -> bool:
+        last, reach = self._answered, _SAME_BEAMS * self.view.beamwidth
+        if (
+            not last
+            or (last.asked, len(last.snr)) != (asked, len(tracks))
+            or last.choice is not in_use
+        ):
+            return False
+        scenes = zip(last.directions, last.snr, directions.tolist(), tracks, strict=True)
+        return all(
+            separation(before, now) < reach and abs(row[SNR] / snr - 1) < _SAME_SNR
+            for before, snr, now, row in scenes
+        )

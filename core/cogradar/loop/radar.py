@@ -27,6 +27,7 @@ from cogradar.loop.queries import bounds_deg, directions_of
 from cogradar.loop.receiver import Reading, Receiver
 from cogradar.loop.state import Expectation, State
 from cogradar.loop.tasks import task_for
+from cogradar.loop.warm_up import compile_ahead
 from cogradar.messages.config import BeamformTask, Look, RadarConfig
 from cogradar.messages.decision import Command, Decision, RadarState, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
@@ -81,6 +82,7 @@ class Radar:
         self.config = RadarConfig.parse(config)
         self._set_up(models or shipped_models(), selector)
         self.reset()
+        compile_ahead()
 
     def _set_up(self, models: ModelStore, selector: Choose | None) -> None:
         config = self.config

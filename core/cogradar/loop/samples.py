@@ -6,10 +6,9 @@ import numpy as np
 
 from cogradar.algebra import zeros
 from cogradar.compiling import compilable, compiled
+from cogradar.estimation.eigen import NOISE_FLOOR
+from cogradar.lapack import ADJOINT, LOWER, zherk
 from cogradar.types import ComplexArray, FloatArray
-
-_NOISE_FLOOR = 1e-10
-"""Of the mean power. It makes noiseless and singular covariances ordinary input."""
 
 
 @compiled
@@ -20,7 +19,7 @@ def statistics(
     that is clipped; and the sums of |Re X| and |Im X|, in which a NaN or an infinity shows."""
     rows, snapshots = samples.shape
     real, imag = np.zeros((rows, snapshots)), np.zeros((rows, snapshots))
-    covariance, means = zeros(rows, rows), zeros(1, rows)[0]
+    scaled, covariance, means = zeros(rows, snapshots), zeros(rows, rows), zeros(1, rows)[0]
     real_sum = imag_sum = clipped = 0.0
     for i in range(rows):
         for t in range(snapshots):
@@ -36,15 +35,19 @@ def statistics(
             imag_mean += imag[i, t] * (1 / snapshots)
         means[i] = complex(real_mean, imag_mean) * scale
         for t in range(snapshots):
-            real[i, t] = (real[i, t] - real_mean * remove_dc) * scale
-            imag[i, t] = (imag[i, t] - imag_mean * remove_dc) * scale
-        for j in range(i + 1):
-            along = across = 0.0
-            for t in range(snapshots):
-                along += real[i, t] * real[j, t] + imag[i, t] * imag[j, t]
-                across += imag[i, t] * real[j, t] - real[i, t] * imag[j, t]
-            along, across = along / snapshots, across * (i != j) / snapshots
-            covariance[i, j], covariance[j, i] = complex(along, across), complex(along, -across)
+            along, across = real[i, t] - real_mean * remove_dc, imag[i, t] - imag_mean * remove_dc
+            scaled[i, t] = complex(along * scale, across * scale)
+
+    numbers, factors = np.zeros(4, np.int32), np.zeros(2)
+    numbers[0], numbers[1], numbers[2], numbers[3] = rows, snapshots, LOWER, ADJOINT
+    n, length, factors[0] = numbers.ctypes, numbers[1:].ctypes, 1 / snapshots
+    zherk(
+        numbers[2:].ctypes, numbers[3:].ctypes, n, length, factors.ctypes, scaled.ctypes, length,
+        factors[1:].ctypes, covariance.ctypes, n,
+    )  # fmt: skip
+    for i in range(rows):
+        for j in range(i):
+            covariance[i, j] = covariance[j, i].conjugate()
     return covariance, means, max(clipped, 0.0), real_sum, imag_sum
 
 
@@ -84,6 +87,6 @@ def normalise(covariance: ComplexArray, means: ComplexArray) -> float:
     for i in range(size):
         for j in range(size):
             covariance[i, j] *= scale
-        covariance[i, i] += _NOISE_FLOOR if heard else 1.0
+        covariance[i, i] += NOISE_FLOOR if heard else 1.0
         means[i] *= math.sqrt(scale)
-    return least * scale + _NOISE_FLOOR * heard
+    return least * scale + NOISE_FLOOR * heard

@@ -39,9 +39,7 @@ class Response:
             return given
         rows = given if isinstance(given, list | np.ndarray) else []
         if len(rows) > MAX_ELEMENTS:
-            raise ValueError(
-                f"{len(rows):,} rows are more than any array has elements; transpose it"
-            )
+            raise ValueError(f"{len(rows):,} rows are more than any array has; transpose it")
         count = sum(len(row) for row in rows if isinstance(row, list | np.ndarray))
         if count > MAX_TABLE_VALUES:
             raise ValueError(

@@ -81,6 +81,11 @@ class Switch:
         return np.array([pool.take for pool in self.pools])
 
     @cached_property
+    def surplus(self) -> IndexArray:
+        """How many of each pool are off."""
+        return np.array([len(pool.members) - pool.take for pool in self.pools])
+
+    @cached_property
     def shares(self) -> FloatArray:
         """For each of `members`, the share of its pool that is on."""
         shares = np.array([pool.take / len(pool.members) for pool in self.pools])

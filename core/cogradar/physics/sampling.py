@@ -9,10 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from cogradar.physics.geometry import diameter
-from cogradar.physics.sphere import Sector, unit_vectors
+from cogradar.physics.sphere import Sector, nearest, unit_vectors
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 
 DIGITS = 7
@@ -39,9 +38,8 @@ class Table(NamedTuple):
 
     def neighbours(self) -> IndexArray:
         """[G, n]: the nearest few directions to each."""
-        points = unit_vectors(self.directions)
-        count = 4 if np.ptp(self.directions[:, 1]) else 2
-        return np.asarray(KDTree(points).query(points, min(count + 1, len(points)))[1])[:, 1:]
+        count = min(5 if np.ptp(self.directions[:, 1]) else 3, len(self.directions))
+        return nearest(self.directions, self.directions, count)[1][:, 1:]
 
 
 def coverage(directions: FloatArray) -> Sector:
@@ -113,11 +111,10 @@ def _check_gaps(directions: FloatArray, across: float, allowed: float) -> None:
     azimuths = np.linspace(left, right, min(math.ceil((right - left) / step), 20_000) + 1)
     rows = min(math.ceil((high - low) / step), 200_000 // len(azimuths)) + 1
     probes = np.stack(np.meshgrid(azimuths, np.linspace(low, high, rows)), -1).reshape(-1, 2)
-    tree = KDTree(unit_vectors(directions))
-    chords, nearest = map(np.asarray, tree.query(unit_vectors(probes)))
-    gaps = 4 * np.arcsin(np.minimum(chords / 2, 1)) / (1 if low == high else math.sqrt(2))
+    arcs, closest = nearest(directions, probes, 1)
+    gaps = 2 * arcs / (1 if low == high else math.sqrt(2))
     widest = np.zeros(len(directions))
-    np.maximum.at(widest, nearest, gaps)
+    np.maximum.at(widest, closest, gaps)
     usual = float(np.median(widest[widest > 0]))
     need = f"an aperture of {across:.3g} wavelengths needs one every {math.degrees(allowed):.3g}°"
     if usual > 1.001 * allowed:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogradar.compiling import compilable
-from cogradar.types import FloatArray
+from cogradar.types import FloatArray, IndexArray
 
 Direction = tuple[float, float]
 DirectionLike = Sequence[float] | FloatArray
@@ -22,6 +22,16 @@ def unit_vectors(directions: FloatArray) -> FloatArray:
     azimuth, elevation = directions[..., 0], directions[..., 1]
     level = np.cos(elevation)
     return np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], axis=-1)
+
+
+def nearest(
+    directions: FloatArray, probes: FloatArray, count: int
+) -> tuple[FloatArray, IndexArray]:
+    """For each of `probes`, the arcs to the `count` nearest `directions`, and their indices."""
+    from scipy.spatial import KDTree  # It takes longer to import than most commands to run.
+
+    chords, indices = KDTree(unit_vectors(directions)).query(unit_vectors(probes), count)
+    return 2 * np.arcsin(np.minimum(np.asarray(chords) / 2, 1)), np.asarray(indices, np.intp)
 
 
 @compilable

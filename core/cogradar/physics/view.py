@@ -4,14 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from cogradar.errors import ConfigError
 from cogradar.lazy import lazy
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, diameter, principal_axes
 from cogradar.physics.manifold import Manifold, response
-from cogradar.physics.sphere import Direction, Sector, mirrored, unit_vectors
-from cogradar.types import ComplexArray, FloatArray, IndexArray
+from cogradar.physics.sphere import Direction, Sector, mirrored, nearest
+from cogradar.types import ComplexArray, FloatArray, GridArray, IndexArray
 
 MAX_GRID_VALUES = 20_000_000
 """The most steering values (elements × directions) that a search grid may hold."""
@@ -28,9 +27,10 @@ _POINTS_PER_BEAM = {1: 4.0, 2: 2.5}
 @dataclass(frozen=True)
 class Grid:
     directions: FloatArray  # [G, 2]
-    steering: ComplexArray  # [G, M]
+    steering: GridArray  # [M, G], of unit length if the elements are isotropic
     neighbours: IndexArray  # [G, neighbours]
     in_view: FloatArray  # [G], 1 or 0
+    preference: FloatArray  # [G]: a little less outside the field of view, to settle ties
 
 
 class View:
@@ -84,8 +84,9 @@ class View:
         azimuths, elevations = (np.linspace(*ends, 9)[1::2] for ends in self.field)
         probes = np.stack(np.meshgrid(azimuths, elevations), -1).reshape(-1, 2)
         images = np.array([mirrored(probe, self.normal) for probe in probes])
-        own, other = (_unit_rows(self.steering(each).T) for each in (probes, images))
-        return bool(np.median(np.abs(np.vecdot(own, other))) ** 2 < _SAME_RESPONSE)
+        own, other = self.steering(probes).T, self.steering(images).T
+        lengths = np.linalg.norm(own, axis=1) * np.linalg.norm(other, axis=1) + 1e-300
+        return bool(np.median(np.abs(np.vecdot(own, other)) / lengths) ** 2 < _SAME_RESPONSE)
 
     def path_spread(self, direction: Direction, relative_to: Direction | None = None) -> float:
         """The rms over the elements of the path difference p·u, in wavelengths."""
@@ -101,8 +102,10 @@ class View:
 
     def mirror(self, direction: Direction) -> Direction | None:
         """The mirror image of `direction`, if the array confuses the two and it is in view."""
+        if not any(self._normal):
+            return None
         image = mirrored(direction, self._normal)
-        return image if any(self._normal) and self.field.holds(*image) else None
+        return image if self.field.holds(*image) else None
 
     @lazy
     def _normal(self) -> list[float]:
@@ -151,22 +154,24 @@ class View:
         in_view = np.array([self.field.holds(*each, self.beamwidth / 4) for each in points])
         kept = [self.field.holds(*each) or not self.mirror(each) for each in points]
         directions = np.array(points)[kept]
-        vectors = unit_vectors(directions)
-        neighbours = KDTree(vectors).query(vectors, k=3 if self.angles == 1 else 7)[1]
-        ideal = np.empty((len(directions), len(self.positions)), np.complex128)
-        for start in range(0, len(ideal), _AT_ONCE):
-            ideal[start : start + _AT_ONCE] = self.steering(directions[start : start + _AT_ONCE]).T
-        return Grid(directions, ideal, np.asarray(neighbours, np.intp), in_view[kept].astype(float))
+        if self.angles == 2:
+            neighbours = nearest(directions, directions, 7)[1]
+        else:  # Next to a gap, a direction is its own neighbour.
+            own = np.arange(len(directions))[:, None]
+            neighbours = (own + np.array([-1, 1])) % len(directions)
+            turns = np.cos(directions[neighbours, 0] - directions[own, 0])
+            neighbours = np.where(turns > math.cos(3 * np.pi / self.grid_size), neighbours, own)
+        ideal = np.empty((len(self.positions), len(directions)), np.complex64)
+        for start in range(0, len(directions), _AT_ONCE):
+            part = slice(start, start + _AT_ONCE)
+            ideal[:, part] = self.steering(directions[part]) * len(ideal) ** -0.5
+        seen = in_view[kept].astype(float)
+        return Grid(directions, ideal, neighbours, seen, 0.9 + 0.1 * seen)
 
 
 def _unit(direction: Direction) -> tuple[float, float, float]:
     level = math.cos(direction[1])
     return level * math.cos(direction[0]), level * math.sin(direction[0]), math.sin(direction[1])
-
-
-def _unit_rows(vectors: ComplexArray) -> ComplexArray:
-    units: ComplexArray = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-150)
-    return units
 
 
 class Aperture:
@@ -213,15 +218,18 @@ class Aperture:
         return None if view is None else Aperture(view, self.rows, self.gains, self.whitening)
 
     @lazy
-    def grid(self) -> ComplexArray:
-        """Steering vectors [G, K] towards the view's grid, all of one length."""
+    def grid(self) -> GridArray:
+        """Unit steering vectors [K, G] towards the view's grid."""
         ideal, isotropic = self.view.grid.steering, self.view.manifold.isotropic
-        if len(self.whitening):
-            return _unit_rows(ideal[:, self.rows] * self.gains @ self.whitening.T)
-        if isotropic and self.rows == list(range(ideal.shape[1])) and (self.gains == 1).all():
+        plain = isotropic and not len(self.whitening)
+        if plain and self.rows == list(range(len(ideal))) and (self.gains == 1).all():
             return ideal
-        vectors = np.ascontiguousarray(ideal[:, self.rows] * self.gains)
-        return vectors if isotropic else _unit_rows(vectors)
+        vectors: GridArray = ideal[self.rows]
+        vectors *= (self.gains / np.abs(self.gains).max()).astype(np.complex64)[:, None]
+        if len(self.whitening):
+            vectors = (self.whitening / np.abs(self.whitening).max()).astype(np.complex64) @ vectors
+        vectors *= (np.vecdot(vectors, vectors, axis=0).real + 1e-30) ** -0.5
+        return vectors
 
     @lazy
     def dominance(self) -> float:
@@ -229,4 +237,4 @@ class Aperture:
         if self.view.manifold.isotropic:
             return 0.0
         share = float(np.abs(self.grid).max()) ** 2
-        return share / (1 + 1e-9 - share)
+        return share / (1 + 1e-5 - share)

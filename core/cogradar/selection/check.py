@@ -8,7 +8,7 @@ import numpy as np
 from cogradar.messages.switch import Switch
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
 from cogradar.selection.proposal import Proposal, Question, Scrutiny
-from cogradar.selection.search import best_swap, polish, search
+from cogradar.selection.search import polish, search
 from cogradar.types import BoolArray, IndexArray
 
 _BLIND_DB = 10.0
@@ -31,20 +31,21 @@ def check(
 ) -> Choice:
     """The subarray to run next. This is `in_use` itself when nothing changes."""
     choice, criterion = Choice(proposal.subarrays[0], proposal.selector), question.criterion
-    if proposal.scrutiny is not Scrutiny.NONE:
+    alone = len(proposal.subarrays) == 1 and not (in_use or question.sight)
+    if proposal.scrutiny is Scrutiny.SWAPS or (proposal.scrutiny is Scrutiny.HOLD and not alone):
         costs = criterion(proposal.subarrays)
         choice, cost = Choice(proposal.subarrays[first_best(costs)], choice.selector), costs.min()
         if proposal.scrutiny is Scrutiny.SWAPS:
-            swapped, swapped_cost = best_swap(criterion, question.switch, choice.subarray)
+            swapped, swapped_cost = criterion.best_swap(question.switch, choice.subarray)
             if swapped_cost < cost - search_margin_db - TIE_DB:
                 choice, cost = _take_over(question, swapped)
         tolerated = cost + hold_within_db + TIE_DB
         if in_use and criterion(in_use.subarray[None])[0] <= tolerated:
             choice = in_use
-        if question.sight and not _sees(question.sight, choice.subarray[None])[0]:
+        if question.sight and not sees(question.sight, choice.subarray[None])[0]:
             order = costs.argsort()
             near = proposal.subarrays[order[costs[order] <= tolerated]]
-            if len(near) and len(seeing := near[_sees(question.sight, near)]):
+            if len(near) and len(seeing := near[sees(question.sight, near)]):
                 choice = Choice(seeing[0], proposal.selector)
     return in_use if in_use and in_use.subarray.tolist() == choice.subarray.tolist() else choice
 
@@ -68,7 +69,7 @@ def _take_over(question: Question, swapped: IndexArray) -> tuple[Choice, float]:
     return Choice(finalists[first_best(costs)], method), costs.min()
 
 
-def _sees(sight: Criterion, subarrays: IndexArray) -> BoolArray:
+def sees(sight: Criterion, subarrays: IndexArray) -> BoolArray:
     """The best SINR likes interferers to look alike, but then the radar cannot follow them."""
     whole = sight(np.arange(sight.elements)[None])[0]
     sees: BoolArray = (

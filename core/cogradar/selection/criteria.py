@@ -1,23 +1,21 @@
 """What makes a subarray good. Costs are in dB, and lower is better.
 
-Both criteria see a subarray only through the Gram matrix of its rows of one tall matrix. A Gram
-matrix is a sum over elements, so adding, dropping or swapping one costs the same for any K.
+Both criteria see a subarray only through the Gram matrix of its rows of one tall matrix.
 """
 
+import copy
 import math
 
 import numpy as np
 
-from cogradar.algebra import zeros
-from cogradar.beamforming.mvdr import optimal_gain
-from cogradar.compiling import compiled
-from cogradar.physics.bounds import invert_fisher
+from cogradar.messages.switch import Switch
+from cogradar.selection.costs import subarray_costs
+from cogradar.selection.exchanges import swap_costs, thin
 from cogradar.selection.lobes import LobeGuard
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 
 TIE_DB = 1e-6
 """Subarrays whose costs differ by less are equally good."""
-_NO_ELEMENTS: IndexArray = np.zeros(0, np.intp)
 
 
 class Criterion:
@@ -41,19 +39,46 @@ class Criterion:
         """The costs [..., Q] of `subarrays` [Q, K], or of each scene's own [..., Q, K]."""
         *_, count, size = subarrays.shape
         added = np.array(subarrays, np.intp, order="C").reshape(-1, count, size)
-        costs = _costs(*self._scenes, _NO_ELEMENTS, _NO_ELEMENTS, added)
+        costs = subarray_costs(*self._scenes, added)
         if self.guard and guarded:
             self.guard.penalise(costs, added, self.exact_within_db if count > 2 else math.inf)
         return costs.reshape(*self._batch, count)
 
-    def exchanged(self, subarray: IndexArray, dropped: IndexArray, added: IndexArray) -> FloatArray:
-        """In one scene, the costs [Q] of `subarray` less `dropped` [Q] plus `added` [Q, 0|1]."""
-        costs = _costs(*self._scenes, subarray, dropped, added[None])
-        if self.guard and added.shape[1]:
-            swapped = np.where(subarray == dropped[:, None], added, subarray)
-            self.guard.penalise(costs, swapped[None], 0.0)
-        only: FloatArray = costs[0]
-        return only
+    def unguarded(self) -> "Criterion":
+        """The same costs, with no penalty for false lobes."""
+        plain = copy.copy(self)
+        plain.guard = None
+        return plain
+
+    def thinned(self, switch: Switch) -> IndexArray:
+        """In one scene, what is left once the least useful elements have gone, one at a time."""
+        surplus, members = switch.surplus.copy(), switch.members.copy()
+        return thin(*self._only_scene(), switch.pool_of, surplus, members)
+
+    def best_swap(
+        self, switch: Switch, subarray: IndexArray, guarded: bool = True
+    ) -> tuple[IndexArray, float]:
+        """In one scene, the best subarray that is one swap from `subarray`, and its cost.
+
+        The cost is infinite if the switch has no such subarray.
+        """
+        costs = swap_costs(*self._only_scene(), switch.pool_of, subarray)
+        if self.guard and guarded and (allowed := costs < math.inf).any():
+            places, added = allowed.nonzero()
+            swapped = np.where(
+                np.arange(len(subarray)) == places[:, None], added[:, None], subarray
+            )
+            self.guard.penalise(costs := costs[None, allowed], swapped[None], 0.0)
+            best = np.sort(swapped[costs.argmin()])
+            return best, float(self(best[None])[0])
+        best, (place, element) = subarray.copy(), divmod(int(costs.argmin()), self.elements)
+        best[place] = element
+        best.sort()
+        return best, float(costs[place, element])
+
+    def _only_scene(self) -> tuple[ComplexArray, FloatArray, IndexArray]:
+        columns, snr, targets = self._scenes
+        return columns[0], snr[0], targets
 
     def __getitem__(self, scene: int) -> "Criterion":
         return Criterion(self.columns[scene], self.snr[scene], self.targets)
@@ -111,52 +136,3 @@ def first_best(costs: FloatArray) -> IndexArray:
     """The index of the lowest of `costs` [..., Q]. Ties go to the first, whatever the rounding."""
     best: IndexArray = (costs <= costs.min(axis=-1, keepdims=True) + TIE_DB).argmax(axis=-1)
     return best
-
-
-@compiled
-def _add_row(gram: ComplexArray, columns: ComplexArray, element: int, sign: float) -> None:
-    for i in range(len(gram)):
-        factor = sign * columns[element, i].conjugate()
-        for j in range(len(gram)):
-            gram[i, j] += factor * columns[element, j]
-
-
-@compiled
-def _costs(
-    columns: ComplexArray,
-    snr: FloatArray,
-    targets: IndexArray,
-    common: IndexArray,
-    dropped: IndexArray,
-    added: IndexArray,
-) -> FloatArray:
-    """Costs [B, Q] of the `common` elements, less `dropped` [Q or 0], plus `added` [B or 1, Q, K].
-
-    With `targets` the cost is their bound; with none, the loss of SINR.
-    """
-    width, sources = columns.shape[2], snr.shape[1]
-    gram, scratch = zeros(width, width), zeros(sources, sources)
-    costs = np.zeros((len(columns), added.shape[1]))
-    for scene in range(len(columns)):
-        rows, powers, own = columns[scene], snr[scene], added[scene % len(added)]
-        base = zeros(width, width)
-        for k in range(len(common)):
-            _add_row(base, rows, common[k], 1.0)
-        for q in range(len(own)):
-            for i in range(width):
-                for j in range(width):
-                    gram[i, j] = base[i, j]
-            if len(dropped):
-                _add_row(gram, rows, dropped[q], -1.0)
-            for k in range(own.shape[1]):
-                _add_row(gram, rows, own[q, k], 1.0)
-            if not len(targets):
-                costs[scene, q] = -10 * math.log10(optimal_gain(gram))
-                continue
-            invert_fisher(gram, powers, scratch)
-            angles, total = width // sources - 1, 0.0
-            for k in range(len(targets) * angles):
-                i = sources + targets[k // angles] * angles + k % angles
-                total += abs(gram[i, i].real)
-            costs[scene, q] = 10 * math.log10(total)
-    return costs

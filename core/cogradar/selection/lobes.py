@@ -14,9 +14,9 @@ import math
 import numpy as np
 
 from cogradar.algebra import add_scaled, squared, zeros
-from cogradar.compiling import compiled
+from cogradar.compiling import compilable, compiled
 from cogradar.physics.view import View
-from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
+from cogradar.types import ComplexArray, FloatArray, IndexArray
 
 NEEDED_EVIDENCE = 20.0
 """A track's prior is worth about 14, and the ratio scatters by the root of twice its mean."""
@@ -45,11 +45,7 @@ class LobeGuard:
         self._grid, self._snapshots = grid, float(snapshots)
         self._vectors = np.ascontiguousarray(vectors.reshape(-1, *vectors.shape[-2:]))
         self._snr = np.array(snr, float, order="C").reshape(len(self._vectors), -1)
-        # The main lobe is no false one, nor is a lobe that the whole array has too.
         self._powers = powers
-        whole = np.abs(self._vectors.conj().mT @ grid) ** 2
-        lengths = (np.abs(self._vectors) ** 2).sum(axis=1)[..., None]
-        self._false = whole < lengths * (powers.sum(axis=0) if len(powers) else len(grid)) / 2
 
     def penalise(self, costs: FloatArray, subarrays: IndexArray, margin_db: float) -> None:
         """Add the penalties to `costs` [B, Q] of `subarrays` [B or 1, Q, K], in place.
@@ -57,7 +53,7 @@ class LobeGuard:
         A subarray that is over `margin_db` behind the best even without its penalty is left so.
         """
         _penalise(
-            self._grid, self._powers, self._vectors, self._snr, self._snapshots, self._false,
+            self._grid, self._powers, self._vectors, self._snr, self._snapshots,
             subarrays, costs, costs.argsort(axis=-1), margin_db,
         )  # fmt: skip
 
@@ -69,7 +65,6 @@ def _penalise(
     vectors: ComplexArray,
     snr: FloatArray,
     snapshots: float,
-    false: BoolArray,
     subarrays: IndexArray,
     costs: FloatArray,
     order: IndexArray,
@@ -97,11 +92,22 @@ def _penalise(
                 highest, gain = 0.0, length * snr[scene, t]
                 for g in range(points):
                     top = heights[g]
-                    if top > 0.9 * highest and false[scene, t, g]:
+                    if top > 0.9 * highest:
                         left, right = heights[max(g - 1, 0)], heights[min(g + 1, points - 1)]
-                        if top >= max(left, right):  # The vertex of a parabola through the three.
+                        if top >= max(left, right) and _is_false(vectors[scene], t, grid, g):
+                            # The vertex of a parabola through the three.
                             rise = (right - left) ** 2 / (8 * (2 * top - left - right) + 1e-30)
                             highest = max(highest, top + rise * (0 < g < points - 1))
                 least = min(least, snapshots * gain**2 / (1 + gain) * max(1 - highest, 0.0))
             costs[scene, q] += PENALTY_DB * (1 - least / NEEDED_EVIDENCE)
             best = min(best, costs[scene, q])
+
+
+@compilable
+def _is_false(vectors: ComplexArray, target: int, grid: ComplexArray, point: int) -> bool:
+    """The main lobe is no false one, nor is a lobe that the whole array has too."""
+    shared, own, other = 0j, 0.0, 0.0
+    for m in range(len(grid)):
+        shared += vectors[m, target].conjugate() * grid[m, point]
+        own, other = own + squared(vectors[m, target]), other + squared(grid[m, point])
+    return squared(shared) < own * other / 2

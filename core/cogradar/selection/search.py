@@ -1,6 +1,6 @@
 """Finding a good subarray for one scene without a network."""
 
-import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,6 +15,9 @@ _MAX_ENTRIES = 20_000_000
 QUICK_SUBARRAYS = 5_000
 """Up to here, enumerating takes a few milliseconds at most."""
 _AT_ONCE = 50_000
+_UNTIL_DONE = 10**6
+_RESTARTS, _RESTARTS_UP_TO = 4, 32
+"""Up to so many elements, one swap is a large step, and often ends in a local optimum."""
 
 
 def costs_of(criterion: Criterion, subarrays: IndexArray) -> FloatArray:
@@ -25,53 +28,51 @@ def costs_of(criterion: Criterion, subarrays: IndexArray) -> FloatArray:
 
 def exhaustive(criterion: Criterion, switch: Switch) -> IndexArray:
     """A best subarray, [K]."""
-    subarrays = shortlist(criterion, switch)
-    if subarrays is None:
-        subarrays = all_subarrays(switch)
-    best: IndexArray = subarrays[first_best(costs_of(criterion, subarrays))].astype(np.intp)
-    return best
+    return search(criterion, switch, switch.count)[0]
 
 
-def greedy(criterion: Criterion, switch: Switch) -> IndexArray:
-    """Drop the least useful element until K remain, then swap while that helps."""
-    subarray = switch.members
-    surplus = np.bincount(switch.pool_of[subarray]) - switch.quota
-    while len(subarray) > switch.size:
-        spare = subarray[surplus[switch.pool_of[subarray]] > 0]
-        costs = criterion.exchanged(subarray, spare, np.zeros((len(spare), 0), np.intp))
-        dropped = spare[first_best(costs)]
-        subarray = subarray[subarray != dropped]
-        surplus[switch.pool_of[dropped]] -= 1
-    return polish(criterion, switch, subarray)
+def greedy(criterion: Criterion, switch: Switch, restarts: int = 0) -> IndexArray:
+    """Drop the least useful element until K remain, then swap while that helps.
 
-
-def polish(
-    criterion: Criterion, switch: Switch, subarray: IndexArray, rounds: int = 10**6
-) -> IndexArray:
-    """Take the best swap until none helps, or for at most `rounds`."""
-    cost = float(criterion(subarray[None])[0])
-    for _ in range(rounds):
-        swapped, swapped_cost = best_swap(criterion, switch, subarray)
-        if not swapped_cost < cost - 100 * TIE_DB:
-            break
-        subarray, cost = swapped, swapped_cost
+    With `restarts`, it also swaps from that many other subarrays, and takes the best.
+    """
+    found = _descend(criterion, switch, criterion.thinned(switch))
+    for start in _starts(switch, restarts) if restarts else ():
+        found = min(found, _descend(criterion, switch, start), key=lambda pair: round(pair[1], 5))
+    subarray, cost = found
+    # Penalties are slow to work out. If this subarray has none, no swap can gain by them.
+    if criterion(subarray[None])[0] > cost + TIE_DB:
+        return polish(criterion, switch, subarray)
     return subarray
 
 
-def best_swap(
-    criterion: Criterion, switch: Switch, subarray: IndexArray
+@lru_cache(maxsize=16)
+def _starts(switch: Switch, count: int) -> IndexArray:
+    """Drawn once, so that a scene has one answer."""
+    return switch.highest(np.random.default_rng(0).random((count, switch.elements)))
+
+
+def polish(
+    criterion: Criterion, switch: Switch, subarray: IndexArray, rounds: int = _UNTIL_DONE
+) -> IndexArray:
+    """Take the best swap until none helps, or for at most `rounds`."""
+    return _descend(criterion, switch, subarray, rounds, guarded=True)[0]
+
+
+def _descend(
+    criterion: Criterion,
+    switch: Switch,
+    subarray: IndexArray,
+    rounds: int = _UNTIL_DONE,
+    guarded: bool = False,
 ) -> tuple[IndexArray, float]:
-    """The best subarray that differs from `subarray` in one element, and its cost."""
-    swaps = switch.pool_of[subarray, None] == switch.pool_of
-    swaps[:, subarray] = False
-    places, added = swaps.nonzero()
-    if not len(added):
-        return subarray, math.inf
-    costs = criterion.exchanged(subarray, subarray[places], added.copy().reshape(-1, 1))
-    best, swapped = costs.argmin(), subarray.copy()
-    swapped[places[best]] = added[best]
-    swapped.sort()
-    return swapped, float(costs[best])
+    cost = float(criterion(subarray[None], guarded)[0])
+    for _ in range(rounds):
+        swapped, swapped_cost = criterion.best_swap(switch, subarray, guarded)
+        if not swapped_cost < cost - 100 * TIE_DB:
+            break
+        subarray, cost = swapped, swapped_cost
+    return subarray, cost
 
 
 def most_enumerated(switch: Switch) -> int:
@@ -90,14 +91,20 @@ def search(
     criterion: Criterion, switch: Switch, most: int = QUICK_SUBARRAYS
 ) -> tuple[IndexArray, str]:
     """The exact optimum where that is cheap, else the greedy one, and the name of the method."""
-    if is_enumerable(criterion, switch, most):
-        return exhaustive(criterion, switch), "exhaustive"
-    return greedy(criterion, switch), "greedy"
+    if (best := shortlist(criterion, switch)) is not None:
+        return best[0], "exhaustive"
+    if switch.count <= min(most, most_enumerated(switch)):
+        subarrays = all_subarrays(switch)
+        return subarrays[first_best(costs_of(criterion, subarrays))].astype(np.intp), "exhaustive"
+    return greedy(criterion, switch, _RESTARTS * (switch.elements <= _RESTARTS_UP_TO)), "greedy"
 
 
 def shortlist(criterion: Criterion, switch: Switch) -> IndexArray | None:
-    """A few subarrays that surely include a best one, where theory gives them."""
+    """[1, K]: a best subarray, where theory narrows them down to a few."""
     found = criterion.shortlist(switch.members, switch.size) if len(switch.pools) == 1 else None
-    if found is None or criterion.guard is None:
-        return found
-    return found if criterion(found).min() <= criterion(found, False).min() + TIE_DB else None
+    if found is None:
+        return None
+    costs = criterion(found, False)
+    least = costs.min() + TIE_DB
+    tied = found[costs <= least, None]
+    return next((one for one in tied if not criterion.guard or criterion(one) <= least), None)

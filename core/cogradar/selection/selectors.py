@@ -8,12 +8,15 @@ from cogradar.errors import ConfigError, ModelError
 from cogradar.messages.config import RadarConfig
 from cogradar.selection import search
 from cogradar.selection.cards import AnyArrayCard, Card
+from cogradar.selection.check import sees
 from cogradar.selection.networks import Classifier, ElementScorer
 from cogradar.selection.proposal import Proposal, Question, Scrutiny, Selector
 from cogradar.selection.store import ModelStore
 from cogradar.types import FloatArray
 
 _MOST_NOTES = 3
+_AUTO_SUBARRAYS = 1_000
+"""Enumerating more would take longer than the network."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,26 @@ class Fixed:
 
     def propose(self, question: Question) -> Proposal:
         return Proposal(question.switch.highest(self.preference[None]), self.name, Scrutiny.NONE)
+
+
+@dataclass(frozen=True)
+class SearchFirst:
+    """Search is many times quicker than the any-array network, and as good where the least cost is
+    all that counts. The network's many proposals do better where that subarray will not do: where
+    it has false lobes, or cannot tell the interferers apart.
+    """
+
+    network: Selector
+    name = "search"
+
+    def propose(self, question: Question) -> Proposal:
+        criterion, sight = question.criterion, question.sight
+        subarray, method = search.search(criterion.unguarded(), question.switch, _AUTO_SUBARRAYS)
+        found = subarray[None]
+        penalised = criterion.guard and criterion(found)[0] > criterion(found, False)[0]
+        if penalised or (sight and not sees(sight, found)[0]):
+            return self.network.propose(question)
+        return Proposal(found, method, Scrutiny.HOLD)
 
 
 @dataclass(frozen=True)
@@ -96,7 +119,11 @@ def selector_for(config: RadarConfig, models: ModelStore) -> Selector:
             fitting = [load(card) for card in models.cards.values() if not card.mismatch(config)]
             general = (each for each in fitting if isinstance(each, ElementScorer))
             classifiers = [each for each in fitting if isinstance(each, Classifier)]
-            return Auto(classifiers, next(general, Search("search")))
+            if (network := next(general, None)) is None:
+                return Auto(classifiers, Search("search"))
+            return Auto(
+                classifiers, network if network.name in models.own else SearchFirst(network)
+            )
         case "exhaustive" if (switch := config.wiring()).count > search.most_enumerated(switch):
             raise ConfigError(
                 f"selector: there are {switch.count:.2e} subarrays, and exhaustive search stops at "

@@ -19,8 +19,9 @@ import numpy as np
 from cogradar.algebra import FIRST, add_outer, eliminate, zeros
 from cogradar.beamforming.mvdr import optimal_gain
 from cogradar.compiling import compilable, compiled
+from cogradar.messages.switch import Switch
 from cogradar.physics.bounds import invert_fisher
-from cogradar.selection.criteria import Criterion
+from cogradar.selection.criteria import Criterion, first_best
 from cogradar.selection.pairs.lobes import FoldGuard
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
@@ -79,10 +80,30 @@ class PairCriterion(Criterion):
             self.folds.penalise(costs, pairs, margin_db)
         return costs
 
-    def exchanged(self, subarray: IndexArray, dropped: IndexArray, added: IndexArray) -> FloatArray:
+    def thinned(self, switch: Switch) -> IndexArray:
+        pair, surplus = switch.members, switch.surplus.copy()
+        while len(spare := pair[surplus[switch.pool_of[pair]] > 0]):
+            dropped = spare[first_best(self(self._without(pair, spare), guarded=False))]
+            pair = pair[pair != dropped]
+            surplus[switch.pool_of[dropped]] -= 1
+        return pair
+
+    def best_swap(
+        self, switch: Switch, subarray: IndexArray, guarded: bool = True
+    ) -> tuple[IndexArray, float]:
+        allowed = switch.pool_of[subarray, None] == switch.pool_of
+        allowed[:, subarray] = False
+        places, added = allowed.nonzero()
+        if not len(added):
+            return subarray, math.inf
+        swapped = np.column_stack([self._without(subarray, subarray[places]), added])
+        costs = self(swapped, guarded)
+        return np.sort(swapped[costs.argmin()]), float(costs.min())
+
+    @staticmethod
+    def _without(subarray: IndexArray, dropped: IndexArray) -> IndexArray:
         kept = subarray != dropped[:, None]
-        rest = np.broadcast_to(subarray, kept.shape)[kept].reshape(len(dropped), -1)
-        return self(np.hstack([rest, added]), guarded=bool(added.size))
+        return np.broadcast_to(subarray, kept.shape)[kept].reshape(len(dropped), -1)
 
     def by_cell(self, pairs: IndexArray) -> FloatArray:
         """The linear costs [cells, Q] of `pairs` [Q, K + Kt], without penalties."""
