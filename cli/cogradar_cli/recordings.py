@@ -93,11 +93,11 @@ def _cube_cells(source: Source) -> dict[str, object]:
     values = {
         "range_(m)": (source.range_m, source.range_std_m, 3),
         "range rate_(m/s)": (source.range_rate_m_s, source.range_rate_std_m_s, 2),
-        "azimuth_(°)": (source.azimuth_deg, source.azimuth_std_deg, 1),
+        "azimuth_(°)": (source.azimuth_deg, source.azimuth_std_deg, 2),
         "elevation_(°)": (source.elevation_deg, source.elevation_std_deg, 1),
     }
     cells: dict[str, object] = {
-        name: f"{value:z.{digits}f}" + f"±{std:.1f}" * ("°" in name)
+        name: f"{value:z.{digits}f}" + f"±{float(f'{std:.1g}'):g}" * ("°" in name)
         for name, (value, std, digits) in values.items()
         if value is not None and std is not None and not ("°" in name and std >= 180)
     }

@@ -37,14 +37,14 @@ def looks_like_chirps(scans: ComplexArray) -> bool:
     if not _LEAST_SAMPLES <= scans.shape[2] <= _MOST_SAMPLES or not np.isfinite(scans).all():
         return False
     scans = scans / (np.abs(scans).max() or 1)
+    echo, across = _strongest_echo(scans), _strongest_echo(scans.T[:PROBED_CHIRPS])
     # A wide-band signal that only repeats, as a pilot or a still pulse does, gives its true angle.
-    if (echo := _strongest_echo(scans)) and (echo.is_tone or not echo.is_still):
-        return not _runs_on(scans, echo.beat, echo.step)
+    if echo and (echo.is_tone or not echo.is_still) and not _runs_on(scans, echo.beat, echo.step):
+        return True
     # Still echoes make the chirps pass for the snapshots, and the samples for the scans.
-    if (echo := _strongest_echo(scans.T[:PROBED_CHIRPS])) and echo.is_tone and echo.is_still:
-        return abs(echo.beat) > _DRIFT_CYCLES and not _runs_on(
-            scans, 0, _step_of(scans.sum(axis=2))
-        )
+    if across and across.is_tone and across.is_still and abs(across.beat) > _DRIFT_CYCLES:
+        beat = round(across.step * scans.shape[2])
+        return not _runs_on(scans, beat, _step_of(np.fft.fft(scans)[..., beat]))
     return False
 
 
@@ -87,6 +87,10 @@ def _runs_on(scans: ComplexArray, beat: int, step: float) -> bool:
         early, late = (level[:, n : n + half] @ np.hanning(half) for n in (0, half))
         spread = np.median(np.abs(np.fft.fft(tone * np.hanning(samples)))) / np.linalg.norm(early)
         strong = np.linalg.norm(early) > 0.1 * np.linalg.norm(np.fft.fft(tone)[:, beat])
-        if strong and abs(np.angle(np.vdot(early, late))) < 0.02 + 5 * spread:
+        # The step itself is known to one point of its padded spectrum.
+        if (
+            strong
+            and abs(np.angle(np.vdot(early, late))) < np.pi / (_PADDING * len(scans)) + 5 * spread
+        ):
             return True
     return False

@@ -13,6 +13,7 @@ from cogradar_recordings.cubes.source import FrameSource, Shape
 from cogradar_recordings.files import blamed, in_order
 from cogradar_recordings.hints import Hints
 from cogradar_recordings.samples import RecordingError
+from cogradar_recordings.sigmf import is_sigmf
 from cogradar_recordings.ti.captures import read_capture
 from cogradar_recordings.ti.chirps import Chirps
 
@@ -111,6 +112,8 @@ class Frames:
 
 
 def _open(paths: list[Path], shape: Shape, chirps: Chirps | None, hints: Hints) -> FrameSource:
+    if any(map(is_sigmf, paths)):
+        raise RecordingError("this radar has a waveform, and cubes are not read from SigMF")
     is_array = any(path.suffix.lower() in formats.SUFFIXES for path in paths)
     if not (is_array or hints.sample_type):
         return read_capture(paths, shape, chirps, hints)
