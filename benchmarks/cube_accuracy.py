@@ -122,6 +122,12 @@ def neighbours(runs):
 
         return rig, scene
 
+    def passing(rng):
+        first = Target(rng.uniform(10, 30), rng.uniform(-4, 4), rng.uniform(60, 90))
+        away = rng.uniform(-0.5, 0.5, 2) * (rig.range_cell, rig.speed_cell)
+        away[1] += rng.choice([-2, 2]) * rig.greatest_speed / 3
+        return [first, Target(*(first[:2] + away), first.azimuth_deg + rng.uniform(10, 40))]
+
     def row(cells):
         return rig, lambda rng: [
             Target(
@@ -144,6 +150,7 @@ def neighbours(runs):
         "One cell, 20° apart": in_a_cell(20, 0),
         "One cell, 6° apart (0.6 beams)": in_a_cell(6, 0),
         "One cell, 20° and 15 dB apart": in_a_cell(20, 15),
+        "One cell, a fold and 10–40° apart": (rig, passing),
         "Ten still targets, 4 cells apart": row(4),
         "Ten still targets, 7 cells apart": row(7),
         "Three of 100 dB": (rig, lambda rng: scattered(rng, rig, (3, 47), 3, 100)),

@@ -218,6 +218,11 @@ def impairments(rig):
     return {
         "Gains of 1 dB and 10°": gains(1, 10),
         "Gains of 2 dB and 25°": gains(2, 25),
+        "Antennas' phases 15° out": times(
+            lambda rng: np.exp(
+                0.26j * (rng.normal(size=(shape[0], 1, 1)) + rng.normal(size=shape[1:]))
+            )
+        ),
         "Phase noise, 3° a chirp": by_chirp(lambda rng: rng.normal(0, 0.05, len(slow))),
         "Phase walk, 1° a chirp": by_chirp(lambda rng: rng.normal(0, 0.017, len(slow)).cumsum()),
         "Vibration": by_chirp(lambda rng: 0.1 * np.sin(rng.uniform(0.15, 0.6) * slow)),

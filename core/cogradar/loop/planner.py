@@ -1,6 +1,7 @@
 """What the front end should run next, and why."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -81,9 +82,14 @@ class Planner:
     """
 
     def __init__(
-        self, config: RadarConfig, chooser: Chooser, full: list[list[int]], size: int, noun: str
+        self,
+        config: RadarConfig,
+        chooser: Chooser,
+        full: list[list[int]],
+        size: int,
+        name_size: Callable[[int], str],
     ) -> None:
-        self._chooser, self._full, self._noun = chooser, full, noun
+        self._chooser, self._full, self._name_size = chooser, full, name_size
         self._name = "full" if len(full[0]) > size or len(full) == 1 else "sweep"
         self._always_full = self._name == "full" and len(full[0]) == size
         self._adaptive = isinstance(config.refresh, AdaptiveRefresh)
@@ -117,7 +123,7 @@ class Planner:
         if self._always_full or (looping and self._gap == 1):
             return self._look(now, "refresh", "every scan is to be full")
         if (news.crowd or max(len(followed) - len(news.nulls), 1)) + task.view.angles > size:
-            cause = f"{size} {self._noun} cannot follow {len(followed)} sources"
+            cause = f"{self._name_size(size)} cannot follow {len(followed)} sources"
             return self._look(now, "too many sources", cause)
         if looping and not task.aim and news.status == "ambiguous":
             return self._look(now, "ambiguous", "the strongest target's direction is in doubt")
@@ -210,7 +216,7 @@ class Planner:
         )
         cause = None
         if choice is not in_use:
-            cause = f"{choice.selector} chose {len(choice.subarray)} {self._noun}"
+            cause = f"{choice.selector} chose {self._name_size(len(choice.subarray))}"
             if in_use and now.chosen_for and gain_db is not None:
                 moved = max((_moved(row, now.chosen_for) for row in followed), default=0.0)
                 what = f"a source moved {math.degrees(moved):.1f}°"

@@ -96,7 +96,7 @@ class Radar:
         self._sweep = covering(self.view.positions, config.wiring()) if sweeps else []
         self._chooser = chooser = Chooser(config, self.view, own)
         full = self._sweep or [receiver.everything]
-        self._planner = Planner(config, chooser, full, config.subarray_size, "elements")
+        self._planner = Planner(config, chooser, full, config.subarray_size, "{} elements".format)
 
     @property
     def selector(self) -> Selector:

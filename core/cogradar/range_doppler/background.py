@@ -14,6 +14,8 @@ from cogradar.estimation.subspace import by_chance, median
 from cogradar.types import BoolArray, ComplexArray, FloatArray
 
 _SAMPLES_PER_ELEMENT = 128
+_FEWEST = 16
+"""With fewer samples for each element, a frame is too small to show what lies between echoes."""
 _APART = 3
 """Bins this far apart hold nearly independent noise."""
 _OUTLIER = 1e-4
@@ -32,6 +34,11 @@ class Background(NamedTuple):
     loudest: float
     """The greatest eigenvalue."""
 
+    def without(self, deaf: list[bool]) -> "Background":
+        """For a background that is white."""
+        alive = self.alive & np.logical_not(deaf)
+        return self._replace(alive=alive, whitening=np.diag(alive).astype(complex))
+
 
 def background_of(
     spectrum: np.ndarray, ranges: slice, usable: list[bool], least: float
@@ -45,8 +52,8 @@ def background_of(
     in_a_row = transmitters * len(range(ranges.start, ranges.stop, _APART))
     rows = max(2 * math.ceil(_SAMPLES_PER_ELEMENT * elements / in_a_row), 8)
     samples, levels = _quiet_samples(spectrum, max(chirps // rows, 2), ranges.start, ranges.stop)
-    floor = SILENT * sorted(powers := (levels + least).tolist())[elements // 2]
-    live = [own > floor and counts for own, counts in zip(powers, usable, strict=True)]
+    floor = SILENT * sorted(powers := levels.tolist())[elements // 2]
+    live = [own >= floor and counts for own, counts in zip(powers, usable, strict=True)]
     alive = np.array(live if any(live) else [True] * elements)
     samples = samples if all(live) else np.ascontiguousarray(samples[:, alive])
 
@@ -54,7 +61,7 @@ def background_of(
     root, freedom = _NO_MATRIX, 1
     for _ in range(_ROUNDS):
         measured, count, coloured = _covariance(samples, root.conj(), _outlying(freedom), least)
-        if not coloured and all(live):
+        if not (coloured and count > _FEWEST * elements) and all(live):
             return Background(np.eye(elements, dtype=complex), count, alive, None, 1.0)
         values, axes = np.linalg.eigh(measured)
         values = _over_noise(np.maximum(values, least), count)

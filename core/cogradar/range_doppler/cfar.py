@@ -16,8 +16,10 @@ from cogradar.range_doppler.clutter import clutter_at, margin_over, misfit_of
 from cogradar.range_doppler.peaks import (
     DETECTED,
     DOPPLER_BIN,
+    LEAKED,
     NOISE,
     OVER_NOISE,
+    PEAK,
     RANGE_BIN,
     Map,
     cell_at,
@@ -132,6 +134,7 @@ def sift(
             for k in range(NOISE):
                 kept[count, k] = peak[k]
             kept[count, NOISE], kept[count, OVER_NOISE] = noise + clutter, 1 + clutter / noise
+            kept[count, LEAKED] = ((2 * lobes) ** 2 + _SIGMAS**2 * clutter) / peak[PEAK]
             kept[count, DETECTED] = rest >= detection * noise
             count += 1
     return kept[:count]

@@ -11,11 +11,11 @@ import numpy as np
 
 from cogradar.estimation.confidence import Source, weigh_sources
 from cogradar.estimation.proposals import explained, peaks
-from cogradar.estimation.regression import FREEDOM, HEADROOM, RESIDUAL
+from cogradar.estimation.regression import FREEDOM, HEADROOM, RESIDUAL, WORSE
 from cogradar.estimation.search import NO_DIRECTIONS, ON_GRID, PLAIN, Hypothesis, Search, search
 from cogradar.estimation.signatures import Signatures
 from cogradar.physics.sphere import separation
-from cogradar.physics.view import Aperture
+from cogradar.physics.view import Aperture, View
 from cogradar.priors import NEGLIGIBLE, SURE
 from cogradar.types import ComplexArray, FloatArray
 
@@ -30,6 +30,8 @@ class Fold(NamedTuple):
     number: int
     snapshot: ComplexArray
     """At baseband, with white noise of power 1."""
+    phases: ComplexArray
+    """What the cell's values were multiplied by, to take the Doppler phase out."""
     prior: FloatArray
     """The tracks that this speed would continue."""
     evidence: float
@@ -54,13 +56,22 @@ class _Fitted(NamedTuple):
         return self.fold.evidence + self.best.evidence
 
 
-def locate(aperture: Aperture, folds: list[Fold]) -> list[Located]:
-    """At least one source, the strongest first: that something is there is already known."""
-    fitted = _as_one_source(aperture, folds) or _as_any_sources(aperture, folds)
+def locate(aperture: Aperture, folds: list[Fold]) -> tuple[list[Located], bool]:
+    """At least one source, since it is known that something is there; and whether just one fits."""
+    fitted = one_source_fits(aperture, folds)
+    best = max(fitted, key=lambda each: each.evidence).best
+    fit = best.fits[0].tolist()
+    if not fit[WORSE] and fit[HEADROOM] < fit[FREEDOM] + _AS_NOISE * fit[FREEDOM] ** 0.5:
+        return merged(aperture.view, fitted), True
+    return merged(aperture.view, _as_any_sources(aperture, folds)), False
+
+
+def merged(view: View, fitted: list[_Fitted]) -> list[Located]:
+    """The best fold's sources, the strongest first, with the other folds' as further lobes."""
     top, weighed = max(each.evidence for each in fitted), []
     for each in sorted(fitted, key=lambda each: -each.evidence):
         if each.evidence > top + NEGLIGIBLE:
-            sources = weigh_sources(aperture.view, each.best, each.tried, 1.0)
+            sources = weigh_sources(view, each.best, each.tried, 1.0)
             sources = sources[:1] + [source for source in sources[1:] if source.is_present]
             lobes = [lobe.confidence for lobe in sources[0].lobes]
             weight = math.exp(each.evidence - top) * sum(lobes) / lobes[0]
@@ -80,8 +91,8 @@ def locate(aperture: Aperture, folds: list[Fold]) -> list[Located]:
         ]
         options.sort(key=lambda option: -option[0].confidence)
         options = options[: 1 if options[0][0].confidence >= SURE else _MOST_LOBES]
-        merged = source._replace(lobes=[lobe for lobe, _ in options])
-        found.append(Located(merged, [number for _, number in options], shares))
+        joined = source._replace(lobes=[lobe for lobe, _ in options])
+        found.append(Located(joined, [number for _, number in options], shares))
     return [each for each in found if each is found[0] or each.source.is_present]
 
 
@@ -93,8 +104,8 @@ def _signatures(aperture: Aperture, snapshot: ComplexArray) -> Signatures:
     return Signatures(aperture, unused, 1.0, None, vectors, table, 1, True, 1.0, math.inf, 1.0)
 
 
-def _as_one_source(aperture: Aperture, folds: list[Fold]) -> list[_Fitted]:
-    """Every lobe of every fold that could matter; or none, if one plane wave is no fit."""
+def one_source_fits(aperture: Aperture, folds: list[Fold]) -> list[_Fitted]:
+    """Every lobe of every fold that could matter."""
     view, snapshots = aperture.view, np.array([fold.snapshot for fold in folds])
     shares, power = (
         explained(aperture.grid, snapshots[:0], snapshots),
@@ -109,21 +120,16 @@ def _as_one_source(aperture: Aperture, folds: list[Fold]) -> list[_Fitted]:
         needed = 1 - fitted[0].best.fits[0, RESIDUAL] if fitted else spectrum.max()
         needed += (behind + NEGLIGIBLE - _TRACK_WORTH * bool(len(fold.prior))) / power
         tops = peaks(spectrum, view.grid.neighbours, ON_GRID[view.angles] * needed, _MOST_LOBES)
-        if needed > 1 or not len(tops):
+        if fitted and (needed > 1 or not len(tops)):
             continue
         searcher = Search(_signatures(aperture, fold.snapshot), fold.prior, 0.0, PLAIN)
-        for start in view.grid.directions[tops]:
+        for start in view.grid.directions[tops if len(tops) else [0]]:
             own = searcher.fit(start[None]).sources[0, :2].tolist()
             if (image := view.mirror(own)) and separation(image, own) > view.beamwidth / 2:
                 searcher.fit(np.array([image]))
         best = max(searcher.tried, key=lambda each: each.evidence)
         fitted.append(_Fitted(fold, best, searcher.tried))
-    if not fitted:
-        return []
-    best = max(fitted, key=lambda each: each.evidence).best
-    fit = best.fits[0].tolist()
-    fits = not best.fits_poorly and fit[HEADROOM] < fit[FREEDOM] + _AS_NOISE * fit[FREEDOM] ** 0.5
-    return fitted if fits else []
+    return fitted
 
 
 def _as_any_sources(aperture: Aperture, folds: list[Fold]) -> list[_Fitted]:

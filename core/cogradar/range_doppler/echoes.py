@@ -12,6 +12,7 @@ import numpy as np
 from cogradar.algebra import squared, zeros
 from cogradar.compiling import compilable, compiled
 from cogradar.estimation.subspace import by_chance
+from cogradar.priors import NEGLIGIBLE
 from cogradar.range_doppler.peaks import DOPPLER_BIN, NOISE, PEAK, RANGE_BIN, apart
 from cogradar.range_doppler.strips import Axes, Match, Place, beam, gather, match, subtract
 from cogradar.types import BoolArray, ComplexArray, FloatArray
@@ -29,6 +30,14 @@ _MOST_NEIGHBOURS = 8
 _MOST_STEPS = 6
 _SETTLED = 0.1
 """In standard deviations: what the next step would still move."""
+_CLEARLY = 1.02
+"""The growth in an echo's energy for which its fit takes a walk beyond the chirps' reach."""
+_MIMICRY = 4.0
+"""An extended echo can mimic a walk. So a walk counts against this many times the fits' discord."""
+_CLEAR_OF_STILL = 3.0
+"""In Doppler bins. The row of what is still holds under 3% of what such an echo can tell."""
+_IN_NOTCH = 1.5
+"""In Doppler bins. Too little of such an echo is left for a windowed fit."""
 _NEAR_BINS = 0.2
 """Folds that were compared further than this from the echo are compared again."""
 
@@ -71,6 +80,9 @@ def fit_echoes(
         if not due[k // count, p]:
             continue
         start = Place(peaks[p, RANGE_BIN], apart(peaks[p, DOPPLER_BIN], 0.0, len(rows)), 0.0)
+        axes = Axes(
+            shapes[0], shapes[1], len(rows), notch or abs(start.doppler_bin) > _CLEAR_OF_STILL
+        )
         first = math.floor(start.doppler_bin + 0.5) - strip.shape[1] // 2
         gather(rows, first, strip)
         for q in range(count):
@@ -82,14 +94,22 @@ def fit_echoes(
             _fit(beam(strip, weights), first, axes, place, noise, result)
             continue
         own = beam(strip, _cell(spectrum, start))
-        for _ in range(2):
-            place = _unfold(own, first, axes, start, band, noise, fits[p])
+        if notch and abs(start.doppler_bin) < _IN_NOTCH:  # The notch pushes its peak outward.
+            start = Place(start.range_bin, start.doppler_bin / 2, 0.0)
+        beyond = True
+        for _ in range(3):
+            place = _unfold(own, first, axes, start, band, noise, beyond, fits[p])
             sizes, excess = _fit(strip, first, axes, place, noise, fits[p])
+            lead, turns = math.inf, (fits.shape[1] - FOLDS) // 3
+            for f in range(3 * turns):
+                fits[p, FOLDS + f] /= 1 + _MIMICRY * excess + model_error * fits[p, ENERGY]
+                lead = min(lead, -fits[p, FOLDS + f]) if f // turns == 1 else lead
+            if 0 < lead < -2 * NEGLIGIBLE:
+                beyond = False
+                continue
             start = Place(fits[p, RANGE_BIN], fits[p, DOPPLER_BIN], 0.0)
             if _distance(start, place) < _NEAR_BINS:
                 break
-        for fold in range(FOLDS, fits.shape[1]):
-            fits[p, fold] /= 1 + excess + model_error * fits[p, ENERGY]
         for channel in range(sizes.size):
             amplitudes[p, channel % 2, channel // 2] = sizes[channel % 2, channel // 2]
 
@@ -133,21 +153,27 @@ def _unfold(
     start: Place,
     band: float,
     noise: float,
+    beyond: bool,
     fit: FloatArray,
 ) -> Place:
-    """`start` with the walk that fits best. Each fold's loss in log likelihood goes into `fit`."""
-    turns, best, top = len(fit) - FOLDS, start, -math.inf
-    fit[FIRST_FOLD] = math.ceil(-turns / 2 - start.doppler_bin / axes.chirps)
-    for k in range(turns):
-        unfolded = start.doppler_bin + (fit[FIRST_FOLD] + k) * axes.chirps
-        place, energy = Place(start.range_bin, start.doppler_bin, band * unfolded), 0.0
-        if turns > 1:
+    """`start` with the walk that fits best. Each fold's loss in log likelihood goes into `fit`.
+
+    The middle third of the folds are those that the transmitters' phases can tell apart. Those
+    `beyond` are tried for as long as the fit gets clearly better.
+    """
+    turns, best, top = (len(fit) - FOLDS) // 3, start, -math.inf
+    fit[FIRST_FOLD], at = math.ceil(-1.5 * turns - start.doppler_bin / axes.chirps), 0
+    for step in range(3 * turns):
+        k = turns + step if step < 2 * turns else 3 * turns - 1 - step
+        fit[FOLDS + k] = -math.inf
+        if step < turns or (beyond and abs(k - at) == 1):
+            unfolded = start.doppler_bin + (fit[FIRST_FOLD] + k) * axes.chirps
+            place = Place(start.range_bin, start.doppler_bin, band * unfolded)
             found = match(strip, first, axes, place, turns < 0)
-            energy = (found.energy + found.step) / noise
-        fit[FOLDS + k] = energy
-        if energy > top:
-            best, top = place, energy
-    for k in range(turns):
+            fit[FOLDS + k] = energy = (found.energy + found.step) / noise
+            if energy > (top if step < turns else _CLEARLY * top):
+                best, top, at = place, energy, k
+    for k in range(3 * turns):
         fit[FOLDS + k] -= top
     return best
 
@@ -157,9 +183,10 @@ def _fit(
     strip: np.ndarray, first: int, axes: Axes, start: Place, noise: float, fit: FloatArray
 ) -> tuple[ComplexArray, float]:
     """Both fits, of which the better goes into `fit`. Gives its amplitudes, and their discord."""
-    tapered = _settle(strip, first, axes, start, noise, noise > 0)
+    is_whole = not (axes.notch and abs(start.doppler_bin) < _IN_NOTCH)
+    tapered = _settle(strip, first, axes, start, noise, is_whole)
     plain = _settle(strip, first, axes, tapered.place, noise, noise < 0)
-    excess = _disagreement(plain, tapered, noise)
+    excess = _disagreement(plain, tapered, noise) if is_whole else 0.0
     kept = tapered if excess else plain
     fit[RANGE_BIN], fit[DOPPLER_BIN], fit[WALK] = kept.place
     fit[ENERGY], fit[WINDOW_LOSS] = kept.energy / noise, kept.variance / plain.variance

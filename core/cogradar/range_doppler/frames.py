@@ -25,6 +25,7 @@ from cogradar.range_doppler.fast_time import fast_time_of
 from cogradar.range_doppler.peaks import (
     DETECTED,
     DOPPLER_BIN,
+    LEAKED,
     OVER_NOISE,
     PEAK,
     RANGE_BIN,
@@ -64,11 +65,19 @@ class Echo(NamedTuple):
     """[transmitters, elements], at baseband and with noise of power 1. Its Doppler phase is in."""
     over_noise: float
     """How many times the receivers' own that noise is, with any clutter and the window."""
+    leaked: float
+    """The share of its power that may be another's, from another direction."""
 
     @property
     def folds(self) -> dict[int, float]:
         """For each number of folds in its speed, the log likelihood of its walk in range."""
         return dict(enumerate(self.fit[FOLDS:], int(self.fit[FIRST_FOLD])))
+
+    @property
+    def folds_in_reach(self) -> range:
+        """Those that the transmitters' phases can tell apart."""
+        first = int(self.fit[FIRST_FOLD]) + len(self.snapshot)
+        return range(first, first + len(self.snapshot))
 
 
 class Frame(NamedTuple):
@@ -139,7 +148,7 @@ class Processor:
         if is_full := len(peaks) > MAX_CELLS and bool(wanted.sum() > MAX_CELLS):
             wanted &= wanted.cumsum() <= MAX_CELLS
 
-        fits = np.zeros((len(peaks), FOLDS + turns))
+        fits = np.zeros((len(peaks), FOLDS + 3 * turns))
         amplitudes = np.zeros((len(peaks), 2, turns * elements), complex)
         self._fit((tables := (peaks, fits, amplitudes)), wanted, _NO_WEIGHTS, _NO_RESULT)
         snapshots, echoes = amplitudes[:, 0].conj().reshape(-1, turns, elements), []
@@ -148,7 +157,13 @@ class Processor:
             if wanted[p] and passes and not (self._notch and abs(fit[DOPPLER_BIN]) < _STILL_BINS):
                 scale = math.sqrt(fit[ENERGY] / np.vdot(snapshots[p], snapshots[p]).real)
                 echoes.append(
-                    Echo(p, fit, scale * snapshots[p], peak[OVER_NOISE] * fit[WINDOW_LOSS])
+                    Echo(
+                        p,
+                        fit,
+                        scale * snapshots[p],
+                        peak[OVER_NOISE] * fit[WINDOW_LOSS],
+                        peak[LEAKED],
+                    )
                 )
         return Frame(echoes, background, turns, power, levels[0], ranges, is_full, tables)
 
@@ -187,10 +202,10 @@ class Processor:
         )
 
     def turn_phases(self, echo: Echo, fold: int) -> ComplexArray:
-        """[transmitters, 1]: what takes the Doppler phase between their turns out of a snapshot."""
+        """For each transmitter, what takes the Doppler phase of its turn out of a snapshot."""
         turns = len(echo.snapshot)
         step = 1j * math.tau * (echo.fit[DOPPLER_BIN] / self.waveform.chirps + fold) / turns
-        return np.array([[cmath.exp(step * turn)] for turn in range(turns)])
+        return np.array([cmath.exp(step * turn) for turn in range(turns)])
 
     def map_of(self, frame: Frame) -> RangeDopplerMap:
         bins, chirps = np.arange(frame.ranges.start, frame.ranges.stop), self.waveform.chirps

@@ -10,9 +10,10 @@ from cogradar.compiling import compilable, compiled
 from cogradar.range_doppler.window import STEPS
 from cogradar.types import FloatArray
 
-RANGE_BIN, DOPPLER_BIN, PEAK, NOISE, OVER_NOISE, DETECTED = range(6)
+RANGE_BIN, DOPPLER_BIN, PEAK, NOISE, OVER_NOISE, LEAKED, DETECTED = range(7)
 """The columns of a table of peaks. PEAK is the power between the bins. NOISE includes clutter,
-which makes it OVER_NOISE times the noise alone. A peak that is not DETECTED is just short of the
+which makes it OVER_NOISE times the noise alone. LEAKED is the most that sidelobes and clutter can
+add from other directions, as a share of PEAK. A peak that is not DETECTED is just short of the
 threshold, and may pass it without the window."""
 _FOOT = 10.0
 """At the foot of a main lobe the power falls 20 dB in a bin, and then 10 dB less steeply."""

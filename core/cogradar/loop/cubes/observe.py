@@ -9,6 +9,7 @@ from cogradar.estimation.confidence import Estimate, Source
 from cogradar.estimation.prior import NO_PRIOR, gaussian
 from cogradar.physics.view import Aperture
 from cogradar.priors import NEGLIGIBLE
+from cogradar.range_doppler.crowds import reconsider, responses
 from cogradar.range_doppler.directions import Fold, Located, locate
 from cogradar.range_doppler.frames import Echo, Frame, Motion, Processor
 from cogradar.tracking.ranges import prior_at
@@ -16,6 +17,8 @@ from cogradar.types import ComplexArray, FloatArray
 
 _STILL, _STILL_CELLS = 0.1, 0.02
 """The odds that an echo is still, and how near to no speed a real one then measures."""
+_TOO_FAST = 1e-4
+"""The odds of a speed beyond what the chirps can tell. Only its walk in range can show one."""
 _SLOW_CELLS = 4.0
 """Below this, every speed is about as likely."""
 _HOPELESS = 10 * NEGLIGIBLE
@@ -30,6 +33,11 @@ class Target(NamedTuple):
     echo: Echo
     snapshot: ComplexArray
     """Of its cell, at baseband and with white noise of power 1."""
+
+    @property
+    def snr(self) -> float:
+        """On one channel, over its own noise."""
+        return self.source.lobes[0].snr * self.echo.over_noise
 
 
 class Observer:
@@ -48,34 +56,51 @@ class Observer:
         self._speed_cell = float(cells[1])
         fastest = processor.waveform.greatest_speed_m_s / (_SLOW_CELLS * self._speed_cell)
         self._speeds = 2 * math.log1p(fastest)
-        self._alive = np.tile(frame.background.alive, frame.turns)
         self._centre_m = (
             aperture.positions.mean(axis=0) * processor.waveform.wavelength_m / 2
         ).tolist()
 
     def targets_in(self, echo: Echo) -> list[Target]:
-        processor, turns, aperture = self._processor, self._frame.turns, self._aperture
-        motions, folds = {}, {}
-        for number, walk in echo.folds.items():
-            if walk > _HOPELESS:
-                motion = motions[number] = processor.motion(echo.fit, number, turns)
-                snapshot = (echo.snapshot * processor.turn_phases(echo, number)).ravel()
-                evidence = walk + self._speed_prior(motion)
-                folds[number] = Fold(number, snapshot[self._alive], self._prior(motion), evidence)
+        aperture, turns = self._aperture, self._frame.turns
+        motions, folds = self._folds(
+            echo, {n: walk for n, walk in echo.folds.items() if walk > _HOPELESS}
+        )
         if len(aperture.rows) > aperture.view.angles:
-            found = locate(aperture, list(folds.values()))
+            found, is_plain = locate(aperture, list(folds.values()))
         else:
-            found = [self._anywhere(max(folds.values(), key=lambda fold: fold.evidence))]
+            found, is_plain = (
+                [self._anywhere(max(folds.values(), key=lambda fold: fold.evidence))],
+                True,
+            )
+        if not is_plain:  # The walk in range may be that of a mixture, so every fold is open again.
+            motions, folds = self._folds(echo, dict.fromkeys([*folds, *echo.folds_in_reach], 0.0))
+            found = reconsider(aperture, found, folds, turns)
+            least = echo.leaked * sum(each.source.lobes[0].snr for each in found)
+            found = found[:1] + [each for each in found[1:] if each.source.lobes[0].snr > least]
 
         targets = []
         for n, (source, numbers, shares) in enumerate(found):
             if len(found) > 1:
-                motions = self._parted(echo, found, n)
+                motions = self._parted(
+                    echo, np.linalg.pinv(responses(aperture, found, folds))[n], numbers
+                )
             lobes = zip(source.lobes, numbers, strict=True)
             own = [self._from_origin(motions[number], lobe) for lobe, number in lobes]
             confidences = [shares[number] for number in numbers]
             targets.append(Target(source, own, confidences, echo, folds[numbers[0]].snapshot))
         return targets
+
+    def _folds(
+        self, echo: Echo, walks: dict[int, float]
+    ) -> tuple[dict[int, Motion], dict[int, Fold]]:
+        processor, motions, folds = self._processor, {}, {}
+        snapshot = echo.snapshot[:, self._frame.background.alive].ravel()
+        for number, walk in walks.items():
+            motion = motions[number] = processor.motion(echo.fit, number, self._frame.turns)
+            phases = processor.turn_phases(echo, number).repeat(len(snapshot) // self._frame.turns)
+            evidence = walk + self._speed_prior(motion)
+            folds[number] = Fold(number, snapshot * phases, phases, self._prior(motion), evidence)
+        return motions, folds
 
     def _prior(self, motion: Motion) -> FloatArray:
         if not len(self._tracks):
@@ -85,7 +110,8 @@ class Observer:
     def _speed_prior(self, motion: Motion) -> float:
         """The log prior of a speed: even in its logarithm, with a peak for what stands still."""
         cell, rate = self._speed_cell, motion.range_rate_m_s
-        moving = 1 / (abs(rate) + _SLOW_CELLS * cell) / self._speeds
+        beyond = abs(rate) > self._processor.waveform.greatest_speed_m_s
+        moving = (_TOO_FAST if beyond else 1) / (abs(rate) + _SLOW_CELLS * cell) / self._speeds
         return math.log(
             moving
             + _STILL * gaussian(rate, motion.range_rate_variance + (_STILL_CELLS * cell) ** 2)
@@ -98,17 +124,12 @@ class Observer:
         lobe = Estimate(*middle, math.pi, math.pi * (view.angles - 1), 1.0, snr, 1 / view.beams)
         return Located(Source([lobe], None), [fold.number], {fold.number: 1 / self._frame.turns})
 
-    def _parted(self, echo: Echo, found: list[Located], own: int) -> dict[int, Motion]:
-        """One of a cell's sources, measured through a beam with nulls on the others."""
-        processor, turns, number = self._processor, self._frame.turns, found[0].folds[0]
-        vectors = self._aperture.steering(
-            np.array([each.source.lobes[0].direction for each in found])
-        )
-        weights = np.zeros(len(self._alive), complex)
-        weights[self._alive] = np.linalg.pinv(vectors.T)[own]
-        weights = (weights.reshape(turns, -1) * processor.turn_phases(echo, number)).ravel()
-        fit = processor.fit_beam(self._frame, echo, weights / np.linalg.norm(weights), number)
-        return {each: processor.motion(fit, each, turns) for each in found[own].folds}
+    def _parted(self, echo: Echo, beam: ComplexArray, folds: list[int]) -> dict[int, Motion]:
+        """One of a cell's sources, measured through a `beam` with nulls on the others."""
+        frame, weights = self._frame, np.zeros(echo.snapshot.shape, complex)
+        weights[:, frame.background.alive] = beam.reshape(frame.turns, -1) / np.linalg.norm(beam)
+        fit = self._processor.fit_beam(frame, echo, weights.ravel(), folds[0])
+        return {each: self._processor.motion(fit, each, frame.turns) for each in folds}
 
     def _from_origin(self, motion: Motion, lobe: Estimate) -> Motion:
         """The channels' mean path starts at the middle of the virtual array."""

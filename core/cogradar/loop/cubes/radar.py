@@ -13,6 +13,7 @@ from cogradar.estimation.scene import estimate
 from cogradar.loop.clock import Clock
 from cogradar.loop.cubes import report
 from cogradar.loop.cubes.chooser import AntennaChooser
+from cogradar.loop.cubes.faults import clipped_share, deaf_elements, doubt_clipping
 from cogradar.loop.cubes.memory import CubeState, remember_targets
 from cogradar.loop.cubes.observe import Observer, Target
 from cogradar.loop.cubes.receiver import Antennas, CubeReceiver
@@ -70,7 +71,16 @@ class CubeRadar(Radar):
         self._task = task_for(self.view, receiver.gains, config.task)
         self._chooser = chooser = AntennaChooser(config, receiver, self._pairs(selector))
         size = config.subarray_size + config.transmit_size
-        self._planner = Planner(config, chooser, [chooser.joined(receiver.full)], size, "antennas")
+        self._planner = Planner(
+            config, chooser, [chooser.joined(receiver.full)], size, self._name_size
+        )
+
+    def _name_size(self, antennas: int) -> str:
+        turns = self.config.transmit_size
+        return (
+            f"{turns} transmitters and " * (self.config.transmitters > 1)
+            + f"{antennas - turns} elements"
+        )
 
     def _pairs(self, function: Choose | None) -> PairChooser:
         return PairChooser(self.config, self._models, function, self._receiver.receive_gains)
@@ -93,6 +103,7 @@ class CubeRadar(Radar):
 
     def step_fields(self, given: ScanLike, looping: bool = True) -> Fields:
         started = time.perf_counter_ns()
+        given = {"cube": given} if isinstance(given, np.ndarray) else given
         scan, state, receiver = Scan.of(given), self._state, self._receiver
         if self._fields and scan.seq == state.clock.seq and self._is_retry(scan):
             return self._fields
@@ -105,11 +116,11 @@ class CubeRadar(Radar):
 
         # The frame is sound, so from here on the state may change. Estimate, and track.
         state.clock = clock = state.clock.tick(scan.seq, scan.time_s)
-        kind, task, background = self._frame_kind(antennas), self._task, frame.background
-        cells = self._predict(scan.heading_deg, frame.turns)
-        aperture = receiver.aperture(antennas, background)
-        observer = Observer(self._processor, frame, aperture, state.tracks.rows, cells)
-        found = self._in_view([each for echo in frame.echoes for each in observer.targets_in(echo)])
+        kind, task, excerpt = self._frame_kind(antennas), self._task, _excerpt(cube)
+        cells, clipped = self._predict(scan.heading_deg, frame.turns), clipped_share(excerpt)
+        frame, aperture, targets = self._observe(frame, antennas, cells)
+        found = self._in_view(doubt_clipping(targets, clipped) if clipped else targets)
+        background = frame.background
         roles, coast = report.roles_of(found), self.config.coast_scans
         state.tracks = remember_targets(state.tracks, found, cells, self.view.beamwidth, coast)
         jammers, change = self._hear_jammers(antennas.elements, background)
@@ -149,7 +160,7 @@ class CubeRadar(Radar):
         ranked = roles.targets + roles.candidates + roles.others
         self.scans, self._seen = (
             self.scans + 1,
-            _Seen(frame, antennas, aperture, ranked, _excerpt(cube)),
+            _Seen(frame, antennas, aperture, ranked, excerpt),
         )
         self._fields = {
             "seq": clock.seq,
@@ -164,7 +175,7 @@ class CubeRadar(Radar):
             "sinr_db": strongest and 10 * math.log10(strongest.snr) + cast(float, weights.gain_db),
             "next": self._command()
             | {"weights": next_weights.receive, "transmit_weights": next_weights.transmit},
-            "warnings": report.warnings(frame, roles, dead),
+            "warnings": report.warnings(frame, roles, dead, clipped),
             "timing_us": timing_us(started, read, estimated, decided),
         }
         return self._fields
@@ -207,11 +218,39 @@ class CubeRadar(Radar):
             advance(state.jammers, clock, turn_deg, self._receiver.receive_view)
         return np.array([waveform.range_cell_m, speed_cell, clock.gap_s or clock.period_s])
 
+    def _observe(
+        self, frame: Frame, antennas: Antennas, cells: FloatArray
+    ) -> tuple[Frame, Aperture, list[Target]]:
+        """The targets, as the elements that work see them; and `frame` without the others."""
+
+        def seen_by(frame: Frame) -> tuple[Frame, Aperture, list[Target]]:
+            aperture = self._receiver.aperture(antennas, frame.background)
+            observer = Observer(self._processor, frame, aperture, self._state.tracks.rows, cells)
+            return (
+                frame,
+                aperture,
+                [each for echo in frame.echoes for each in observer.targets_in(echo)],
+            )
+
+        if frame.background.whitening is not None or not self._receiver.receive.isotropic:
+            return seen_by(frame)
+        known = [each in self._state.dead for each in antennas.elements]
+        if not any(deaf := deaf_elements(frame.echoes) or known) or sum(deaf) > len(deaf) - 2:
+            return seen_by(frame)
+        fewer = seen_by(frame._replace(background=frame.background.without(deaf)))
+        # Two targets in one cell can cancel at an element, which one alone cannot.
+        is_single = sum(each.echo is frame.echoes[0] for each in fewer[2]) == 1
+        return (
+            fewer
+            if deaf == known or (is_single and fewer[2][0].source.is_present)
+            else seen_by(frame)
+        )
+
     def _in_view(self, targets: list[Target]) -> list[tuple[Target, bool]]:
         """Those within the ranges, the strongest first, and whether the task wants each."""
         nearest, farthest = self._ranges_m
         kept = [each for each in targets if nearest <= each.motions[0].range_m <= farthest]
-        kept.sort(key=lambda each: -each.source.lobes[0].snr * each.echo.over_noise)
+        kept.sort(key=lambda each: -each.snr)
         return [(each, self._task.is_target(each.source)) for each in kept]
 
     def _hear_jammers(
@@ -299,6 +338,6 @@ class CubeRadar(Radar):
 
 
 def _excerpt(cube: np.ndarray) -> np.ndarray:
-    """Enough of a cube to know it again."""
-    part = cube[:: len(cube) // 4, :, :, :: cube.shape[3] // 16]
-    return part[..., 0] + 1j * part[..., 1] if part.ndim == 5 else part.copy()
+    """Enough of a cube to know it again, and to see whether it clips."""
+    part = cube[:: len(cube) // 2, 0, :4, :256]
+    return np.array(part @ [1, 1j] if part.ndim == 5 else part, complex, order="C")

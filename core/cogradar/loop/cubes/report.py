@@ -10,6 +10,7 @@ from cogradar.loop.cubes.observe import Target
 from cogradar.loop.report import Fields
 from cogradar.messages.decision import Status
 from cogradar.physics.sphere import Sector
+from cogradar.priors import SURE
 from cogradar.range_doppler.frames import MAX_CELLS, Frame
 from cogradar.tracking.ranges import CONFIDENCE, RANGE
 from cogradar.tracking.tracks import ID
@@ -72,21 +73,28 @@ def _motion(range_m: float, rate_m_s: float, range_variance: float, rate_varianc
     }
 
 
-def warnings(frame: Frame, roles: Roles, dead: frozenset[int]) -> list[str]:
-    found, doubtful = (
-        [],
-        [each for each in roles.targets + roles.candidates if not each.source.is_sure],
-    )
-    if not frame.power.any():
+def warnings(frame: Frame, roles: Roles, dead: frozenset[int], clipped: float) -> list[str]:
+    found, listed = [], roles.targets + roles.candidates
+    doubtful = [each for each in listed if not (each.source.is_sure or each.source.artefact)]
+    if clipped:
+        found.append(
+            f"clipping: {clipped:.1%} of the samples are on the converter's rails, so weak echoes "
+            "may be its products; lower the gain"
+        )
+    elif any(each.source.artefact for each in listed):
+        found.append(
+            "a cell's sources are in doubt: they share it, or the array needs a calibration"
+        )
+    if not (listed or frame.power.any()):
         found.append("the cube holds nothing but zeros")
     if dead:
         found.append(f"dead elements are left out: {', '.join(map(str, sorted(dead)))}")
-    if folded := [each for each in doubtful if min(each.fold_confidences) < 0.999]:
+    if folded := [each for each in doubtful if min(each.fold_confidences) < SURE]:
         found.append(
             f"the fold of the speed is in doubt for {len(folded)} of the echoes, the strongest at "
             f"{folded[0].motions[0].range_m:.4g} m; each likely fold is listed, with its direction"
         )
-    if lost := [each for each in doubtful if not each.source.is_present]:
+    if lost := [each for each in doubtful if not each.source.is_present and each.snapshot.size > 1]:
         found.append(
             f"{len(lost)} of the echoes have no sure direction: check the calibration, the "
             "positions and the transmitters' order, or expect extended targets"
