@@ -12,9 +12,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from cubes import PULSE, Rig, Target, entry_for, gaussian, impairments, line, listed
-
 from cogradar import Radar
+from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed
 
 RAISED = [[0, 0, 0], [1, 0, 0.5], [2, 0, 0]]
 WIDE = {"slope_hz_per_s": 60e12, "sample_rate_hz": 2.5e6, "chirps": 64, "chirp_period_s": 92e-6}
@@ -187,9 +186,7 @@ def faults(runs):
 
 def following(runs):
     """The bound is that of the best of all 420 pairs at broadside, over sin(azimuth)."""
-    print(
-        "| 2 of 4 × 4 of 8 | Full frames | Lost | RMSE over the best pair's bound, in subarray frames |"
-    )
+    print("| 2 of 4 × 4 of 8 | Full frames | Lost | RMSE over the best pair's bound |")
     rig, period_s = Rig(line(4, 4.0), line(8), samples=64, chirps=16), 0.05
     pairs = itertools.product(
         itertools.combinations(range(4), 2), itertools.combinations(range(8), 4)

@@ -34,6 +34,7 @@ _FOR_SNAPSHOTS = (
     "oversampling",
     "remove_dc",
 )
+_IN_METRES = ("spacing_m", "radius_m", "positions_m")
 Elements = Annotated[list[int], Field(max_length=MAX_ELEMENTS)]
 
 Azimuth = Annotated[float, Field(ge=-720, le=720)]
@@ -248,7 +249,7 @@ def _stands_upright(array: Array) -> bool:
 
 
 def _with_carrier(array: Any, carrier_hz: Any) -> Any:
-    in_metres = isinstance(array, Mapping) and any(str(key).endswith("_m") for key in array)
+    in_metres = isinstance(array, Mapping) and any(map(array.get, _IN_METRES))
     return {**array, "carrier_hz": array.get("carrier_hz") or carrier_hz} if in_metres else array
 
 

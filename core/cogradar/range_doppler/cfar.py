@@ -39,6 +39,8 @@ _NOISE_SAMPLES = 500
 """With as many, the error in the noise level costs under 0.2 dB."""
 _CLUTTER_CELLS = 1000
 """About how many cells of a frame are taken to hold clutter."""
+_QUARTILE = 4.0
+"""Clutter from one direction has a mean of 3.5 times its lower quartile."""
 _SIGMAS = 3.0
 """Of the noise that adds to a sidelobe."""
 
@@ -54,7 +56,8 @@ class Thresholds(NamedTuple):
     clutter: float
     """The probability of a false alarm in a cell of clutter."""
     usual: float
-    """The median of a cell of noise, over its mean."""
+    quartile: float
+    """The median and the lower quartile of a cell of noise, over its mean."""
     bins: float
     """How many range bins on either side the noise is measured over."""
 
@@ -73,20 +76,25 @@ def thresholds(per_frame: float, rows: int, ranges: int, channels: int) -> Thres
     # A search between the bins has more chances: π/3 times the threshold for each (Rice's formula).
     chances = math.pi / 3 * gammainccinv(channels, min(per_frame / (rows * ranges), 0.5))
     confirmation = channels * over_noise(per_frame / 2 / chances)
-    usual = float(gammaincinv(channels, 0.5) / channels)
+    usual, quartile = (gammaincinv(channels, [0.5, 0.25]) / channels).tolist()
     clutter = per_frame / _CLUTTER_CELLS
-    return Thresholds(detection, second_look, confirmation, clutter, usual, float(bins))
+    return Thresholds(detection, second_look, confirmation, clutter, usual, quartile, float(bins))
 
 
 def noise_levels(power: np.ndarray, limits: Thresholds, least: float) -> FloatArray:
-    """[2, ranges]: the mean power of noise at each range, and of all in that range bin alone."""
+    """[2, ranges]: the mean power of noise at each range, and of all in that range bin alone.
+
+    Separate targets can fill half of a range bin too, but then its lower quartile is far lower.
+    """
     ordered = np.ascontiguousarray(power.T)
     ordered.sort()
-    return _greater_side(ordered, limits.usual, int(limits.bins), least)
+    return _greater_side(ordered, limits.usual, limits.quartile, int(limits.bins), least)
 
 
 @compiled
-def _greater_side(ordered: np.ndarray, usual: float, bins: int, least: float) -> FloatArray:
+def _greater_side(
+    ordered: np.ndarray, usual: float, quartile: float, bins: int, least: float
+) -> FloatArray:
     ranges, rows = ordered.shape
     levels, wrapped, ahead = np.zeros((2, ranges)), np.zeros(ranges + bins), np.zeros(ranges)
     for k in range(len(wrapped)):
@@ -96,7 +104,9 @@ def _greater_side(ordered: np.ndarray, usual: float, bins: int, least: float) ->
         ahead[k] = median(wrapped[k : k + bins])
     for k in range(ranges):
         levels[0, k] = max(ahead[k], ahead[(k - bins + 1) % ranges], least)
-        levels[1, k] = wrapped[k]
+        levels[1, k] = min(
+            wrapped[k], levels[0, k] + _QUARTILE * (ordered[k, rows // 4] - quartile * levels[0, k])
+        )
     return levels
 
 
@@ -116,7 +126,7 @@ def sift(
 
     `limits` are the fields of `Thresholds`.
     """
-    detection, second_look, _, in_clutter, usual, _ = limits
+    detection, second_look, _, in_clutter, usual, _, _ = limits
     frame, channels = Map(power, spectrum, range_lobes, doppler_lobes), spectrum[0, :, :, 0].size
     kept, count = np.zeros((min(most, len(peaks)), DETECTED + 1)), 0
     for peak in peaks:

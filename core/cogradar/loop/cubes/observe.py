@@ -17,7 +17,7 @@ from cogradar.types import ComplexArray, FloatArray
 
 _STILL, _STILL_CELLS = 0.1, 0.02
 """The odds that an echo is still, and how near to no speed a real one then measures."""
-_TOO_FAST = 1e-4
+_TOO_FAST = math.exp(2 * NEGLIGIBLE)
 """The odds of a speed beyond what the chirps can tell. Only its walk in range can show one."""
 _SLOW_CELLS = 4.0
 """Below this, every speed is about as likely."""
