@@ -14,6 +14,7 @@ import hardware
 import imperfect
 import memory
 import one_source
+import real_elements
 import selection
 from common import Bench
 from threadpoolctl import threadpool_limits
@@ -23,7 +24,7 @@ from cogradar_simulator import InProcess, RadarClient
 
 CHECKS = {
     check.__name__: check
-    for module in (one_source, selection, hard_scenes, memory, hardware, imperfect)
+    for module in (one_source, selection, hard_scenes, memory, hardware, imperfect, real_elements)
     for check in module.CHECKS
 }
 

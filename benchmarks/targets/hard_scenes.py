@@ -3,8 +3,7 @@
 import numpy as np
 from common import BEAM, UCA, ULA, Figure, finds, over_bound, source
 
-from cogradar_simulator import score
-from cogradar_simulator.scenario import BUILT_IN
+from cogradar_simulator import Scenario, score
 
 
 def two_angles(bench):
@@ -85,11 +84,11 @@ def tracks(bench):
 
 
 def adaptive(bench):
-    """Every built-in scenario under both refresh policies, 3 runs each on the same noise. Looks
-    are full or sweep scans. The error is the subarray scans' RMSE for `doa`, and the inverse of
-    the SINR for `beamform`. Each row is the worst scenario's."""
+    """Every built-in scenario without a waveform, under both refresh policies, 3 runs each on the
+    same noise. Looks are full or sweep scans. The error is the subarray scans' RMSE for `doa`, and
+    the inverse of the SINR for `beamform`. Each row is the worst scenario's."""
     looks, errors = {}, {}
-    for name in sorted(path.stem for path in BUILT_IN.glob("*.toml")):
+    for name in (each for each in Scenario.names() if not Scenario.load(each).radar.waveform):
         totals = np.zeros((2, 2))
         for scenario in [bench.built_in(name) for _ in range(3)]:
             for total, kind in zip(totals, ("adaptive", "periodic"), strict=True):

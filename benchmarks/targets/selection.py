@@ -66,19 +66,24 @@ def _scene(bench, case, trial):
 
 
 def any_array(bench):
-    """A config of three keys, K = 6, on shapes that `any-array` never trained on: an L of 15, a
+    """K = 6, on shapes that `any-array` never trained on: an L of 15, a
     Y of 12, a spiral of 18 and a helix of 16. Each case has 400 scenes, with 1 to 4 interferers
     of 10 to 30 dB, or 1 to 4 targets. The reference is exhaustive search on the true scene."""
     for case in ("SINR", "Bound, one target among interferers", "Bound, all are targets"):
-        choices = [first_choice(bench, _scene(bench, case, trial)) for trial in range(400)]
-        losses, selectors = map(np.array, zip(*filter(None, choices), strict=True))
-        if case == "SINR":
-            yield Figure("SINR: mean loss, dB", losses.mean(), "≤", 0.25)
-        else:
-            excess = np.mean(10 ** (losses / 10)) - 1
-            yield Figure(f"{case}: mean excess variance", excess, "≤", 0.02, ".1%")
-        share = np.sum(selectors == "any-array") / len(choices)
-        yield Figure(f"{case}: choices by the network", share, "≥", 0.9, ".1%")
+        scenes = [_scene(bench, case, trial) for trial in range(400)]
+        for selector in ("any-array", "auto"):
+            radars = (each.changed(radar=each.radar.changed(selector=selector)) for each in scenes)
+            choices = [first_choice(bench, each) for each in radars]
+            losses, selectors = map(np.array, zip(*filter(None, choices), strict=True))
+            name = f"{case}, `{selector}`"
+            if case == "SINR":
+                yield Figure(f"{name}: mean loss, dB", losses.mean(), "≤", 0.25)
+            else:
+                excess = np.mean(10 ** (losses / 10)) - 1
+                yield Figure(f"{name}: mean excess variance", excess, "≤", 0.02, ".1%")
+            share = np.sum(selectors == "any-array") / len(choices)
+            target = (None, None) if selector == "auto" else ("≥", 0.9)
+            yield Figure(f"{name}: choices by the network", share, *target, ".1%")
 
 
 CHECKS = [unverified, any_array]
