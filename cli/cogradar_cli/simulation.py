@@ -19,11 +19,10 @@ from threadpoolctl import threadpool_limits
 from cogradar import Decision
 from cogradar_cli.terminal import err, out, progress_bar
 from cogradar_recordings.outputs import Outputs
-from cogradar_recordings.sigmf import sigmf_paths
 from cogradar_simulator import FrontEnd, RadarClient, Scenario, Score, play, score
 from cogradar_simulator.client import Transport, borrowed_radar
 from cogradar_simulator.own_radar import OwnRadar
-from cogradar_simulator.recorder import write_sigmf
+from cogradar_simulator.recorder import recording_paths, write_recording
 from cogradar_simulator.run import Record, rivals
 from cogradar_simulator.scan_table import csv_rows, record_cells
 from cogradar_simulator.score_sheet import score_notes, score_rows, setting
@@ -42,9 +41,8 @@ class Files:
     token: Path | None = None
     """Only read."""
 
-    @property
-    def paths(self) -> list[Path]:
-        recorded = sigmf_paths(self.record) if self.record else ()
+    def paths(self, scenario: Scenario) -> list[Path]:
+        recorded = recording_paths(scenario, self.record) if self.record else ()
         return [path for path in (self.report, self.csv, *recorded) if path]
 
 
@@ -64,7 +62,7 @@ class Simulation:
         self._compare, self._as_json = compare, as_json
         self._files = files = files or Files()
         inputs = [Path(name), files.token]
-        self._outputs = Outputs(*files.paths, replace=files.replace, inputs=inputs)
+        self._outputs = Outputs(*files.paths(self._scenario), replace=files.replace, inputs=inputs)
 
     def demonstrate(self, models: list[Path], port: int, live: bool) -> None:
         from cogradar_service.child import running_service
@@ -84,7 +82,8 @@ class Simulation:
             closing(Stage(client.address, stem, self._scenario, live)) as stage,
             threadpool_limits(1),
         ):
-            if live and self._files.paths:  # They must hold the scenario that was asked for.
+            # The files must hold the scenario that was asked for.
+            if live and self._files.paths(self._scenario):
                 stage.controllable = False
                 err.print("The dashboard's controls work once the first pass has been written.")
             with spooled(self._perform(stage, client)) as records:
@@ -114,7 +113,7 @@ class Simulation:
 
                 outputs.write(files.report, scored_report(title, scenario, records, scores))
             if files.record:
-                write_sigmf(scenario, outputs, files.record)
+                write_recording(scenario, outputs, files.record)
 
     def _report(self, client: RadarClient, records: Spool) -> None:
         scenario, gaps = self._scenario, [vars(gap) for gap in client.gaps]

@@ -14,7 +14,8 @@ from cogradar_simulator.verdict import Estimate
 
 TrueSource = dict[str, Any]
 """Its `index` in the scenario, and its place in a decision's units. One that was found has its
-`entry` in the decision's targets, and `errors`: (error, stated 2σ, bound) for each quantity."""
+`entry` in the decision's targets, and `errors`: (error, stated 2σ, bound) for each quantity.
+The bound is NaN, as in the score, where it is wider than the gap to another source."""
 _BATCH = 256
 
 
@@ -58,7 +59,7 @@ def _errors(estimate: Estimate, found: Source, true: TrueSource) -> dict[str, li
         across = std * math.cos(math.radians(found.elevation_deg))
         error, std = estimate.error_deg, math.hypot(across, found.elevation_std_deg)
     triples = {
-        "angle_deg": (error, std, estimate.bound_deg),
+        "angle_deg": (error, std, estimate.bound_deg if estimate.resolvable else math.nan),
         "range_m": (estimate.range_error_m, found.range_std_m, estimate.range_bound_m),
         "range_rate_m_s": (
             estimate.range_rate_error_m_s,

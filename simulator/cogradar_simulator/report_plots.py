@@ -16,7 +16,6 @@ from matplotlib.ticker import LogFormatter
 from cogradar import Decision, RadarConfig
 from cogradar.types import FloatArray
 from cogradar_simulator.errors import TrueSource
-from cogradar_simulator.verdict import GROSS_ERROR_DEG
 
 _MOST_VECTOR_MARKS = 3000
 """Beyond this, the marks are embedded as a picture, which keeps the page small."""
@@ -125,19 +124,14 @@ class RunPlots:
         self._dots(axes, np.array([times, errors]), _BLUE)
         top = 1.1 * max(np.abs(errors).max(), np.percentile(bands, 95))
         axes.set_ylim(-top * signed, top)
-        rmse, bound = (math.sqrt(np.mean(each**2)) for each in (errors, bounds))
-        # Where two targets cross, one scan's bound is endless, and would swamp a mean.
-        swamped = unit == "°" and not bounds.max() < GROSS_ERROR_DEG
-        bound = float(np.nanmedian(bounds)) if swamped else bound
-        rmse_text, bound_text, largest = (
-            f"{each:.3g}{' ' * (unit != '°')}{unit}" for each in (rmse, bound, np.abs(errors).max())
-        )
+        known, unit = bounds[~np.isnan(bounds)], unit if unit == "°" else f" {unit}"
         caption = (
             f"Each dot is one estimate's error, and the pale band is the {'±' * signed}2σ that the "
-            f"radar stated for it. Over all scans the RMSE is {rmse_text}, the "
-            f"{'median ' * swamped}Cramér-Rao bound for the elements in use is {bound_text}, "
-            f"and the largest error is {largest}."
+            f"radar stated for it. Over all scans the RMSE is {_rms(errors):.3g}{unit}, and the "
+            f"largest error is {np.abs(errors).max():.3g}{unit}."
         )
+        if len(known):
+            caption += f" The Cramér-Rao bound for the elements in use is {_rms(known):.3g}{unit}."
         return Plot(f"{name} error", caption, _svg(axes))
 
     def _levels(self) -> Plot:
@@ -188,6 +182,10 @@ class RunPlots:
     def _dots(self, axes: Axes, points: FloatArray, colour: str, size: float = 2) -> None:
         (times, values), many = points, points.shape[1] > _MOST_VECTOR_MARKS
         axes.plot(times, values, ".", color=colour, ms=size + (len(times) < 200), rasterized=many)
+
+
+def _rms(values: FloatArray) -> float:
+    return math.sqrt(np.mean(values**2))
 
 
 def _stride(count: int) -> int:

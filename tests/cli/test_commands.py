@@ -6,6 +6,7 @@ import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -78,6 +79,14 @@ def test_simulate_compares_and_writes_a_self_contained_report(tmp_path, url):
     assert all(link.startswith(("#", "data:")) for link in links)
     with pytest.raises(CogradarError, match="--force"):
         cli(*command)
+
+
+def test_simulate_records_cubes_with_their_config(tmp_path, url):
+    text = (BUILT_IN / "road.toml").read_text().replace("scans = 120", "scans = 2")
+    (scenario := tmp_path / "road.toml").write_text(text)
+    cli("simulate", scenario, "--url", url, "--record", tmp_path / "run")
+    assert np.load(tmp_path / "run.npy").shape == (2, 64, 4, 8, 256)
+    assert "waveform" in (tmp_path / "run.json").read_text()
 
 
 def test_bench_counts_every_scan_by_kind(url):

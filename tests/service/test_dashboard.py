@@ -159,7 +159,7 @@ def test_crossing_targets_show_their_ids_and_the_history_runs_on_into_the_next_p
           .some((item) => item.textContent.includes("started afresh"))"""
     )
     assert strip(page, "Azimuth")[2] > 240
-    assert numbers(page, "#accuracy", f"median bound {NUMBER}°")[0] < 0.2
+    assert numbers(page, "#accuracy", f"bound {NUMBER}°")[0] < 0.5
 
 
 def test_elevation_has_its_plot_its_scales_and_its_keys(page, play):

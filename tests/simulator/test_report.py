@@ -12,7 +12,7 @@ from cogradar_simulator.report import Report, scored_report
 from scenes import UCA, ring, run
 
 # ruff: noqa: F811
-FIGURES = r"RMSE is ([\d.]+)\D+([\d.]+)\D+largest error is ([\d.]+)"
+FIGURES = r"RMSE is ([\d.]+)\D+largest error is ([\d.]+)"
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_through_the_zenith_the_error_is_a_great_circles_and_a_comparison_fits_a
     show(scored_report("Zenith", scenario, records, dict.fromkeys(names, score(scenario, records))))
     found = [record.decision.targets[0] for record in records]
     assert max(abs(each.azimuth_deg - 30) for each in found) > 90
-    *_, largest = numbers(page, "body", FIGURES)
+    _, largest = numbers(page, "body", FIGURES)
     assert largest == approx(max(90 - each.elevation_deg for each in found), rel=0.01)
     expect(page.locator("h2")).to_contain_text(["Azimuth", "Elevation", "Great-circle error"])
     fits_a_phone(page)
@@ -49,7 +49,7 @@ def test_a_cubes_report_covers_range_speed_and_the_transmitters(page, show):
         for record in records
         for target in record.decision.targets
     ]
-    rmse, _, largest = numbers(page, "body", f"Range error.*?{FIGURES}")
+    rmse, largest = numbers(page, "body", f"Range error.*?{FIGURES}")
     assert [rmse, largest] == approx([np.sqrt(np.mean(np.square(errors))), max(errors)], rel=0.01)
 
     (one := Report("One frame", scenario.radar)).add(first := records[0].decision)

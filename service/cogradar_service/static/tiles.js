@@ -3,7 +3,6 @@
 import { byId, html } from "./dom.js";
 import { counted, fixed, percent, quantile, quantitiesOf, rms, signed, twoSigma, wrap } from "./numbers.js";
 
-const GROSS_DEG = 5;
 const brief = (value, digits = 3) => (value < 10 ** digits ? value.toPrecision(digits) : fixed(value, 0));
 
 export function fillTiles(radar, past, scanRate, truth) {
@@ -48,9 +47,8 @@ function estimateTile(radar, { id, name, key, std, unit, digits }, row, { track,
 function accuracyTile(radar, errors) {
   const heading = radar.elevations_deg.length > 1 ? "Great-circle RMSE" : "Azimuth RMSE";
   if (!errors.length) return fill("accuracy", heading);
-  const [found, bounds] = [rms(errors.map(([error]) => error)), errors.map(([, , bound]) => bound ?? Infinity)];
-  // Where two targets cross, one scan's bound is endless, and would swamp a mean.
-  const bound = bounds.every((each) => each < GROSS_DEG) ? `Cramér-Rao bound ${brief(rms(bounds))}°` : `median bound ${brief(quantile(bounds, 0.5))}°`;
+  const bounds = errors.map(([, , bound]) => bound).filter(Number.isFinite);
+  const bound = bounds.length ? `Cramér-Rao bound ${brief(rms(bounds))}°` : "too close for a bound";
   const covered = errors.filter(([error, band]) => Math.abs(error) <= band).length;
-  fill("accuracy", heading, `${brief(found)}°`, bound, `${percent(covered / errors.length)} of ${errors.length} within 2σ`);
+  fill("accuracy", heading, `${brief(rms(errors.map(([error]) => error)))}°`, bound, `${percent(covered / errors.length)} of ${errors.length} within 2σ`);
 }
