@@ -1,5 +1,7 @@
 """The `cogradar` command."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -10,6 +12,7 @@ from typer import Option
 
 from cogradar_cli.commands import recordings, service, simulation, studies, training
 
+_YOUNG_OBJECTS = 50_000
 _ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
 app = typer.Typer(
@@ -60,6 +63,9 @@ def _leave(number: int, _: object) -> None:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and collecting among them is a tenth of a start.
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     for number in _ENDINGS:

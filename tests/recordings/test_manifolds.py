@@ -182,7 +182,7 @@ def test_an_export_of_two_equal_polarisations_must_be_told_which(tmp_path):
 
 
 @pytest.mark.skipif(not FOLDER.is_dir(), reason="no recordings")
-def test_a_panel_from_hfss_gets_the_phase_of_its_positions(tmp_path):
+def test_a_panel_from_hfss_gets_the_phase_of_its_positions(tmp_path, rng):
     folder, theta, phi = FOLDER / "hfss_panel", 30, 50
     rows = [each.split() for each in (folder / "eep.txt").read_text().splitlines()[1:]]
     at = (theta + 180) // 10 * 37 + (phi + 180) // 10
@@ -194,6 +194,13 @@ def test_a_panel_from_hfss_gets_the_phase_of_its_positions(tmp_path):
     table = RadarConfig.from_file(radar).array.element.table()
     (ours,) = table.response.T[np.isclose(np.degrees(table.directions), [50, 60]).all(axis=1)]
     assert ours / abs(ours).max() == approx(vector / abs(vector).max(), abs=1e-5)
+    # Its elements are 1.9 wavelengths apart, so only their patterns tell twin lobes apart.
+    np.save(
+        capture := tmp_path / "capture.npy",
+        next(iter(captured(rng, vector[:, None] / abs(vector).max()))),
+    )
+    (found,) = cli("analyze", capture, "--radar", radar, "--json")["targets"]
+    assert (found["azimuth_deg"], found["elevation_deg"]) == approx((50, 60), abs=0.3)
 
 
 def test_the_nec_manifold_takes_out_the_bias_of_coupled_dipoles(tmp_path):
