@@ -1,5 +1,6 @@
 """The simulator, its scoring, studies and labelling. A time is one scan's, or one scene's."""
 
+import shutil
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ from common import COGRADAR, Case, arithmetic, mimo, python, ring, scenario
 
 from cogradar.selection.cards import SceneRange
 from cogradar_simulator import FrontEnd, InProcess, Scenario, play, score, study
+from cogradar_simulator.best import REMEMBERED
 from cogradar_simulator.frames import run_scans
 from cogradar_training.labels import best_subarrays
 from cogradar_training.progress import silently
@@ -49,11 +51,12 @@ def scoring(bench):
         samples = [each.samples for each in run_scans(scene, InProcess())]
         floor = partial(lambda samples: list(map(arithmetic, samples)), samples)
         floor_is = "two FFTs" if scene.radar.waveform else "covariance and eigh"
-        yield Case(size, "library", partial(score, scene, records), floor, floor_is, len(records))
+        work = partial(score, scene, records)
+        yield Case(size, "library", work, floor, floor_is, len(records), REMEMBERED.clear)
 
 
 def studies(bench):
-    """On one core."""
+    """On one core. The command's time includes its start."""
     levels, floor_is = [0, 10], "noise, covariance and eigh"
     large = scenario(ring(96), 24, [70], [150], [260], scans=50)
     for size, scene, seeds in [
@@ -65,14 +68,15 @@ def studies(bench):
         )
         floor = partial(lambda shapes: [arithmetic(noise(shape)) for shape in shapes], shapes)
         work = partial(study, scene, snr_db=levels, seeds=seeds, workers=1)
-        yield Case(size, "library", work, floor, floor_is, len(shapes), turns=1)
+        yield Case(size, "library", work, floor, floor_is, len(shapes), REMEMBERED.clear)
 
         (bench.folder / "scene.json").write_text(scene.model_dump_json())
         plan = bench.folder / "study.toml"
         plan.write_text(f'scenario = "scene.json"\nsnr_db = {levels}\nseeds = {seeds}\n')
-        flags = ["--workers", 1, "--json", "--out", bench.folder / size]
+        flags = ["--workers", 1, "--json", "--out", (out := bench.folder / "study")]
         work = partial(python, *COGRADAR, "sweep", plan, *flags)
-        yield Case(size, "command", work, floor, floor_is, len(shapes), turns=1)
+        afresh = partial(shutil.rmtree, out, ignore_errors=True)
+        yield Case(size, "command", work, floor, floor_is, len(shapes), afresh, turns=1)
 
 
 def labelling(bench):
