@@ -82,3 +82,6 @@ def test_the_cause_of_a_switch_gives_its_figures(rng):
     causes = [each.next.cause for each in decisions if each.next.reason == "reselect"]
     assert causes
     assert all("a source moved" in each and "dB" in each for each in causes)
+    switches = [n for n, each in enumerate(decisions) if each.next.reason in ("select", "reselect")]
+    stated = [float(each.split()[3].strip("°;")) for each in causes]
+    assert stated == approx(0.5 * np.diff(switches), abs=0.3)

@@ -55,6 +55,8 @@ class Schedule(NamedTuple):
     """How many scans of the sweep have been asked for."""
     first_gain_db: float | None = None
     """The SINR over the SNR, on the first subarray scan since then."""
+    began_for: tuple[Direction, ...] = ()
+    """Where the sources were when `choice` was first taken. `chosen_for` is of its last check."""
 
 
 class News(NamedTuple):
@@ -218,17 +220,22 @@ class Planner:
         if choice is not in_use:
             cause = f"{choice.selector} chose {self._name_size(len(choice.subarray))}"
             if in_use and now.chosen_for and gain_db is not None:
-                moved = max((_moved(row, now.chosen_for) for row in followed), default=0.0)
-                what = f"a source moved {math.degrees(moved):.1f}°"
-                if len(followed) != len(now.chosen_for):
-                    what = (
-                        f"the number of sources went from {len(now.chosen_for)} to {len(followed)}"
-                    )
-                cause = f"{what}; {cause} that gain {gain_db:.1f} dB"
+                cause = (
+                    f"{self._change(now.began_for, followed)}; {cause} that gain {gain_db:.1f} dB"
+                )
+            now = now._replace(began_for=tuple((row[0], row[1]) for row in followed))
         reason: Reason = "hold" if choice is in_use else "reselect" if in_use else "select"
         return _run(
             now._replace(chosen_for=tuple(outlook) if checked else ()), choice, reason, cause
         )
+
+    def _change(self, before: tuple[Direction, ...], followed: list[Row]) -> str:
+        if len(followed) != len(before):
+            return f"the number of sources went from {len(before)} to {len(followed)}"
+        moved = max((_moved(row, before) for row in followed), default=0.0)
+        if moved < _STALE_BEAMS * self._beamwidth / 4:
+            return "the sources' levels or roles changed"
+        return f"a source moved {math.degrees(moved):.1f}°"
 
 
 def _run(now: Schedule, choice: Choice, reason: Reason, cause: str | None) -> Schedule:
