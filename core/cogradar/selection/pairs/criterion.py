@@ -25,6 +25,9 @@ from cogradar.selection.criteria import Criterion, first_best
 from cogradar.selection.pairs.lobes import FoldGuard
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
+_AFRESH_EVERY = 32
+"""So that rounding does not build up in a Gram matrix that is updated."""
+
 
 @dataclass(frozen=True)
 class Echoes:
@@ -121,7 +124,8 @@ def _costs(
 ) -> FloatArray:
     (receivers, jammers), width, echoes = jamming.shape, receive.shape[2], snr.shape[1]
     angles, end = width // echoes - 1, jammers + width
-    sent, heard, gram = zeros(width, width), zeros(end, end), zeros(width, width)
+    sent, gram = zeros(width, width), zeros(width, width)
+    summed, heard = zeros(end, end), zeros(end, end)
     outward, inward = zeros(transmit.shape[1], width), zeros(receivers, end)
     costs, scratch = np.zeros((len(snr), len(pairs))), zeros(echoes, echoes)
     for cell in range(len(snr)):
@@ -131,13 +135,21 @@ def _costs(
             entry = jamming[m, i] if i < jammers else receive[cell, m, i - jammers]
             inward[m, i] = entry.conjugate()
         for q in range(len(pairs)):
-            sent.fill(0)
-            heard.fill(0)
-            for m in pairs[q]:
-                if m < receivers:
-                    add_outer(heard, 1.0, inward[m])
-                else:
-                    add_outer(sent, 1.0, outward[m - receivers])
+            # Neighbours in a list of swaps, or of all pairs, differ in few places.
+            afresh = q % _AFRESH_EVERY == 0
+            if afresh:
+                sent.fill(0)
+                summed.fill(0)
+            for k in range(pairs.shape[1]):
+                if afresh or pairs[q, k] != pairs[q - 1, k]:
+                    for back in range(1 if afresh else 2):
+                        m, sign = pairs[q - back, k], 1.0 - 2 * back
+                        if m < receivers:
+                            add_outer(summed, sign, inward[m])
+                        else:
+                            add_outer(sent, sign, outward[m - receivers])
+            for i, j in np.ndindex(heard.shape):
+                heard[i, j] = summed[i, j]
             for j in range(jammers):
                 heard[j, j] += 1.0
             eliminate(heard, FIRST, jammers, end, 1.0)  # This leaves [A D]ᴴ Q⁻¹ [A D].
