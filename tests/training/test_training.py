@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from antennas import bounds_deg, patch_ring, received, tabulated
+from antennas import bounds_deg, coupled, patch_ring, received, tabulated
 from cogradar import ConfigError, ModelError, ModelStore, Radar, analyze
 from cogradar.messages.switch import Switch
 from cogradar.selection.criteria import SinrCriterion
@@ -205,3 +205,18 @@ def test_a_model_for_a_measured_array_trains_and_serves_that_array_alone(tmp_pat
     assert (decision.next.selector, decision.next.elements) == ("tiny", [0, 1])
     with pytest.raises(ModelError, match="measured elements"):
         Radar(RADAR | {"selector": "tiny"}, models)
+
+
+@pytest.mark.parametrize("measured", [False, True])
+def test_any_array_alone_serves_patches_and_coupling_from_a_noisy_scan(rng, measured):
+    config, response = patch_ring()
+    if measured:
+        config = tabulated(ring(16), response := coupled(ring(16)), np.arange(0, 360, 5))
+    radar = Radar(config | {"selector": "any-array", "search_margin_db": 100})
+    everyone, excess = np.array(list(itertools.combinations(range(16), 6))), []
+    for azimuth in rng.uniform(0, 360, 20):
+        command = radar.analyze(received(rng, response, [(azimuth, 25)])).next
+        least = bounds_deg(response, azimuth, 25, everyone).min()
+        excess.append((bounds_deg(response, azimuth, 25, command.elements) / least) ** 2 - 1)
+        assert command.selector == "any-array"
+    assert np.mean(excess) < 0.02
