@@ -75,7 +75,7 @@ def thresholds(per_frame: float, rows: int, ranges: int, channels: int) -> Thres
     second_look = min(detection, max(over_noise(_SECOND_LOOKS), _FAINT))
     # A search between the bins has more chances: π/3 times the threshold for each (Rice's formula).
     chances = math.pi / 3 * gammainccinv(channels, min(per_frame / (rows * ranges), 0.5))
-    confirmation = channels * over_noise(per_frame / 2 / chances)
+    confirmation = channels * over_noise(per_frame / 2 / float(chances))
     usual, quartile = (gammaincinv(channels, [0.5, 0.25]) / channels).tolist()
     clutter = per_frame / _CLUTTER_CELLS
     return Thresholds(detection, second_look, confirmation, clutter, usual, quartile, float(bins))

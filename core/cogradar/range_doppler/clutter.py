@@ -84,4 +84,4 @@ def misfit_of(frame: Map, cell: Cell, noise: float, shape: tuple[float, float]) 
     bend = p.real + q.real - shape[0] - shape[1] * (p.real - q.real) ** 2
     others = beside - own * (squared(p) + squared(q))
     others -= noise * channels * by_chance(2.0 * channels)
-    return float(own * (p.imag**2 + q.imag**2 + bend**2) + max(others, 0.0)) / channels
+    return float((own * (p.imag**2 + q.imag**2 + bend**2) + max(others, 0.0)) / channels)

@@ -51,7 +51,7 @@ def _is_a_product(matrix: ComplexArray) -> bool:
     """Whether [transmitters, elements] has rank 1, as one source has with any gains of both."""
     freedom = (matrix.shape[0] - 1) * (matrix.shape[1] - 1)
     rest = np.linalg.svd(matrix, compute_uv=False)[1:]
-    return freedom > 0 and float(rest @ rest) < freedom * by_chance(2 * freedom)
+    return bool(freedom and rest @ rest < freedom * by_chance(2 * freedom))
 
 
 class _PairSearch:

@@ -136,7 +136,8 @@ def _cell(spectrum: np.ndarray, place: Place) -> ComplexArray:
     """The map's own snapshot there, with the length 1."""
     rows, turns, elements, ranges = spectrum.shape
     row, column = math.floor(place.doppler_bin + 0.5), math.floor(place.range_bin + 0.5)
-    cell, length = zeros(1, turns * elements)[0], 1e-300
+    cell: ComplexArray = zeros(1, turns * elements)[0]
+    length = 1e-300
     for k in range(len(cell)):
         cell[k] = spectrum[row % rows, k // elements, k % elements, column % ranges]
         length += squared(cell[k])

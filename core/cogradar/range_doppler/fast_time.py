@@ -71,13 +71,11 @@ class PulseCompression(FastTime):
         self.window = window(self._kept * step_hz / waveform.bandwidth_hz) / self.amplitude
         self.point_echoes = echoes = self._point_echoes()
         sizes, slope = echoes @ self.amplitude, 2 * np.pi * centred(self.bins) * self.amplitude
-        energy = self.amplitude @ self.amplitude
-        self.model_error += np.mean(
-            1 - np.abs(sizes) ** 2 / energy / np.vecdot(echoes, echoes).real
-        )
-        self.bias_variance = (
-            np.mean((echoes @ slope / sizes).imag ** 2) * (energy / (slope @ slope)) ** 2
-        )
+        energy = float(self.amplitude @ self.amplitude)
+        matched = np.abs(sizes) ** 2 / energy / np.vecdot(echoes, echoes).real
+        self.model_error += 1 - float(matched.mean())
+        shifts = (echoes @ slope / sizes).imag * energy / (slope @ slope)
+        self.bias_variance = float(np.mean(shifts**2))
 
     def load(self, cube: np.ndarray, scale: float, tones: np.ndarray) -> None:
         echoes = np.empty(cube.shape[:4], np.complex64)

@@ -212,7 +212,8 @@ class Processor:
         levels = np.fft.fftshift(frame.power[:, bins], 0) / np.median(frame.noise[bins])
         return RangeDopplerMap(
             self._fast.first_m + bins * self._fast.bin_m,
-            (np.arange(chirps) - chirps // 2) * self.waveform.speed_cell_m_s(frame.turns),
+            (np.arange(chirps, dtype=np.float64) - chirps // 2)
+            * self.waveform.speed_cell_m_s(frame.turns),
             10 * np.log10(np.maximum(levels, 1e-3)),
         )
 

@@ -151,4 +151,4 @@ def power_along(spectrum: np.ndarray, cell: Cell, source: Cell, by_turn: bool) -
             length += squared(reference)
         if by_turn or turn == transmitters - 1:
             total, product, length = total + squared(product) / length, 0j, 1e-300
-    return total / (transmitters * elements)
+    return float(total / (transmitters * elements))

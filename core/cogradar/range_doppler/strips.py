@@ -223,7 +223,8 @@ def _kernel(place: Place, first: int, count: int, samples: int, chirps: int) -> 
 
 @compilable
 def _tone(place: Place, samples: int) -> ComplexArray:
-    tone, turn = zeros(1, samples)[0], _unit(math.tau * place.range_bin / samples)
+    tone: ComplexArray = zeros(1, samples)[0]
+    turn = _unit(math.tau * place.range_bin / samples)
     value = _unit(math.tau * place.range_bin * _x(0, samples))
     for n in range(samples):
         tone[n], value = value, value * turn

@@ -23,7 +23,7 @@ class Workspace:
         self._chirps, self._bins = chirps, len(window)
         self._memory = np.empty((2, chirps * (channels * self._bins + _PADDING)), np.complex64)
         self._window = window.astype(np.float32).repeat(2)
-        self._strip = np.empty(0, np.float32)
+        self._strip: np.ndarray = np.empty(0, np.float32)
         self.clutter_power = 0.0
         """The most that a cell could have held before the notch."""
         self.shape_for(1, channels)
@@ -48,7 +48,7 @@ class Workspace:
         scipy.fft.fft(self.spectrum, overwrite_x=True)  # Which for complex values is in place.
 
     def _remove_still(self) -> None:
-        """The plain mean would hold every mover's sidelobe, and leave a still ghost of it."""
+        """The windowed mean. The plain one holds every mover's sidelobe, and leaves its ghost."""
         tones = self._tones
         self.clutter_power = float(np.abs(tones[0]).max() * self._window.sum() / 4) ** 2
         tones[0] = (TAPS[1] * (tones[1] + tones[-1]) - TAPS[2] * (tones[2] + tones[-2])) / TAPS[0]

@@ -68,7 +68,7 @@ class AntennaChooser(Chooser):
             directions[jammers],
             snr[jammers],
         )
-        running = in_use and Pair(*self.split(in_use.subarray.tolist()), in_use.selector)
+        running = Pair(*self.split(in_use.subarray.tolist()), in_use.selector) if in_use else None
         pair = self.pairs.choose(heard, running, dead, task.aim)
         if in_use and pair is running:
             return in_use, None, True

@@ -36,7 +36,7 @@ def deaf_elements(echoes: list[Echo]) -> list[bool] | None:
         return None
     snapshot = echoes[0].snapshot
     powers, chance = (
-        np.vecdot(snapshot, snapshot, axis=0).real.tolist(),
+        np.vecdot(snapshot.T, snapshot.T).real.tolist(),
         len(snapshot) * by_chance(2 * len(snapshot)),
     )
     if len(powers) < 3 or sorted(powers)[len(powers) // 2] < _CLEARLY_HEARD * chance:

@@ -311,9 +311,10 @@ class CubeRadar(Radar):
         if (receive := decision.complex_weights) is None:
             return None
         transmit = np.array(decision.transmit_weights).view(np.complex128)[:, 0]
-        rows = self._receiver.channels(Antennas(decision.transmitters or [0], decision.elements))
+        rows = self._rows_of(decision)
         return (
-            self._receiver.as_sent(np.kron(transmit, receive)) * self._receiver.gains[rows].conj()
+            self._receiver.as_sent(np.outer(transmit, receive).ravel())
+            * self._receiver.gains[rows].conj()
         )
 
     def _rows_of(self, decision: Decision) -> list[int]:

@@ -116,7 +116,7 @@ class CubeReceiver:
             antennas._replace(elements=np.compress(alive, antennas.elements).tolist())
         )
         mixing = np.kron(np.eye(len(antennas.transmitters)), whitening[np.ix_(alive, alive)].conj())
-        return Aperture(self.view, rows, self.gains[rows], mixing)
+        return Aperture(self.view, rows, self.gains[rows], mixing.astype(np.complex128))
 
     def steering(
         self, antennas: Antennas, direction: Direction

@@ -36,7 +36,7 @@ def weights_for(
     if aim is None:
         return Weights()
     sent, heard = receiver.steering(antennas, aim)
-    matched = heard
+    matched: np.ndarray = heard
     for elements, background in measured:
         if set(elements).issuperset(antennas.elements):
             if background.whitening is not None:

@@ -1,0 +1,103 @@
+"""A whole step on 3 × 4 × 128 × 256, beside scipy's two bare FFTs and OpenRadar's usual chain.
+
+    python benchmarks/cube_speed.py        (for the peer: pip install --no-deps openradar)
+
+The step and the FFTs take turns on the same frames. The figures are medians of CPU time.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import scipy.fft
+from threadpoolctl import threadpool_limits
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from cogradar import Radar
+from cubes import Rig, Target, entry_for
+
+SIZE, PERIOD_S, FRAMES, ROUNDS = {"samples": 256, "chirps": 128}, 0.05, 10, 10
+FIVE = [
+    Target(6, 3, 60, 45),
+    Target(16, -14, 100, 40),
+    Target(21, 0, 90, 30),
+    Target(33, 8, 120, 20),
+    Target(41, -2, 70, 25),
+]
+
+
+def two_ffts(cube):
+    return scipy.fft.fft(scipy.fft.fft(cube, axis=3), axis=0, overwrite_x=True)
+
+
+def openradar_chain():
+    """Windowed FFTs, CFAR along both axes, local maxima and an FFT over the channels."""
+    try:
+        from mmwave import dsp
+    except ImportError:
+        return None
+
+    def chain(cube):
+        window = dsp.utils.Window.BLACKMAN
+        ranges = dsp.range_processing(cube.reshape(-1, *cube.shape[2:]), window)
+        levels, cells = dsp.doppler_processing(ranges, cube.shape[1], window_type_2d=window)
+        found = np.ones(levels.shape, bool)
+        for axis in (0, 1):
+            found &= levels > np.apply_along_axis(dsp.ca_, axis, levels, l_bound=12).take(0, axis)
+            found &= (levels > np.roll(levels, 1, axis)) & (levels > np.roll(levels, -1, axis))
+        bins, rows = np.nonzero(found)
+        return np.abs(np.fft.fft(cells[bins, :, rows], 64)).argmax(axis=1)
+
+    return chain
+
+
+def measure(name, rig, targets, form=lambda cube: cube, jammer=None, afresh=False):
+    rng, radar = np.random.default_rng(0), Radar(rig.config(scan_period_s=PERIOD_S))
+    scenes = [
+        [
+            each._replace(range_m=each.range_m + each.range_rate_m_s * n * PERIOD_S)
+            for each in targets
+        ]
+        for n in range(FRAMES)
+    ]
+    cubes = [rig.cube(rng, scene) + (rig.jammer(rng, *jammer) if jammer else 0) for scene in scenes]
+    cubes = [(cube := each.astype(np.complex64), form(cube)) for each in cubes]
+    peer, seconds, found = openradar_chain(), [], []
+    for _ in range(ROUNDS):
+        radar.reset()
+        for scene, (cube, sent) in zip(scenes, cubes, strict=True):
+            step = radar.analyze if afresh else radar.step
+            seconds.append((timed(step, sent), timed(two_ffts, cube)))
+            found += [bool(entry_for(rig, radar.last, each)) for each in scene]
+    step, floor = 1e3 * np.median(seconds, axis=0)
+    ratio, other = np.median(np.divide(*np.transpose(seconds))), "not installed"
+    if peer:
+        other = f"{1e3 * np.median([timed(peer, cube) for cube, _ in cubes]):.1f} ms"
+    print(
+        f"| {name} | {step:.2f} ms | {floor:.2f} ms | {ratio:.2f} | {other} |",
+        f"{np.mean(found):.1%} |",
+    )
+
+
+def timed(work, given):
+    started = time.thread_time()
+    work(given)
+    return time.thread_time() - started
+
+
+def as_int16(cube):
+    return (100 * cube[..., None].view(np.float32)).astype(np.int16)
+
+
+if __name__ == "__main__":
+    rig, rng = Rig(**SIZE), np.random.default_rng(1)
+    many = [Target(8 + n / 2, rng.uniform(-14, 14), rng.uniform(40, 140), 25) for n in range(64)]
+    print("| Frame | Step | Two FFTs | Ratio | OpenRadar | Found |")
+    with threadpool_limits(1):
+        measure("Five targets", rig, FIVE)
+        measure("The same, with no tracks", rig, FIVE, afresh=True)
+        measure("The same, as int16", rig, FIVE, as_int16)
+        measure("With elevation", Rig([[0, 0, 0], [1, 0, 0.5], [2, 0, 0]], **SIZE), FIVE)
+        measure("With a jammer", rig, FIVE, jammer=(140, 30))
+        measure("64 targets", rig, many)
