@@ -231,3 +231,15 @@ def test_the_shipped_models_are_small():
     sizes = {path.stem: path.stat().st_size for path in cogradar_models.FOLDER.glob("*.onnx")}
     assert sum(sizes.values()) < 15e6
     assert sizes["any-array"] < 2e6
+
+
+def test_the_subarray_allows_for_a_source_that_is_likely_but_not_sure(rng):
+    problems = []
+    radar = Radar(UCA, selector=lambda problem: problems.append(problem) or range(6))
+    likely = 0
+    for _ in range(60):
+        decision = radar.analyze(samples(rng, ring(), [(40, 10), (200, -15)]))
+        sure = [each for each in decision.candidates if each.confidence >= 0.9]
+        assert len(problems[-1].sources) >= len(decision.targets) + len(sure)
+        likely += len(sure)
+    assert likely > 3

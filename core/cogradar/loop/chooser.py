@@ -12,13 +12,14 @@ from cogradar.loop.tasks import Task
 from cogradar.messages.config import RadarConfig
 from cogradar.physics.sphere import Direction, moved, separation
 from cogradar.physics.view import View
+from cogradar.priors import LISTED
 from cogradar.selection.check import Choice, check, surely_holds
 from cogradar.selection.criteria import DirectionCriterion
 from cogradar.selection.functions import Function
 from cogradar.selection.lobes import needs_guard
 from cogradar.selection.networks import Classifier
 from cogradar.selection.proposal import Question, Scrutiny, Selector
-from cogradar.tracking.tracks import IS_TARGET, RATE_VARIANCES, RATES, SNR
+from cogradar.tracking.tracks import COLUMNS, IS_TARGET, RATE_VARIANCES, RATES, SNR
 from cogradar.types import FloatArray
 
 Row = list[float]
@@ -74,13 +75,14 @@ class Chooser:
         was_checked: bool,
     ) -> tuple[Choice, float | None, bool]:
         """The subarray for `tracks`, what it gains on `in_use`, and whether it was checked."""
-        config, switch, snr = (
-            self._config,
-            self.switch(dead),
-            np.array([row[SNR] for row in tracks]),
-        )
-        targets = [n for n, row in enumerate(tracks) if row[IS_TARGET]]
         assert scene
+        config, switch = self._config, self.switch(dead)
+        if likely := _untracked(scene, task)[
+            : max(switch.size - len(tracks) - self.view.angles, 0)
+        ]:
+            tracks, directions = tracks + likely, np.vstack([directions, np.array(likely)[:, :2]])
+        snr = np.array([row[SNR] for row in tracks])
+        targets = [n for n, row in enumerate(tracks) if row[IS_TARGET]]
         snapshots = scene.signatures.snapshots
         asked = task, dead, targets, snapshots
         # A user's function is always asked: its answer may rest on anything.
@@ -134,3 +136,17 @@ class Chooser:
             separation(before, now) < reach and abs(row[SNR] / snr - 1) < _SAME_SNR
             for before, snr, now, row in scenes
         )
+
+
+def _untracked(scene: Scene, task: Task) -> list[Row]:
+    """Rows for the sources that are likely there, but not sure enough for a track.
+
+    A subarray that was chosen without them might not tell them from the others.
+    """
+    rows = []
+    for source in scene.sources:
+        if not source.is_present and sum(lobe.confidence for lobe in source.lobes) >= 1 - LISTED:
+            row, lobe = [*source.lobes[0].direction, *[0.0] * (COLUMNS - 2)], source.lobes[0]
+            row[SNR], row[IS_TARGET] = lobe.snr, task.is_target(source)
+            rows.append(row)
+    return rows
