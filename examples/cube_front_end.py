@@ -49,7 +49,7 @@ def capture(transmitters, elements, time_s):
 
 
 radar = (sys.argv[1] if sys.argv[1:] else "http://127.0.0.1:8000") + "/v1/radars/cube-example"
-with httpx.Client(trust_env=False, timeout=120) as http:
+with httpx.Client(trust_env=False, timeout=600) as http:
     command = http.put(radar, json=CONFIG).raise_for_status().json()["next"]
     with connect(f"ws{radar.removeprefix('http')}/stream", compression=None, proxy=None) as socket:
         for seq in range(6):

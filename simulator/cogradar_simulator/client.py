@@ -26,6 +26,8 @@ Reply = TypeVar("Reply", bound=BaseModel)
 _PASSING = ("unreachable", "unknown_radar")
 _OUTAGES = (502, 503, 504)
 _RETRY_S = 0.1
+_SET_UP_S = 600.0
+"""A PUT may have to wait while a new installation compiles its numerics."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,9 @@ class RadarClient:
     ) -> bytes:
         try:
             url, headers = self.address.radar_url + path, {"content-type": kind}
-            reply = self._http.request(method, url, content=body, headers=headers)
+            read_s = max(self._timeout_s, _SET_UP_S) if method == "PUT" else self._timeout_s
+            timeout = httpx.Timeout(self._timeout_s, read=read_s)
+            reply = self._http.request(method, url, content=body, headers=headers, timeout=timeout)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise self._unreachable(error) from error
         if reply.is_error:

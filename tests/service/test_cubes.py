@@ -84,7 +84,7 @@ def test_int16_travels_as_int16(words):
 
 @pytest.mark.parametrize("transport", ["ws", "rest"])
 def test_a_run_through_the_service_matches_one_in_process(url, transport):
-    with RadarClient("cubes", url, transport, timeout_s=300) as client:
+    with RadarClient("cubes", url, transport) as client:
         served = [record.decision for record in play(SCENE, client)]
         client.delete()
     for remote, local in zip(served, play(SCENE, InProcess()), strict=True):
@@ -94,7 +94,7 @@ def test_a_run_through_the_service_matches_one_in_process(url, transport):
 
 
 def test_the_client_names_the_commanded_antennas_to_a_radar_that_was_forgotten(http, url, words):
-    with RadarClient("cubes", url, timeout_s=300) as client:
+    with RadarClient("cubes", url) as client:
         client.configure(MIMO)
         command = client.step(words).next
         http.delete("/v1/radars/cubes")
@@ -106,7 +106,7 @@ def test_the_client_names_the_commanded_antennas_to_a_radar_that_was_forgotten(h
 
 
 def test_a_transposed_cube_is_refused_though_it_travels_as_bytes(url, words):
-    with RadarClient("cubes", url, timeout_s=300) as client:
+    with RadarClient("cubes", url) as client:
         client.configure(MIMO)
         with pytest.raises(ServiceError, match="transpose it"):
             client.step(words.swapaxes(0, 3))

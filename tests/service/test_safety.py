@@ -4,6 +4,7 @@ import signal
 import socket
 import stat
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -269,6 +270,29 @@ def test_only_a_proxys_outage_is_tried_again(url, status, code):
             client.step(np.ones((12, 1), complex))
         proxy.shutdown()
     assert (refusal.value.code, len(sent)) == (code, 2 if status == 502 else 1)
+
+
+def test_the_client_waits_longer_for_a_put_than_for_a_scan():
+    class Slow(BaseHTTPRequestHandler):
+        def do_PUT(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            time.sleep(0.5)
+            with suppress(OSError):
+                self.send_error(400)
+
+        def do_POST(self):
+            self.do_PUT()
+
+    with (
+        HTTPServer(("127.0.0.1", 0), Slow) as slow,
+        RadarClient("p", f"127.0.0.1:{slow.server_port}", "rest", timeout_s=0.2) as client,
+    ):
+        threading.Thread(target=slow.serve_forever, daemon=True).start()
+        with pytest.raises(ServiceError, match="does not answer as cogradar"):
+            client.configure(ULA)
+        with pytest.raises(ServiceError, match="timed out"):
+            client.step(np.ones((12, 1), complex))
+        slow.shutdown()
 
 
 def test_a_client_that_never_reads_is_no_longer_read_from(url, rng):
