@@ -72,7 +72,8 @@ def _the_rest() -> None:
     update(*tracks, np.zeros((0, 9)), aperture.view.packed, 1.0, 1)
 
 
-_GROUPS = (_likelihood, _selection, _signatures, _the_rest)
+_GROUPS = (_likelihood, _signatures, _the_rest, _selection)
+"""In an order that gives two cores equal shares."""
 
 
 def compile_share(share: int, shares: int) -> None:
