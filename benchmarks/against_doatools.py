@@ -89,7 +89,7 @@ def compare(full, size, elements, sources):
     for _ in range(ROUNDS):
         azimuths = (np.arange(sources) + rng.uniform(0, 0.6, sources)) * 360 / sources
         azimuths += rng.uniform(0, 360)
-        scans = scans_of(rng, positions, azimuths, max(600 // elements, 2))
+        scans = scans_of(rng, positions, azimuths, max(600 // elements, 3 if full else 30))
         radar.reset()
         rows = radar.step(scans[0]).next.elements
         if full:

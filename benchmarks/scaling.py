@@ -1,6 +1,6 @@
 """How time and memory grow. Linux only, for the memory figures.
 
-python benchmarks/scaling.py [sizes] [million] [replay] [startup]
+python benchmarks/scaling.py [sizes] [million] [replay]
 """
 
 import itertools
@@ -11,7 +11,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import httpx
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -81,36 +80,7 @@ def replay():
             )
 
 
-def startup():
-    def until_ready(env):
-        with subprocess.Popen(
-            [COGRADAR, "serve", "--port", "0"], stdout=subprocess.PIPE, env=env
-        ) as service:
-            url = service.stdout.readline().split()[3].decode().rstrip(",")
-            with httpx.Client(trust_env=False) as http:
-                while not http.get(f"{url}/readyz").is_success:
-                    time.sleep(0.02)
-            service.kill()
-
-    def seconds(work, *arguments, **keys):
-        started = time.perf_counter()
-        work(*arguments, **keys)
-        return time.perf_counter() - started
-
-    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        cold, *warm = (
-            seconds(until_ready, os.environ | {"NUMBA_CACHE_DIR": first}) for _ in range(6)
-        )
-        quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"NUMBA_CACHE_DIR": second}}
-        demo = seconds(subprocess.check_call, [COGRADAR, "demo", "--json"], **quiet)
-        helps = [seconds(subprocess.check_call, [COGRADAR, "--help"], **quiet) for _ in range(5)]
-    print(f"| Command | Time |\n|---|---|\n| `cogradar --help` | {np.median(helps):.2f} s |")
-    print(f"| `serve` until ready | {np.median(warm):.1f} s |")
-    print(f"| The same, at the first start | {cold:.1f} s |")
-    print(f"| `demo --json`, at the first start | {demo:.1f} s |")
-
-
-PARTS = {part.__name__: part for part in (sizes, million, replay, startup)}
+PARTS = {part.__name__: part for part in (sizes, million, replay)}
 with threadpool_limits(1):
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()

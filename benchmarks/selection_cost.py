@@ -2,9 +2,9 @@
 
     python benchmarks/selection_cost.py
 
-Each scene has a look direction and 1 to 4 interferers of 10 to 30 dB, at known directions on a
-UCA. The loss is in SINR, to the exhaustive optimum, or to the best that any method found where
-there are too many subarrays. Times are medians, on one thread, and include ranking the proposals.
+Scenes have known directions on a UCA, and 100 snapshots. The loss is in the task's own cost, the
+SINR or the bound with its penalty for false lobes, to the best that any method found. That is the
+optimum wherever there is an exhaustive search. Times are medians on one thread, with the check.
 """
 
 import time
@@ -12,51 +12,59 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cogradar import ModelStore
-from cogradar.messages.switch import Switch
-from cogradar.physics.geometry import circular
-from cogradar.physics.manifold import steering
-from cogradar.selection.criteria import SinrCriterion
-from cogradar.selection.networks import DRAWS_PER_HEAD, element_proposals
-from cogradar.selection.search import exhaustive, greedy, most_enumerated
+from cogradar import Radar
+from cogradar.loop.tasks import task_for
+from cogradar.selection.check import check
+from cogradar.selection.proposal import Question
+from cogradar.selection.search import most_enumerated
 
-SCENES = 200
-rng, models = np.random.default_rng(0), ModelStore()
-network, draws = models.network("any-array"), DRAWS_PER_HEAD * models.card("any-array").heads
-METHODS = {
-    "`any-array`": lambda criterion, switch: element_proposals(network, criterion, switch),
-    "Greedy with swaps": lambda criterion, switch: greedy(criterion, switch)[None],
-    f"{draws} random": lambda criterion, switch: switch.highest(
-        rng.random((draws, switch.elements))
-    ),
-    "Exhaustive": lambda criterion, switch: exhaustive(criterion, switch)[None],
-}
-
-
-def measure(method, criterion, switch):
-    started = time.perf_counter()
-    cost = criterion(method(criterion, switch)).min()
-    return cost, 1e3 * (time.perf_counter() - started)
+SELECTORS = ["auto", "any-array", "greedy", "exhaustive"]
+BEAM, DOA = {"kind": "beamform", "look": {"azimuth_deg": 0}}, {"kind": "doa"}
+CASES = [
+    # Name, task, K, M, the numbers of sources, the range of their powers in dB, scenes
+    ("1–4 interferers", BEAM, 6, 12, [1, 2, 3, 4], (10, 30), 200),
+    ("1–4 interferers", BEAM, 6, 20, [1, 2, 3, 4], (10, 30), 200),
+    ("1–4 interferers", BEAM, 16, 64, [1, 2, 3, 4], (10, 30), 200),
+    ("1–4 interferers", BEAM, 64, 256, [1, 2, 3, 4], (10, 30), 100),
+    ("3 targets", DOA, 8, 18, [3], (10, 10), 100),
+    ("12 targets", DOA, 32, 128, [12], (10, 10), 20),
+    ("1 faint target", DOA, 6, 18, [1], (-8, 0), 100),
+    ("1 faint target", DOA, 8, 64, [1], (-8, 0), 100),
+]
 
 
-def main():
-    print(f"| K of M | {' | '.join(METHODS)} |\n" + "|---" * 5 + "|")
-    for elements, size in [(12, 6), (20, 6), (64, 16), (256, 64)]:
-        switch, results = Switch.wired(elements, size), []
-        methods = list(METHODS.values())[: None if switch.count <= most_enumerated(switch) else -1]
-        for scene in range(SCENES):
-            count = 1 + scene % 4
-            vectors = steering(circular(elements), rng.uniform(0, [2 * np.pi, 0], (count + 1, 2)))
-            criterion = SinrCriterion(vectors[:, 0], vectors[:, 1:], 10 ** rng.uniform(1, 3, count))
-            results.append([measure(method, criterion, switch) for method in methods])
-        costs, times = np.transpose(results)
-        losses = (costs - costs.min(axis=0)).mean(axis=1)
-        cells = [
-            f"{loss:.3f} dB, {ms:.2f} ms"
-            for loss, ms in zip(losses, np.median(times, 1), strict=True)
-        ]
-        print(f"| {size} of {elements} | {' | '.join([*cells, 'too many'][:4])} |")
+def measure(radar, criterion):
+    config = radar.config
+    question, started = Question(criterion, config.wiring(), None), time.perf_counter()
+    proposal = radar.selector.propose(question)
+    choice = check(proposal, question, None, config.hold_within_db, config.search_margin_db)
+    taken = time.perf_counter() - started
+    return criterion(choice.subarray[None])[0], 1e3 * taken
+
+
+def row(name, task, size, elements, counts, levels, scenes):
+    config = {"array": {"kind": "uca", "elements": elements}, "subarray_size": size, "task": task}
+    first, rng, results = Radar(config), np.random.default_rng(0), []
+    switch, goal = first.config.wiring(), task_for(first.view, np.ones(elements), first.config.task)
+    names = SELECTORS[: None if switch.count <= most_enumerated(switch) else -1]
+    radars = [Radar(config | {"selector": each}) for each in names]
+    for scene in range(scenes):
+        count = counts[scene % len(counts)]
+        turns = (np.arange(count) + rng.uniform(0, 0.6, count)) / count + rng.random()
+        snr, targets = 10 ** (rng.uniform(*levels, count) / 10), list(range(count * (task is DOA)))
+        criterion = goal.criterion(np.outer(turns, [2 * np.pi, 0]), snr, targets, 100)
+        results.append([measure(radar, criterion) for radar in radars])
+    costs, times = np.transpose(results)
+    losses = (costs - costs.min(axis=0)).mean(axis=1)
+    cells = [
+        f"{db:.3f} dB, {ms:.2f} ms" for db, ms in zip(losses, np.median(times, 1), strict=True)
+    ]
+    return [name, f"{size} of {elements}", *cells, "Too many"][:6]
 
 
 with threadpool_limits(1):
-    main()
+    print(
+        f"| Scene | K of M | {' | '.join(f'`{each}`' for each in SELECTORS)} |\n" + "|---" * 6 + "|"
+    )
+    for case in CASES:
+        print(f"| {' | '.join(row(*case))} |", flush=True)
