@@ -16,9 +16,9 @@ LOWER, ADJOINT = ord("L"), ord("C")
 
 def _routine(library: str, name: str, arguments: int) -> Any:
     """It is linked by name, so that the kernels that call it can be kept on disk."""
-    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)  # type: ignore[no-untyped-call]
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     add_symbol(f"cogradar_{name}", address)
-    return types.ExternalFunction(f"cogradar_{name}", types.void(*[types.voidptr] * arguments))  # type: ignore[no-untyped-call]
+    return types.ExternalFunction(f"cogradar_{name}", types.void(*[types.voidptr] * arguments))
 
 
 zherk = _routine("blas", "zherk", 10)

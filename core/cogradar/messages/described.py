@@ -4,7 +4,7 @@ import inspect
 import textwrap
 from typing import Any
 
-from pydantic import BaseModel, GetJsonSchemaHandler
+from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema
 
@@ -13,6 +13,8 @@ _HEADING = "Fields:"
 
 class Described(BaseModel):
     """Each field's description is written once, for the JSON schema, and joins the docstring."""
+
+    model_config = ConfigDict(defer_build=True)
 
     @classmethod
     def __pydantic_init_subclass__(cls, **keys: Any) -> None:

@@ -32,7 +32,7 @@ def spline_rows(
     With one elevation they are [M, 1, A + 2]. Beyond its nodes, a spline keeps its last value.
     """
     flat = np.ascontiguousarray(coefficients).reshape(len(coefficients), -1).view(np.float64)
-    head = [_SPLINE, _COEFFICIENTS + flat.shape[1]]
+    head: list[float] = [_SPLINE, _COEFFICIENTS + flat.shape[1]]
     for nodes in (azimuths, elevations):
         head += [nodes[0], nodes[1] - nodes[0] if len(nodes) > 1 else 1.0, len(nodes) - 1]
     return np.hstack([np.tile(head, (len(flat), 1)), flat])

@@ -84,7 +84,7 @@ def check_table(table: Table, positions: FloatArray) -> None:
     units = table.response / lengths
 
     def roughness(vectors: ComplexArray) -> float:
-        alike = [np.abs(np.vecdot(vectors, vectors[:, each], axis=0)) for each in neighbours.T]
+        alike = [np.abs(np.vecdot(vectors.T, vectors.T[each])) for each in neighbours.T]
         return float(1 - np.average(np.mean(alike, axis=0), weights=lengths**2)) + 1e-12
 
     own, across = roughness(units / phase), max(diameter(positions), 1.0)

@@ -136,8 +136,8 @@ class View:
     @lazy
     def fine_powers(self) -> FloatArray:
         """[M, G]: the power patterns on `fine_grid`; no rows for isotropic elements."""
-        patterned = self.fine_grid is not None and not self.manifold.isotropic
-        return np.abs(self.fine_grid) ** 2 if patterned else np.zeros((0, 0))
+        grid = None if self.manifold.isotropic else self.fine_grid
+        return np.zeros((0, 0)) if grid is None else np.abs(grid) ** 2
 
     @lazy
     def grid(self) -> Grid:
@@ -228,7 +228,7 @@ class Aperture:
         vectors *= (self.gains / np.abs(self.gains).max()).astype(np.complex64)[:, None]
         if len(self.whitening):
             vectors = (self.whitening / np.abs(self.whitening).max()).astype(np.complex64) @ vectors
-        vectors *= (np.vecdot(vectors, vectors, axis=0).real + 1e-30) ** -0.5
+        vectors *= (np.vecdot(vectors.T, vectors.T).real + 1e-30) ** -0.5
         return vectors
 
     @lazy

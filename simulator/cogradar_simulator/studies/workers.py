@@ -1,5 +1,6 @@
 """Where the runs happen: in this process, on this machine's cores, or on a Dask cluster."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -23,12 +24,25 @@ from cogradar_simulator.studies.study import Run
 
 _CONNECT_S = 10
 _SUBMITTED_AHEAD = 1024
+_YOUNG_OBJECTS = 50_000
 _thread_pools = cache(ThreadpoolController)
 """Finding the libraries takes as long as a short run."""
 
 
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Decisions wait in batches to be scored, which by default is long enough to count as old.
+    They would set off collections of everything that is loaded, for a quarter of a run's time."""
+    before = gc.get_threshold()
+    gc.set_threshold(_YOUNG_OBJECTS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 def measure(run: Run) -> tuple[str, Row]:
-    with _thread_pools().limit(limits=1):
+    with _thread_pools().limit(limits=1), _fewer_collections():
         return run.key, run.setting.measure(run.seed)
 
 
