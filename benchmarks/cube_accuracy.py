@@ -15,6 +15,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from cogradar import Radar
 from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed
 
+KEYS = ["range_m", "range_rate_m_s", "azimuth_deg", "elevation_deg"]
+STDS = ["range_std_m", "range_rate_std_m_s", "azimuth_std_deg", "elevation_std_deg"]
+PERIOD_S = 0.05
 RAISED = [[0, 0, 0], [1, 0, 0.5], [2, 0, 0]]
 WIDE = {"slope_hz_per_s": 60e12, "sample_rate_hz": 2.5e6, "chirps": 64, "chirp_period_s": 92e-6}
 
@@ -34,8 +37,33 @@ def scattered(rng, rig, ranges_m, count, snr_db, elevation_deg=0.0):
     ]
 
 
+def a_fold_apart(rng, rig):
+    """Two targets in one cell, 10° to 40° apart."""
+    first = Target(rng.uniform(10, 30), rng.uniform(-4, 4), rng.uniform(60, 90))
+    away = rng.uniform(-0.5, 0.5, 2) * (rig.range_cell, rig.speed_cell)
+    away[1] += rng.choice([-2, 2]) * rig.greatest_speed / 3
+    return [first, Target(*(first[:2] + away), first.azimuth_deg + rng.uniform(10, 40))]
+
+
+def place_of(entry, count=3):
+    return [getattr(entry, key) for key in KEYS[:count]]
+
+
+def scored(rig, trials, raised=False):
+    """For pairs of a target and a decision. Each list has range, range rate, and the angles."""
+    ratios, held, count = [], [], 3 + raised
+    for target, decision in trials:
+        if entry := entry_for(rig, decision, target):
+            errors = np.subtract(place_of(entry, count), place_of(target, count))
+            ratios.append(errors / rig.bounds(target, elevation=raised))
+            held.append(abs(errors) < [2 * getattr(entry, key) for key in STDS[:count]])
+    rmse = ", ".join(f"{each:.2f}" for each in np.sqrt(np.mean(np.square(ratios), 0)))
+    within = ", ".join(f"{each:.0%}" for each in np.mean(held, 0))
+    return f"{len(ratios) / len(trials):.1%} | {rmse} | {within}"
+
+
 def bounds(runs):
-    print("| Radar | SNR | Found | Extra | RMSE over the bound | Within ±2σ |")
+    print("| Radar | SNR | Found | RMSE over the bound | Within ±2σ | Extra entries |")
     for name, rig, levels in [
         ("FMCW 3 × 4", Rig(), (15, 30, 60)),
         ("FMCW 1 × 4", Rig(line(1)), (15,)),
@@ -46,26 +74,15 @@ def bounds(runs):
         ("Pulse 3 × 4", Rig(waveform=PULSE), (15,)),
     ]:
         radar, real, raised = Radar(rig.config()), "Real" in name, "raised" in name
-        keys = ["range_m", "range_rate_m_s", "azimuth_deg"] + ["elevation_deg"] * raised
-        stds = ["range_std_m", "range_rate_std_m_s", "azimuth_std_deg", "elevation_std_deg"]
         near, far = radar.config.field_of_view.range_m
         for snr_db in levels:
-            rng, ratios, held, extra, frames = np.random.default_rng(12), [], [], 0, runs(300)
-            for _ in range(frames):
+            rng, trials, extra = np.random.default_rng(12), [], 0
+            for _ in range(runs(300)):
                 targets = scattered(rng, rig, (near, far / (1 + real)), 3, snr_db, 25 * raised)
-                cube = rig.cube(rng, targets, real=real)
-                extra += max(listed(decision := radar.analyze(cube)) - len(targets), 0)
-                for target in targets:
-                    if entry := entry_for(rig, decision, target):
-                        errors = np.array([getattr(entry, k) - getattr(target, k) for k in keys])
-                        ratios.append(errors / rig.bounds(target, elevation=raised))
-                        held.append(
-                            abs(errors) < [2 * getattr(entry, k) for k in stds[: len(keys)]]
-                        )
-            rmse = ", ".join(f"{each:.2f}" for each in np.sqrt(np.mean(np.square(ratios), 0)))
-            within = ", ".join(f"{each:.0%}" for each in np.mean(held, 0))
-            found = len(ratios) / (3 * frames)
-            print(f"| {name} | {snr_db} dB | {found:.1%} | {extra} | {rmse} | {within} |")
+                decision = radar.analyze(rig.cube(rng, targets, real=real))
+                extra += max(listed(decision) - len(targets), 0)
+                trials += [(target, decision) for target in targets]
+            print(f"| {name} | {snr_db} dB | {scored(rig, trials, raised)} | {extra} |")
 
 
 def false_alarms(runs):
@@ -121,12 +138,6 @@ def neighbours(runs):
 
         return rig, scene
 
-    def passing(rng):
-        first = Target(rng.uniform(10, 30), rng.uniform(-4, 4), rng.uniform(60, 90))
-        away = rng.uniform(-0.5, 0.5, 2) * (rig.range_cell, rig.speed_cell)
-        away[1] += rng.choice([-2, 2]) * rig.greatest_speed / 3
-        return [first, Target(*(first[:2] + away), first.azimuth_deg + rng.uniform(10, 40))]
-
     def row(cells):
         return rig, lambda rng: [
             Target(
@@ -149,7 +160,7 @@ def neighbours(runs):
         "One cell, 20° apart": in_a_cell(20, 0),
         "One cell, 6° apart (0.6 beams)": in_a_cell(6, 0),
         "One cell, 20° and 15 dB apart": in_a_cell(20, 15),
-        "One cell, a fold and 10–40° apart": (rig, passing),
+        "One cell, a fold and 10–40° apart": (rig, lambda rng: a_fold_apart(rng, rig)),
         "Ten still targets, 4 cells apart": row(4),
         "Ten still targets, 7 cells apart": row(7),
         "Three of 100 dB": (rig, lambda rng: scattered(rng, rig, (3, 47), 3, 100)),
@@ -170,24 +181,87 @@ def neighbours(runs):
 
 
 def faults(runs):
-    print("| Fault | Frames | Found | Frames with a sure ghost | With a doubtful one |")
-    rig = Rig(chirps=64)
-    radar = Radar(rig.config())
-    for name, make in impairments(rig).items():
-        rng, frames, found, sure, doubtful = np.random.default_rng(12), runs(200), 0, 0, 0
-        for _ in range(frames):
-            targets = scattered(rng, rig, (3, 47), 2, 50)
-            decision = radar.analyze(make(rng, targets) + rig.cube(rng))
-            found += sum(bool(entry_for(rig, decision, each)) for each in targets)
-            sure += len({each.source for each in decision.targets}) > len(targets)
-            doubtful += listed(decision) > len(targets)
-        print(f"| {name} | {frames} | {found / frames / 2:.1%} | {sure} | {doubtful - sure} |")
+    """A sure entry is false if it is over 2 cells, 2 m/s or 10° from each of two targets."""
+    print("| Fault | Radar | Found | Frames with a false entry | Sure entries for each target |")
+    for rig in (Rig(chirps=64), Rig(line(2, 2.0), chirps=64)):
+        radar, reach = Radar(rig.config()), (2 * rig.range_cell, 2, 10)
+        for name, make in impairments(rig).items():
+            rng, frames, found, false, entries = np.random.default_rng(12), runs(200), 0, 0, 0
+            for _ in range(frames):
+                targets = scattered(rng, rig, (3, 47), 2, 50)
+                decision = radar.analyze(make(rng, targets) + rig.cube(rng))
+                sure = [place_of(each) for each in decision.targets if each.confidence >= 0.999]
+                apart = np.reshape(sure, (-1, 1, 3)) - [each[:3] for each in targets]
+                near = (abs(apart) < reach).all(axis=2)
+                found, entries = found + near.any(axis=0).sum(), entries + near.sum()
+                false += not near.any(axis=1).all()
+            print(
+                f"| {name} | {len(rig.tx)} × 4 | {found / frames / 2:.1%} | {false} of {frames} |",
+                f"{entries / max(found, 1):.2f} |",
+            )
+
+
+def error_bars(runs):
+    """Scenes that the model of separate points on an ideal array does not describe."""
+    print("| Scene | Found | RMSE over the bound | Within ±2σ |")
+    rig, small, pulsed = Rig(), Rig(line(2, 2.0)), Rig(line(1), line(8), PULSE)
+
+    def uncalibrated(own, snr_db):
+        def scene(rng, radar):
+            logs = rng.normal(size=(len(own.tx) + 4, 2)) @ [
+                0.5 * np.log(10) / 20,
+                np.radians(5) * 1j,
+            ]
+            gains = np.exp(logs[4:, None] + logs[:4])[..., None]
+            (target,) = scattered(rng, own, (3, 47), 1, snr_db)
+            return target, radar.analyze(gains * own.echo(target) + own.cube(rng))
+
+        return own, scene
+
+    def sideways(frames):
+        def scene(rng, radar):
+            radar.reset()
+            start, velocity = (
+                rng.uniform([-3, 5], [3, 10]) @ [1, 1j],
+                rng.uniform(-3, 3, 2) @ [1, 1j],
+            )
+            for n in range(frames):
+                place = start + velocity * n * PERIOD_S
+                rates = velocity / place
+                target = Target(abs(place), rates.real * abs(place), np.angle(place, True), 50)
+                target = target._replace(turn_deg_s=np.degrees(rates.imag))
+                decision = radar.step(rig.cube(rng, [target]))
+            return target, decision
+
+        return rig, scene
+
+    def passing(rng, radar):
+        targets = a_fold_apart(rng, rig)
+        return targets[0], radar.analyze(rig.cube(rng, targets))
+
+    def loud(rng, radar):
+        targets = scattered(rng, pulsed, (4600, 13400), 1, 55)
+        return targets[0], radar.analyze(pulsed.cube(rng, targets))
+
+    for name, (own, scene) in {
+        "Antennas 0.5 dB and 5° out, 3 × 4, 20 dB": uncalibrated(rig, 20),
+        "The same, 40 dB": uncalibrated(rig, 40),
+        "The same, 2 × 4, 20 dB": uncalibrated(small, 20),
+        "The same, 2 × 4, 40 dB": uncalibrated(small, 40),
+        "Moving sideways at 5–10 m, 50 dB: first frame": sideways(1),
+        "The same, fourth frame": sideways(4),
+        "Two in a cell, a fold apart, 30 dB": (rig, passing),
+        "Pulse, 55 dB": (pulsed, loud),
+    }.items():
+        radar, rng = Radar(own.config(scan_period_s=PERIOD_S)), np.random.default_rng(12)
+        trials = [scene(rng, radar) for _ in range(runs(300))]
+        print(f"| {name} | {scored(own, trials)} |")
 
 
 def following(runs):
     """The bound is that of the best of all 420 pairs at broadside, over sin(azimuth)."""
     print("| 2 of 4 × 4 of 8 | Full frames | Lost | RMSE over the best pair's bound |")
-    rig, period_s = Rig(line(4, 4.0), line(8), samples=64, chirps=16), 0.05
+    rig = Rig(line(4, 4.0), line(8), samples=64, chirps=16)
     pairs = itertools.product(
         itertools.combinations(range(4), 2), itertools.combinations(range(8), 4)
     )
@@ -195,9 +269,9 @@ def following(runs):
     for snr_db in (15, 20, 30):
         rng, ratios, full, lost, frames = np.random.default_rng(12), [], 0, 0, 0
         for _ in range(runs(20)):
-            radar = Radar(rig.config(2, subarray_size=4, scan_period_s=period_s))
+            radar = Radar(rig.config(2, subarray_size=4, scan_period_s=PERIOD_S))
             rate, start_deg, turn = rng.uniform(-6, 6), rng.uniform(60, 120), rng.uniform(-5, 5)
-            for time_s in np.arange(-30, 30) * period_s:
+            for time_s in np.arange(-30, 30) * PERIOD_S:
                 target = Target(25 + rate * time_s, rate, start_deg + turn * time_s, snr_db)
                 on = radar.next
                 decision = radar.step(rig.cube(rng, [target], on.transmitters, on.elements))
@@ -211,16 +285,16 @@ def following(runs):
 
 
 def tracks(runs):
-    rig, rng, period_s = Rig(samples=256, chirps=64), np.random.default_rng(12), 0.05
+    rig, rng = Rig(samples=256, chirps=64), np.random.default_rng(12)
     radar, targets = (
-        Radar(rig.config(scan_period_s=period_s)),
+        Radar(rig.config(scan_period_s=PERIOD_S)),
         scattered(rng, rig, (10, 40), 64, 25),
     )
     ids, followed, frames = [set() for _ in targets], 0, runs(20) + 2
     targets = [each._replace(range_rate_m_s=each.range_rate_m_s * 0.9) for each in targets]
     for n in range(frames):
         now = [
-            t._replace(range_m=t.range_m + t.range_rate_m_s * (n - frames / 2) * period_s)
+            t._replace(range_m=t.range_m + t.range_rate_m_s * (n - frames / 2) * PERIOD_S)
             for t in targets
         ]
         decision = radar.step(rig.cube(rng, now))
@@ -236,7 +310,8 @@ def tracks(runs):
 
 if __name__ == "__main__":
     sections = {
-        f.__name__: f for f in (bounds, false_alarms, neighbours, faults, following, tracks)
+        f.__name__: f
+        for f in (bounds, false_alarms, neighbours, error_bars, faults, following, tracks)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="section", help=", ".join(sections))

@@ -35,6 +35,9 @@ class Target(NamedTuple):
     """On one channel, after integration."""
     elevation_deg: float = 0.0
     acceleration: float = 0.0
+    turn_deg_s: float = 0.0
+    leaving_deg: float | None = None
+    """The azimuth in which its path leaves the transmitters, if that is another."""
 
 
 def line(count, spacing=0.5):
@@ -90,9 +93,14 @@ class Rig:
         )
 
         def delay(of, time):
-            ahead = (tx[:, None] + rx) @ unit(of.azimuth_deg, of.elevation_deg) * self.wavelength
+            back, sideways = (unit(of.azimuth_deg + turn, of.elevation_deg) for turn in (0, 90))
+            out = back if of.leaving_deg is None else unit(of.leaving_deg)
+            ahead = (tx[:, None] @ out + rx @ back)[..., None]
+            if of.turn_deg_s:
+                lever = ((tx[:, None] + rx) @ (sideways * [1, 1, 0]))[..., None]
+                ahead = ahead + lever * np.radians(of.turn_deg_s) * time
             distance = of.range_m + time * (of.range_rate_m_s + of.acceleration * time / 2)
-            return (2 * distance - ahead[..., None]) / C
+            return (2 * distance - ahead * self.wavelength) / C
 
         size = (10 ** (target.snr_db / 10) / self.gain) ** 0.5
         if not self.pulsed:
@@ -215,6 +223,54 @@ def impairments(rig):
         ]
         return echoes(rng, parts)
 
+    def skirts(rng, targets):
+        """The oscillator's phase noise, as far as an echo's delay leaves it: 3° rms, and red."""
+        white = rng.normal(size=(chirps, shape[0], 1, samples))
+        slope = 1 / np.hypot(1, np.fft.rfftfreq(samples, 1 / samples) / 8)
+        phases = np.fft.irfft(np.fft.rfft(white) * slope)
+        return echoes(rng, targets) * np.exp(0.05j * phases / phases.std())
+
+    def bursts(share):
+        """Another radar's sweep crosses this one in a `share` of the chirps, 40 dB over noise."""
+
+        def make(rng, targets):
+            time = np.arange(samples) - samples * rng.random((chirps, shape[0], 1, 1))
+            burst = 100 * np.exp(-((time / 4) ** 8) + 1j * np.pi * time**2 / 8)
+            burst = burst * np.exp(2j * np.pi * rng.random(time.shape[:3] + (1,)))
+            arrival = np.exp(-2j * np.pi * rig.rx @ unit(rng.uniform(40, 140)))[:, None]
+            return echoes(rng, targets) + burst * arrival * (
+                rng.random(burst.shape[:3] + (1,)) < share
+            )
+
+        return make
+
+    def wall(rng, targets):
+        """The two paths that meet a wall on one leg only, which no point could give."""
+        paths = []
+        for t in targets:
+            image = t.azimuth_deg + np.sign(90 - t.azimuth_deg) * rng.uniform(15, 60)
+            mixed = Target(
+                t.range_m + rng.uniform(1, 2), t.range_rate_m_s * 0.9, image, t.snr_db - 10
+            )
+            paths += [
+                mixed._replace(leaving_deg=t.azimuth_deg),
+                mixed._replace(azimuth_deg=t.azimuth_deg, leaving_deg=image),
+            ]
+        turn = np.exp(2j * np.pi * rng.random())
+        return echoes(rng, targets) + turn * sum(map(rig.echo, paths))
+
+    def walking(rng, targets):
+        """A torso, and eight parts of limbs that swing within 0.3 m and 1.5 m/s of it."""
+        limbs = [
+            Target(
+                *(t[:3] + rng.uniform(-1, 1, 3) * [0.3, 1.5, np.degrees(0.25 / t.range_m)]),
+                t.snr_db - rng.uniform(8, 20),
+                acceleration=rng.uniform(-15, 15),
+            )
+            for t in targets * 8
+        ]
+        return echoes(rng, targets + limbs)
+
     return {
         "Gains of 1 dB and 10°": gains(1, 10),
         "Gains of 2 dB and 25°": gains(2, 25),
@@ -235,5 +291,10 @@ def impairments(rig):
         "Braking at 30 m/s²": lambda rng, ts: echoes(
             rng, [t._replace(acceleration=-30) for t in ts]
         ),
+        "Phase noise within a chirp": skirts,
+        "Bursts in 3% of the chirps": bursts(0.03),
+        "Bursts in every chirp": bursts(1),
+        "Paths by way of a wall": wall,
         "Extended targets": extended,
+        "People who walk": walking,
     }
