@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogradar.estimation.confidence import Source, weigh_sources
-from cogradar.estimation.proposals import explained, peaks
+from cogradar.estimation.proposals import beam_powers, peaks
 from cogradar.estimation.regression import FREEDOM, HEADROOM, RESIDUAL, WORSE
 from cogradar.estimation.search import NO_DIRECTIONS, ON_GRID, PLAIN, Hypothesis, Search, search
 from cogradar.estimation.signatures import Signatures
@@ -107,21 +107,20 @@ def _signatures(aperture: Aperture, snapshot: ComplexArray) -> Signatures:
 def one_source_fits(aperture: Aperture, folds: list[Fold]) -> list[_Fitted]:
     """Every lobe of every fold that could matter."""
     view, snapshots = aperture.view, np.array([fold.snapshot for fold in folds])
-    shares, power = (
-        explained(aperture.grid, snapshots[:0], snapshots),
-        np.vdot(snapshots[0], snapshots[0]).real,
-    )
-    hopes = (power * shares.max(axis=0) + [fold.evidence for fold in folds]).tolist()
+    beams, power = beam_powers(snapshots, aperture.grid), np.vdot(snapshots[0], snapshots[0]).real
+    tallest = beams.max(axis=1).tolist()
+    hopes = [top + fold.evidence for top, fold in zip(tallest, folds, strict=True)]
     fitted: list[_Fitted] = []
     for f in sorted(range(len(folds)), key=lambda f: -hopes[f]):
-        fold, spectrum = folds[f], np.ascontiguousarray(shares[:, f])
+        fold = folds[f]
         # A rival must explain this share of the snapshot, and the grid may show only part of it.
         behind = fitted[0].fold.evidence - fold.evidence if fitted else 0.0
-        needed = 1 - fitted[0].best.fits[0, RESIDUAL] if fitted else spectrum.max()
+        needed = 1 - fitted[0].best.fits[0, RESIDUAL] if fitted else tallest[f] / power
         needed += (behind + NEGLIGIBLE - _TRACK_WORTH * bool(len(fold.prior))) / power
-        tops = peaks(spectrum, view.grid.neighbours, ON_GRID[view.angles] * needed, _MOST_LOBES)
-        if fitted and (needed > 1 or not len(tops)):
+        floor = ON_GRID[view.angles] * needed * power
+        if fitted and (needed > 1 or tallest[f] <= floor):
             continue
+        tops = peaks(beams[f], view.grid.neighbours, floor, _MOST_LOBES)
         searcher = Search(_signatures(aperture, fold.snapshot), fold.prior, 0.0, PLAIN)
         for start in view.grid.directions[tops if len(tops) else [0]]:
             own = searcher.fit(start[None]).sources[0, :2].tolist()
@@ -144,7 +143,7 @@ def _as_any_sources(aperture: Aperture, folds: list[Fold]) -> list[_Fitted]:
         scan = _signatures(aperture, fold.snapshot)
         best, tried = search(scan, fold.prior, NO_DIRECTIONS, 0.0, PLAIN)
         if not len(best.sources):  # No direction fits, so give the least bad, as a doubtful one.
-            top = explained(aperture.grid, scan.vectors[:0], scan.vectors).argmax()
+            top = beam_powers(scan.vectors, aperture.grid).argmax()
             best = Search(scan, fold.prior, 0.0, PLAIN).fit(aperture.view.grid.directions[[top]])
             tried = [*tried, best]
         fitted.append(_Fitted(fold, best, tried))
