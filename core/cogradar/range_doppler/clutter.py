@@ -17,8 +17,11 @@ _CELLS = 2 * _REFERENCE / CORRELATION_BINS
 _RANK = 0.6 * _CELLS
 """The greater of two medians is about the value that this many independent cells lie below."""
 _SIGMAS = 3.0
-_BEAM_BY_CHANCE = 2.5
-"""Noise alone makes one beam's reference cells seem this much louder for 1 peak in 50."""
+_ROWS = (0, -2, 2)
+"""The Doppler rows of the reference cells, which are far enough apart to be nearly independent."""
+_ROW_BY_CHANCE, _ROWS_BY_CHANCE = 2.5, 1.8
+"""Noise alone makes one beam's reference cells seem this much louder for 1 peak in 50: those in its
+own row, and all."""
 _MISFIT = 0.03
 """Clutter leaves more than this share of its power in a point's fit, but once in 100 times."""
 
@@ -31,21 +34,25 @@ def clutter_at(
 
     It is the greatest of what the cell's whole range bin shows, and the medians before and after it
     in range. Those are taken over all channels, and in the cell's own beam, where faint clutter
-    shows best. A median of noise is `usual` times its mean.
+    shows best. If it is spread in Doppler, several rows measure it more closely than one.
+    A median of noise is `usual` times its mean.
     """
-    (rows, ranges), cells = frame.power.shape, np.zeros((2, _REFERENCE))
+    (rows, ranges), cells = frame.power.shape, np.zeros((2, len(_ROWS) * _REFERENCE))
     channels = frame.spectrum.shape[1] * frame.spectrum.shape[2]
     scatter = _SIGMAS * math.sqrt(CORRELATION_BINS / (MEDIAN_EFFICIENCY * channels))
     clutter = max(in_its_bin - noise * math.exp(scatter / math.sqrt(rows)), 0.0)
     for side in (-1, 1):
-        for k in range(_REFERENCE):
-            other = cell[0], (cell[1] + side * (_GUARD + k)) % ranges
+        for k in range(cells.shape[1]):
+            row, away = cell[0] + _ROWS[k // _REFERENCE], _GUARD + k % _REFERENCE
+            other = row % rows, (cell[1] + side * away) % ranges
             lobes = sidelobes_at(frame, other, stronger) ** 2
             cells[0, k] = frame.power[other] - lobes
             cells[1, k] = power_along(frame.spectrum, other, cell, False) - lobes
-        overall = median(cells[0]) / usual - noise * math.exp(scatter / math.sqrt(_REFERENCE))
-        in_beam = median(cells[1]) / math.log(2) - _BEAM_BY_CHANCE * noise / channels
-        clutter = max(clutter, overall, in_beam)
+        allowed = noise * math.exp(scatter / math.sqrt(_REFERENCE))
+        overall = median(cells[0, :_REFERENCE]) / usual - allowed
+        in_row = median(cells[1, :_REFERENCE]) / math.log(2) - _ROW_BY_CHANCE * noise / channels
+        in_rows = median(cells[1]) / math.log(2) - _ROWS_BY_CHANCE * noise / channels
+        clutter = max(max(clutter, overall), max(in_row, in_rows))
     return clutter
 
 
