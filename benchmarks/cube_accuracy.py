@@ -90,12 +90,12 @@ def false_alarms(runs):
     print(
         "| Background | Stated rate | Frames | False alarms beside or in noise | Inside clutter |"
     )
-    rig, pulsed, bins = Rig(), Rig(line(1), line(8), PULSE), range(40, 90)
+    rig, few, pulsed, bins = Rig(), Rig(line(1)), Rig(line(1), line(8), PULSE), range(40, 90)
     for name, own, rate, make in [
         ("Noise", rig, 0.001, None),
         ("Noise", rig, 0.1, None),
-        ("Noise, 1 × 4", Rig(line(1)), 0.001, None),
-        ("Noise, 1 × 4", Rig(line(1)), 0.1, None),
+        ("Noise, 1 × 4", few, 0.001, None),
+        ("Noise, 1 × 4", few, 0.1, None),
         ("Noise, pulse", pulsed, 0.001, None),
         ("A jammer of 30 dB", rig, 0.001, lambda rng: rig.jammer(rng, 60, 30)),
         ("A step of 20 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, range(32), 20)),
@@ -103,6 +103,8 @@ def false_alarms(runs):
         ("The same, from one side", rig, 0.001, lambda rng: rig.clutter(rng, bins, [0], 30, 70)),
         ("Rain, 20 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, range(4, 11), 20, 70)),
         ("Rain, 3 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, range(4, 11), 3, 70)),
+        ("Rain, −3 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, range(4, 11), -3, 70)),
+        ("Still, 3 dB, 1 × 4", few, 0.001, lambda rng: few.clutter(rng, bins, [0], 3, 70)),
     ]:
         radar, rng = Radar(own.config(false_alarms_per_frame=rate)), np.random.default_rng(12)
         frames, beside, inside = runs(3000), 0, 0
@@ -182,22 +184,24 @@ def neighbours(runs):
 
 def faults(runs):
     """A sure entry is false if it is over 2 cells, 2 m/s or 10° from each of two targets."""
-    print("| Fault | Radar | Found | Frames with a false entry | Sure entries for each target |")
+    print("| Fault | Radar | Found | Frames with a false entry | With a false speed | Entries |")
     for rig in (Rig(chirps=64), Rig(line(2, 2.0), chirps=64)):
         radar, reach = Radar(rig.config()), (2 * rig.range_cell, 2, 10)
         for name, make in impairments(rig).items():
-            rng, frames, found, false, entries = np.random.default_rng(12), runs(200), 0, 0, 0
+            rng, frames, counts = np.random.default_rng(12), runs(200), []
             for _ in range(frames):
                 targets = scattered(rng, rig, (3, 47), 2, 50)
                 decision = radar.analyze(make(rng, targets) + rig.cube(rng))
                 sure = [place_of(each) for each in decision.targets if each.confidence >= 0.999]
                 apart = np.reshape(sure, (-1, 1, 3)) - [each[:3] for each in targets]
-                near = (abs(apart) < reach).all(axis=2)
-                found, entries = found + near.any(axis=0).sum(), entries + near.sum()
-                false += not near.any(axis=1).all()
+                close = abs(apart) < reach
+                near = close.all(axis=2)
+                false = [not each.any(axis=1).all() for each in (near, close[..., 1])]
+                counts.append([near.any(axis=0).sum(), near.sum(), *false])
+            found, entries, anyhow, in_speed = np.sum(counts, axis=0)
             print(
-                f"| {name} | {len(rig.tx)} × 4 | {found / frames / 2:.1%} | {false} of {frames} |",
-                f"{entries / max(found, 1):.2f} |",
+                f"| {name} | {len(rig.tx)} × 4 | {found / frames / 2:.1%} | {anyhow} of {frames} |",
+                f"{in_speed} | {entries / max(found, 1):.2f} |",
             )
 
 
@@ -206,10 +210,10 @@ def error_bars(runs):
     print("| Scene | Found | RMSE over the bound | Within ±2σ |")
     rig, small, pulsed = Rig(), Rig(line(2, 2.0)), Rig(line(1), line(8), PULSE)
 
-    def uncalibrated(own, snr_db):
+    def uncalibrated(own, snr_db, gain_db=0.5):
         def scene(rng, radar):
             logs = rng.normal(size=(len(own.tx) + 4, 2)) @ [
-                0.5 * np.log(10) / 20,
+                gain_db * np.log(10) / 20,
                 np.radians(5) * 1j,
             ]
             gains = np.exp(logs[4:, None] + logs[:4])[..., None]
@@ -248,6 +252,8 @@ def error_bars(runs):
         "The same, 40 dB": uncalibrated(rig, 40),
         "The same, 2 × 4, 20 dB": uncalibrated(small, 20),
         "The same, 2 × 4, 40 dB": uncalibrated(small, 40),
+        "Phases alone, 3 × 4, 40 dB": uncalibrated(rig, 40, 0),
+        "Phases alone, 2 × 4, 40 dB": uncalibrated(small, 40, 0),
         "Moving sideways at 5–10 m, 50 dB: first frame": sideways(1),
         "The same, fourth frame": sideways(4),
         "Two in a cell, a fold apart, 30 dB": (rig, passing),

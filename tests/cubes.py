@@ -236,11 +236,10 @@ def impairments(rig):
         def make(rng, targets):
             time = np.arange(samples) - samples * rng.random((chirps, shape[0], 1, 1))
             burst = 100 * np.exp(-((time / 4) ** 8) + 1j * np.pi * time**2 / 8)
-            burst = burst * np.exp(2j * np.pi * rng.random(time.shape[:3] + (1,)))
+            draws = rng.random((2, *time.shape[:3], 1))
+            burst = burst * np.exp(2j * np.pi * draws[0]) * (draws[1] < share)
             arrival = np.exp(-2j * np.pi * rig.rx @ unit(rng.uniform(40, 140)))[:, None]
-            return echoes(rng, targets) + burst * arrival * (
-                rng.random(burst.shape[:3] + (1,)) < share
-            )
+            return echoes(rng, targets) + burst * arrival
 
         return make
 

@@ -40,13 +40,29 @@ def test_64_targets_keep_their_tracks(rng):
 
 
 def test_a_track_outlives_a_wrong_scan_period_and_ends_beyond_the_ranges(rng):
-    radar, target = Radar(RIG.config()), Target(5, -8, 100)
+    radar, target = Radar(RIG.config()), Target(5.1, -8, 100)
     for frame in range(6):
         (track,) = radar.step(RIG.cube(rng, [now := later(target, frame, 0.1)])).tracks
         assert (track.id, track.range_m) == (1, pytest.approx(now.range_m, abs=0.01))
     coasting = [radar.step(RIG.cube(rng)).tracks for _ in range(6)]
     assert coasting[0][0].state == "coasting"
     assert not coasting[-1]
+
+
+def test_no_track_coasts_through_the_radar(rng):
+    radar = Radar(RIG.config(scan_period_s=0.2))
+    assert radar.step(RIG.cube(rng, [Target(2, -14, 100)])).tracks
+    assert not radar.step(RIG.cube(rng)).tracks
+
+
+def test_a_track_gives_the_range_rate_that_the_origin_sees(rng):
+    """The middle of the antennas sees 2.8 mm/s more, which is 70 times the bound."""
+    radar = Radar(RIG.config(scan_period_s=PERIOD_S))
+    for frame in range(3):
+        target = Target(5, 0, 80 + 30 * frame * PERIOD_S, 60, turn_deg_s=30)
+        decision = radar.step(RIG.cube(rng, [target]))
+    for (entry,) in (decision.targets, decision.tracks):
+        assert abs(entry.range_rate_m_s) < 3 * entry.range_rate_std_m_s < 3e-4
 
 
 def test_a_fold_in_doubt_is_said_so_and_then_settled_by_the_tracks(rng):

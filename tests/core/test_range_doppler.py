@@ -14,6 +14,8 @@ from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed
 RIG, PULSED = Rig(), Rig(line(1), line(8), PULSE)
 TWO = [Target(10, 4, 100, 50), Target(30, -12, 60, 30)]
 
+BODIES = ["Extended targets", "People who walk", "Paths by way of a wall"]
+
 
 @pytest.fixture
 def rng():
@@ -93,6 +95,14 @@ def test_clutter_and_its_edges_give_no_false_alarms_and_hide_no_mover(rng, rows,
         assert finds_just(RIG, radar.analyze(RIG.cube(rng, [target]) + clutter), [target])
 
 
+def test_rain_that_is_fainter_than_the_noise_gives_few_false_alarms(rng):
+    radar = Radar(RIG.config())
+    cubes = (
+        RIG.cube(rng) + RIG.clutter(rng, range(40, 90), range(4, 11), -3, 70) for _ in range(150)
+    )
+    assert sum(listed(radar.analyze(cube)) for cube in cubes) <= 7
+
+
 @pytest.mark.parametrize("cells", [(4, 0), (-4, 0), (0, 4), (0, -4)])
 @pytest.mark.parametrize(("rig", "range_m"), [(RIG, 20), (PULSED, 8000)], ids=["fmcw", "pulse"])
 def test_a_target_40_db_weaker_is_found_four_cells_away(rng, rig, range_m, cells):
@@ -124,7 +134,40 @@ def test_each_target_is_one_entry(rng, targets):
         )
 
 
-@pytest.mark.parametrize("fault", [name for name in impairments(RIG) if "Extended" not in name])
+def test_two_in_a_cell_on_different_folds_know_their_errors(rng):
+    """The cell's mean Doppler would turn each by several standard deviations."""
+    radar, errors = Radar(RIG.config()), []
+    second = 2 + 2 * RIG.greatest_speed / 3 + RIG.speed_cell / 2
+    for _ in range(15):
+        decision = radar.analyze(
+            RIG.cube(rng, both := [Target(10, 2, 100, 40), Target(10, second, 70, 40)])
+        )
+        for target in both:
+            entry = entry_for(RIG, decision, target, 1)
+            errors.append((entry.azimuth_deg - target.azimuth_deg) / entry.azimuth_std_deg)
+    assert np.sqrt(np.mean(np.square(errors))) < 1.5
+
+
+def test_error_bars_cover_the_errors_of_antennas(rng):
+    rig, held = Rig(line(2, 2.0), samples=64, chirps=16), []
+    radar, target = Radar(rig.config()), Target(10, 2, 100, 40)
+    for phases in rng.normal(0, 0.1, (60, 6, 1)):
+        cube = rig.echo(target) * np.exp(1j * (phases[4:, None] + phases[:4])) + rig.cube(rng)
+        entry = entry_for(rig, radar.analyze(cube), target)
+        held.append(abs(entry.azimuth_deg - 100) < 2 * entry.azimuth_std_deg)
+    assert np.mean(held) >= 0.9
+
+
+@pytest.mark.parametrize("fault", BODIES)
+def test_bodies_and_walls_give_no_sure_entry_on_a_wrong_fold(rng, fault):
+    radar, make = Radar(RIG.config()), impairments(RIG)[fault]
+    for _ in range(4):
+        decision = radar.analyze(make(rng, TWO[:1]) + RIG.cube(rng))
+        assert decision.status == "ok"
+        assert all(abs(each.range_rate_m_s - 4) < 2 for each in decision.targets)
+
+
+@pytest.mark.parametrize("fault", [name for name in impairments(RIG) if name not in BODIES])
 def test_faults_of_real_radars_breed_no_sure_ghost(rng, fault):
     radar, make = Radar(RIG.config()), impairments(RIG)[fault]
     for _ in range(4):

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cogradar.estimation.confidence import Source
+from cogradar.estimation.confidence import Estimate, Source
 from cogradar.estimation.subspace import by_chance
+from cogradar.physics.manifold import response
 from cogradar.physics.sphere import separation
 from cogradar.physics.view import Aperture
 from cogradar.priors import NEGLIGIBLE
@@ -40,11 +41,28 @@ def reconsider(
     is_product = _is_a_product(snapshot.reshape(turns, -1))
     if turns > 1 and len(snapshot) > 2 * turns and (len(found) > 1 or not is_product):
         found = _PairSearch(aperture, folds, snapshot).best_beside(found)
-    floor = _ERRORS * max(each.source.lobes[0].snr for each in found) * is_product
+    if not is_product:
+        return found
+    floor = _ERRORS * max(each.source.lobes[0].snr for each in found)
+    is_faint = [each.source.lobes[0].snr < floor for each in found]
+    if all(is_faint[1:]):  # Then the misfit is errors, whatever further sources have soaked it up.
+        alone = merged(aperture.view, one_source_fits(aperture, [folds[found[0].folds[0]]]))[0]
+        found = [_with_error_bars(found[0], alone.source.lobes[0]), *found[1:]]
     return [
-        each._replace(source=doubted(each.source)) if each.source.lobes[0].snr < floor else each
-        for each in found
+        each._replace(source=doubted(each.source)) if faint else each
+        for each, faint in zip(found, is_faint, strict=True)
     ]
+
+
+def _with_error_bars(own: Located, other: Estimate) -> Located:
+    """`own`, with the error bars of `other` where those are wider."""
+    lobes = [
+        lobe._replace(across=other.across, upward=other.upward, noise_share=other.noise_share)
+        if other.across > lobe.across
+        else lobe
+        for lobe in own.source.lobes
+    ]
+    return own._replace(source=own.source._replace(lobes=lobes))
 
 
 def _is_a_product(matrix: ComplexArray) -> bool:
@@ -80,6 +98,8 @@ class _PairSearch:
                 if cost < own - NEGLIGIBLE and len(starts) < 2 * len(self._folds):
                     starts.append(self._beside(pair[1], [self._folds[pair[1].folds[0]]]))
         (least, best), *rivals = sorted(options, key=lambda option: option[0])
+        if best is not found:
+            best = self._jointly(best)
         for cost, rival in rivals:
             if cost < least - NEGLIGIBLE and len(rival) == len(best):
                 share = 1 / (1 + math.exp(least - cost))
@@ -100,11 +120,41 @@ class _PairSearch:
                 break
         return sorted(pair, key=lambda each: -each.source.lobes[0].snr)
 
+    def _jointly(self, pair: list[Located]) -> list[Located]:
+        """`pair` with error bars that allow for each other's errors; in doubt if it fits poorly.
+
+        A path that returns from another direction than it left in is no plane wave on any fold, but
+        two folds and two directions can explain most of it.
+        """
+        aperture, size = self._aperture, len(self._snapshot)
+        vectors, angles = responses(aperture, pair, self._folds), aperture.view.angles
+        directions = np.array([each.source.lobes[0].direction for each in pair])
+        slopes = response(aperture.elements, aperture.gains, directions)[1].reshape(2, 2, -1)
+        slopes = slopes @ aperture.whitening.T if len(aperture.whitening) else slopes
+        inverse = np.linalg.pinv(vectors)
+        phases = np.array([self._folds[each.folds[0]].phases for each in pair]).conj()
+        slopes = slopes[:, :angles] * (phases * (inverse @ self._snapshot)[:, None])[:, None]
+        left = np.vstack([*slopes, self._snapshot]) @ (np.eye(size) - vectors @ inverse).T
+        gram = (left.conj() @ left.T).real
+        fisher = gram[:-1, :-1]
+        growth = np.diag(np.linalg.pinv(fisher)) * np.diag(fisher)
+        freedom = size - 2 - angles
+        share = 1.0 if gram[-1, -1] < freedom * by_chance(2.0 * freedom) else 0.5
+        widened = []
+        for each, factor in zip(pair, growth.reshape(2, -1).max(axis=1) ** 0.5, strict=True):
+            lobes = [
+                lobe._replace(across=lobe.across * factor, upward=lobe.upward * factor)
+                for lobe in each.source.lobes
+            ]
+            source = each.source._replace(lobes=lobes)
+            widened.append(each._replace(source=source if share == 1 else doubted(source)))
+        return widened
+
     def _beside(self, other: Located, folds: Iterable[Fold]) -> Located:
         aperture, fitted = self._aperture, []
-        response = responses(aperture, [other], self._folds)[:, 0]
+        known = responses(aperture, [other], self._folds)[:, 0]
         for fold in folds:
-            vector = response * fold.phases / np.linalg.norm(response)
+            vector = known * fold.phases / np.linalg.norm(known)
             null = np.eye(len(vector)) - np.outer(vector, vector.conj())
             mixing = null @ aperture.whitening if len(aperture.whitening) else null
             nulled = Aperture(aperture.view, aperture.rows, aperture.gains, mixing)

@@ -9,12 +9,21 @@ import math
 import numpy as np
 
 from cogradar.compiling import compilable, compiled
-from cogradar.estimation.prior import ACROSS_VARIANCE, ODDS, UPWARD_VARIANCE, offsets
+from cogradar.estimation.prior import (
+    ACROSS_VARIANCE,
+    AZIMUTH,
+    ELEVATION,
+    ODDS,
+    UPWARD_VARIANCE,
+    offsets,
+)
 from cogradar.tracking.tracks import (
     COLUMNS,
     ID,
     IS_SURE,
     MISSED,
+    RATE_VARIANCES,
+    RATES,
     Tracks,
     drop_lost,
     start_track,
@@ -40,11 +49,8 @@ def no_tracks(last_id: int = 0) -> Tracks:
 
 
 @compiled
-def advance_ranges(table: FloatArray, gap_s: float, growth: float, near: float, far: float) -> None:
-    """Predict in place, after `tracks.predict`. `growth` is the rate's variance after a second.
-
-    A track that coasts out of the ranges from `near` to `far` loses its id, and so ends.
-    """
+def advance_ranges(table: FloatArray, gap_s: float, growth: float) -> None:
+    """Predict in place, after `tracks.predict`. `growth` is the rate's variance after a second."""
     for track in table:
         added, rate_variance = growth * gap_s, track[RANGE_RATE_VARIANCE]
         track[RANGE] += gap_s * track[RANGE_RATE]
@@ -54,7 +60,6 @@ def advance_ranges(table: FloatArray, gap_s: float, growth: float, near: float, 
         track[RANGE_COVARIANCE] += gap_s * (rate_variance + added / 2)
         track[RANGE_RATE_VARIANCE] += added
         track[ODDS] *= track[CONFIDENCE]
-        track[ID] *= near <= track[RANGE] <= far or track[MISSED] == 1
 
 
 @compiled
@@ -83,29 +88,50 @@ def update(
     last_id: int,
     measurements: FloatArray,
     cells: FloatArray,
+    centre_m: FloatArray,
+    ranges_m: tuple[float, float],
     beamwidth: float,
     coast_scans: int,
 ) -> tuple[int, int]:
-    """Correct, start and end tracks in place. Returns `size` and `last_id`."""
+    """Correct, start and end tracks in place. Returns `size` and `last_id`.
+
+    The range rates in `measurements` were seen from `centre_m`, and are referred to the origin.
+    A track that coasts out of `ranges_m` ends.
+    """
     rows = _associate(table[:size], measurements, cells, beamwidth)
     for n in range(len(rows)):
-        measured, t = measurements[n], rows[n]
-        if t >= 0:
-            _correct(table[t], measured)
-        elif size < len(table):
-            t, size = size, size + 1
-            start_track(table[t], weights[t], measured)
-            for k in range(RANGE, 0):
-                table[t, k] = measured[k]
-        else:
+        measured, t = measurements[n], rows[n] if rows[n] >= 0 else size
+        if t == len(table):
             continue
         track = table[t]
+        if t == size:
+            size += 1
+            start_track(track, weights[t], measured)
+            for k in range(RANGE, 0):
+                track[k] = measured[k]
         take_in(track, filters[t], weights[t], measured, 0.0, beamwidth, cells[2])
+        if rows[n] >= 0:
+            _refer_to_origin(measured, track, centre_m)
+            _correct(track, measured)
         track[MISSED], track[CONFIDENCE] = 0, measured[CONFIDENCE]
         if measured[IS_SURE] and not track[ID]:
             last_id += 1
             track[ID] = last_id
+    for t in range(size):
+        if table[t, MISSED] and not ranges_m[0] <= table[t, RANGE] <= ranges_m[1]:
+            table[t, ID] = 0
     return drop_lost(table, filters, weights, size, coast_scans), last_id
+
+
+@compilable
+def _refer_to_origin(measured: FloatArray, track: FloatArray, centre_m: FloatArray) -> None:
+    """From a point c the range is less by c·u, so the range rate is less by c·u̇ as u turns."""
+    cos, sin = math.cos(track[AZIMUTH]), math.sin(track[AZIMUTH])
+    along, across = centre_m[0] * cos + centre_m[1] * sin, centre_m[1] * cos - centre_m[0] * sin
+    upward = centre_m[2] * math.cos(track[ELEVATION]) - along * math.sin(track[ELEVATION])
+    for axis, lever in enumerate((across, upward)):
+        measured[RANGE_RATE] += lever * track[RATES + axis]
+        measured[RANGE_RATE_VARIANCE] += lever * lever * track[RATE_VARIANCES + axis]
 
 
 @compilable

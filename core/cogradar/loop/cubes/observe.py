@@ -7,11 +7,13 @@ import numpy as np
 
 from cogradar.estimation.confidence import Estimate, Source
 from cogradar.estimation.prior import NO_PRIOR, gaussian
-from cogradar.physics.view import Aperture
 from cogradar.priors import NEGLIGIBLE
-from cogradar.range_doppler.crowds import reconsider, responses
+from cogradar.range_doppler.channels import Channels
+from cogradar.range_doppler.crowds import doubted, reconsider, responses
 from cogradar.range_doppler.directions import Fold, Located, locate
+from cogradar.range_doppler.echoes import ENERGY
 from cogradar.range_doppler.frames import Echo, Frame, Motion, Processor
+from cogradar.range_doppler.peaks import DOPPLER_BIN
 from cogradar.tracking.ranges import prior_at
 from cogradar.types import ComplexArray, FloatArray
 
@@ -47,7 +49,7 @@ class Observer:
         self,
         processor: Processor,
         frame: Frame,
-        aperture: Aperture,
+        aperture: Channels,
         tracks: FloatArray,
         cells: FloatArray,
     ) -> None:
@@ -56,9 +58,7 @@ class Observer:
         self._speed_cell = float(cells[1])
         fastest = processor.waveform.greatest_speed_m_s / (_SLOW_CELLS * self._speed_cell)
         self._speeds = 2 * math.log1p(fastest)
-        self._centre_m = (
-            aperture.positions.mean(axis=0) * processor.waveform.wavelength_m / 2
-        ).tolist()
+        self._centre_m = aperture.centre_m.tolist()
 
     def targets_in(self, echo: Echo) -> list[Target]:
         aperture, turns = self._aperture, self._frame.turns
@@ -79,11 +79,11 @@ class Observer:
             found = found[:1] + [each for each in found[1:] if each.source.lobes[0].snr > least]
 
         targets = []
+        beams = np.linalg.pinv(responses(aperture, found, folds)) if len(found) > 1 else ()
         for n, (source, numbers, shares) in enumerate(found):
-            if len(found) > 1:
-                motions = self._parted(
-                    echo, np.linalg.pinv(responses(aperture, found, folds))[n], numbers
-                )
+            if len(beams):
+                source, motions = self._parted(echo, beams[n], source, numbers)
+            source = Source([aperture.widened(each) for each in source.lobes], *source[1:])
             lobes = zip(source.lobes, numbers, strict=True)
             own = [self._from_origin(motions[number], lobe) for lobe, number in lobes]
             confidences = [shares[number] for number in numbers]
@@ -124,12 +124,25 @@ class Observer:
         lobe = Estimate(*middle, math.pi, math.pi * (view.angles - 1), 1.0, snr, 1 / view.beams)
         return Located(Source([lobe], None), [fold.number], {fold.number: 1 / self._frame.turns})
 
-    def _parted(self, echo: Echo, beam: ComplexArray, folds: list[int]) -> dict[int, Motion]:
-        """One of a cell's sources, measured through a `beam` with nulls on the others."""
+    def _parted(
+        self, echo: Echo, beam: ComplexArray, source: Source, folds: list[int]
+    ) -> tuple[Source, dict[int, Motion]]:
+        """One of a cell's sources, measured through a `beam` with nulls on the others.
+
+        Its own Doppler corrects its direction, and its own walk in range checks its fold.
+        """
         frame, weights = self._frame, np.zeros(echo.snapshot.shape, complex)
         weights[:, frame.background.alive] = beam.reshape(frame.turns, -1) / np.linalg.norm(beam)
-        fit = self._processor.fit_beam(frame, echo, weights.ravel(), folds[0])
-        return {each: self._processor.motion(fit, each, frame.turns) for each in folds}
+        processor, rivals = self._processor, echo.folds_in_reach
+        fits = {n: processor.fit_beam(frame, echo, weights.ravel(), n) for n in {*rivals, folds[0]}}
+        fit, chirps = fits[folds[0]], processor.waveform.chirps
+        cycles = (fit[DOPPLER_BIN] - echo.fit[DOPPLER_BIN]) / (chirps * frame.turns)
+        source = source._replace(
+            lobes=[self._aperture.turned(each, cycles) for each in source.lobes]
+        )
+        if fit[ENERGY] - max(each[ENERGY] for each in fits.values()) < NEGLIGIBLE:
+            source = doubted(source)
+        return source, {each: processor.motion(fit, each, frame.turns) for each in folds}
 
     def _from_origin(self, motion: Motion, lobe: Estimate) -> Motion:
         """The channels' mean path starts at the middle of the virtual array."""

@@ -28,6 +28,7 @@ from cogradar.messages.decision import Command, Decision, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
 from cogradar.physics.view import Aperture
 from cogradar.range_doppler.background import Background
+from cogradar.range_doppler.channels import Channels
 from cogradar.range_doppler.echoes import ENERGY
 from cogradar.range_doppler.frames import Frame, Processor
 from cogradar.range_doppler.peaks import DOPPLER_BIN
@@ -50,7 +51,7 @@ class _Seen(NamedTuple):
 
     frame: Frame
     antennas: Antennas
-    aperture: Aperture
+    aperture: Channels
     targets: list[Target]
     """The strongest first, those that the task wants before the rest."""
     excerpt: np.ndarray
@@ -121,8 +122,11 @@ class CubeRadar(Radar):
         frame, aperture, targets = self._observe(frame, antennas, cells)
         found = self._in_view(doubt_clipping(targets, clipped) if clipped else targets)
         background = frame.background
-        roles, coast = report.roles_of(found), self.config.coast_scans
-        state.tracks = remember_targets(state.tracks, found, cells, self.view.beamwidth, coast)
+        roles = report.roles_of(found)
+        state.tracks = remember_targets(
+            state.tracks, found, cells, aperture.centre_m, self._ranges_m,
+            self.view.beamwidth, self.config.coast_scans,
+        )  # fmt: skip
         jammers, change = self._hear_jammers(antennas.elements, background)
         silent = np.compress(~background.alive, antennas.elements).tolist()
         if (
@@ -213,17 +217,17 @@ class CubeRadar(Radar):
             advance(state.tracks, clock, turn_deg, self.view)
             # A speed that changed by more than a cell from frame to frame would blur within one.
             growth = speed_cell**2 / clock.usual_gap_s
-            ranges.advance_ranges(state.tracks.rows, clock.gap_s, growth, *self._ranges_m)
+            ranges.advance_ranges(state.tracks.rows, clock.gap_s, growth)
         if state.jammers.size:
             advance(state.jammers, clock, turn_deg, self._receiver.receive_view)
         return np.array([waveform.range_cell_m, speed_cell, clock.gap_s or clock.period_s])
 
     def _observe(
         self, frame: Frame, antennas: Antennas, cells: FloatArray
-    ) -> tuple[Frame, Aperture, list[Target]]:
+    ) -> tuple[Frame, Channels, list[Target]]:
         """The targets, as the elements that work see them; and `frame` without the others."""
 
-        def seen_by(frame: Frame) -> tuple[Frame, Aperture, list[Target]]:
+        def seen_by(frame: Frame) -> tuple[Frame, Channels, list[Target]]:
             aperture = self._receiver.aperture(antennas, frame.background)
             observer = Observer(self._processor, frame, aperture, self._state.tracks.rows, cells)
             return (

@@ -15,11 +15,13 @@ from cogradar.messages.scan import Scan
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
 from cogradar.physics.manifold import Manifold
 from cogradar.physics.sphere import Direction, Sector
-from cogradar.physics.view import Aperture, View
+from cogradar.physics.view import View
 from cogradar.range_doppler.background import Background
+from cogradar.range_doppler.channels import Channels
 from cogradar.types import ComplexArray
 
 _KEPT_APERTURES = 4
+_NO_MIXING: ComplexArray = np.zeros((0, 0), complex)
 
 
 class Antennas(NamedTuple):
@@ -62,9 +64,11 @@ class CubeReceiver:
         self.receive_gains: ComplexArray = first * self.size**0.5 * np.exp(-1j * np.angle(first[0]))
         self.transmit_gains: ComplexArray = gains @ self.receive_gains.conj() / self.size
         """With `receive_gains`, the product that is nearest to `gains`."""
-        view, known = self.view, self.gains
+        view, known, wavelength_m = self.view, self.gains, self._waveform.wavelength_m
         self._white = lru_cache(_KEPT_APERTURES)(
-            lambda *rows: Aperture(view, list(rows), known[list(rows)])
+            lambda turns, *rows: Channels(
+                view, list(rows), known[list(rows)], _NO_MIXING, turns, wavelength_m
+            )
         )
 
     def as_sent(self, values: ComplexArray) -> ComplexArray:
@@ -107,16 +111,19 @@ class CubeReceiver:
         ]
         return counts[channels == counts[1][0] * counts[1][1]]
 
-    def aperture(self, antennas: Antennas, background: Background) -> Aperture:
+    def aperture(self, antennas: Antennas, background: Background) -> Channels:
         """Of the elements that are alive, as they are once the background is white."""
+        turns, wavelength_m = len(antennas.transmitters), self._waveform.wavelength_m
         if (whitening := background.whitening) is None:
-            return self._white(*self.channels(antennas))
+            return self._white(turns, *self.channels(antennas))
         alive = background.alive
         rows = self.channels(
             antennas._replace(elements=np.compress(alive, antennas.elements).tolist())
         )
-        mixing = np.kron(np.eye(len(antennas.transmitters)), whitening[np.ix_(alive, alive)].conj())
-        return Aperture(self.view, rows, self.gains[rows], mixing.astype(np.complex128))
+        mixing = np.kron(np.eye(turns), whitening[np.ix_(alive, alive)].conj())
+        return Channels(
+            self.view, rows, self.gains[rows], mixing.astype(complex), turns, wavelength_m
+        )
 
     def steering(
         self, antennas: Antennas, direction: Direction
