@@ -193,6 +193,14 @@ def test_remove_clutter_drops_what_is_still_and_keeps_a_slow_mover(rng, cells):
     assert decision.targets[0].range_rate_m_s == pytest.approx(mover.range_rate_m_s, abs=0.01)
 
 
+@pytest.mark.parametrize("fault", ["Vibration", "Phase noise, 3° a chirp"])
+def test_the_sidebands_of_removed_clutter_are_no_movers(rng, fault):
+    radar, make = Radar(RIG.config(remove_clutter=True)), impairments(RIG)[fault]
+    for _ in range(4):
+        cube = make(rng, [Target(10, 0, 70, 65)]) + RIG.cube(rng, TWO[1:])
+        assert finds_just(RIG, radar.analyze(cube), TWO[1:])
+
+
 def test_the_ranges_can_be_limited(rng):
     radar = Radar(RIG.config(field_of_view={"range_m": [10.2, 40]}))
     assert finds_just(RIG, radar.step(RIG.cube(rng, TWO)), TWO[1:])

@@ -115,6 +115,8 @@ def sift(
     peaks: FloatArray,
     power: np.ndarray,
     spectrum: np.ndarray,
+    stills: FloatArray,
+    still: np.ndarray,
     range_lobes: FloatArray,
     doppler_lobes: FloatArray,
     point_shape: tuple[float, float],
@@ -124,6 +126,7 @@ def sift(
 ) -> FloatArray:
     """The first `most` of `peaks`, which fall in power, that are no clutter or by-product.
 
+    `stills` are the peaks of `still`, which the notch took out.
     `limits` are the fields of `Thresholds`.
     """
     detection, second_look, _, in_clutter, usual, _, _ = limits
@@ -140,7 +143,10 @@ def sift(
             misfit = misfit_of(frame, cell, noise, point_shape)
             margin, clutter = margin_over(clutter, misfit, in_clutter)
             rest -= margin
-        if rest >= second_look * noise and not is_by_product(frame, peak, stronger, noise):
+        if rest >= second_look * noise and not (
+            is_by_product(frame, peak, stronger, spectrum, noise)
+            or is_by_product(frame, peak, stills, still, noise)
+        ):
             for k in range(NOISE):
                 kept[count, k] = peak[k]
             kept[count, NOISE], kept[count, OVER_NOISE] = noise + clutter, 1 + clutter / noise

@@ -47,7 +47,7 @@ def clutter_at(
             other = row % rows, (cell[1] + side * away) % ranges
             lobes = sidelobes_at(frame, other, stronger) ** 2
             cells[0, k] = frame.power[other] - lobes
-            cells[1, k] = power_along(frame.spectrum, other, cell, False) - lobes
+            cells[1, k] = power_along(frame.spectrum, other, frame.spectrum, cell, False) - lobes
         allowed = noise * math.exp(scatter / math.sqrt(_REFERENCE))
         overall = median(cells[0, :_REFERENCE]) / usual - allowed
         in_row = median(cells[1, :_REFERENCE]) / math.log(2) - _ROW_BY_CHANCE * noise / channels

@@ -30,6 +30,7 @@ from cogradar.range_doppler.peaks import (
     PEAK,
     RANGE_BIN,
     local_maxima,
+    still_peaks,
 )
 from cogradar.range_doppler.results import RangeDopplerMap
 from cogradar.range_doppler.transform import Workspace
@@ -125,7 +126,7 @@ class Processor:
         power = space.power()
         if not (top := float(power.max())) < math.inf:
             raise _not_finite(cube)
-        least = max(top, space.clutter_power) / cfar.DYNAMIC_RANGE + 1e-30
+        least = float(space.still_power().max(initial=top)) / cfar.DYNAMIC_RANGE + 1e-30
         background, channels = (
             background_of(space.spectrum, ranges, usable, least),
             turns * elements,
@@ -140,6 +141,7 @@ class Processor:
         peaks = local_maxima(power, limits.second_look * levels[0])
         peaks = cfar.sift(
             peaks[np.argsort(-peaks[:, PEAK])[:_MOST_PEAKS]], power, space.spectrum,
+            still_peaks(space.still_power(), levels[0]), space.still,
             *self._sidelobes_for(turns), self._point_shape, levels, tuple(limits), 4 * MAX_CELLS,
         )  # fmt: skip
         if self._notch:

@@ -56,6 +56,15 @@ def local_maxima(power: np.ndarray, lowest: FloatArray) -> FloatArray:
     return peaks[:count]
 
 
+def still_peaks(power: np.ndarray, noise: FloatArray) -> FloatArray:
+    """A table of the peaks in one row of zero Doppler, or none, whose sidebands could be seen."""
+    if not len(power):
+        return np.zeros((0, DETECTED + 1))
+    rows = np.zeros((3, len(noise)), np.float32)
+    rows[0] = power[0]
+    return local_maxima(rows, noise / _SIDEBAND)
+
+
 @compilable
 def _is_above(power: np.ndarray, row: int, column: int, down: int, right: int) -> bool:
     """Whether this neighbour of a cell is higher, other than as the foot of a steep main lobe."""
@@ -105,8 +114,12 @@ def sidelobes_at(frame: Map, cell: Cell, peaks: FloatArray) -> float:
 
 
 @compilable
-def is_by_product(frame: Map, peak: FloatArray, stronger: FloatArray, noise: float) -> bool:
+def is_by_product(
+    frame: Map, peak: FloatArray, stronger: FloatArray, sources: np.ndarray, noise: float
+) -> bool:
     """Whether `peak` is the image or a sideband of one of the `stronger`.
+
+    Those are peaks of `sources`: the frame's spectrum, or the one row that was taken out of it.
 
     Unequal I and Q copy an echo to the opposite beat and Doppler frequencies. Phase noise,
     vibration and ripple put equal sidebands on both sides of it, all from the echo's own direction.
@@ -128,17 +141,20 @@ def is_by_product(frame: Map, peak: FloatArray, stronger: FloatArray, noise: flo
         across, along = apart(peak[RANGE_BIN], column, ranges), apart(peak[DOPPLER_BIN], row, rows)
         if share < _SIDEBAND and min(abs(across), abs(along)) < 1.5:
             source, twin = cell_at(frame, row, column), cell_at(frame, row - along, column - across)
-            own = power_along(frame.spectrum, cell, source, True)
-            mirrored = power_along(frame.spectrum, twin, source, True)
-            mirrored -= sidelobes_at(frame, twin, stronger[q : q + 1]) ** 2 + noise
+            own = power_along(frame.spectrum, cell, sources, source, True)
+            mirrored = power_along(frame.spectrum, twin, sources, source, True) - noise
+            if len(sources) == rows:
+                mirrored -= sidelobes_at(frame, twin, stronger[q : q + 1]) ** 2
             if own > (frame.power[cell] - noise) / 2 and mirrored > (own - noise) / 8:
                 return True
     return False
 
 
 @compilable
-def power_along(spectrum: np.ndarray, cell: Cell, source: Cell, by_turn: bool) -> float:
-    """The part of a `cell`'s mean power that has the snapshot of `source`.
+def power_along(
+    spectrum: np.ndarray, cell: Cell, sources: np.ndarray, source: Cell, by_turn: bool
+) -> float:
+    """The part of a `cell`'s mean power that has the snapshot of the `source` in `sources`.
 
     With `by_turn` the receivers alone are compared, since another speed turns the transmitters.
     """
@@ -146,7 +162,7 @@ def power_along(spectrum: np.ndarray, cell: Cell, source: Cell, by_turn: bool) -
     total, product, length = 0.0, 0j, 1e-300
     for turn in range(transmitters):
         for element in range(elements):
-            reference = complex(spectrum[source[0], turn, element, source[1]])
+            reference = complex(sources[source[0], turn, element, source[1]])
             product += reference.conjugate() * spectrum[cell[0], turn, element, cell[1]]
             length += squared(reference)
         if by_turn or turn == transmitters - 1:

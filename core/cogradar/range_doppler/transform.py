@@ -24,8 +24,6 @@ class Workspace:
         self._memory = np.empty((2, chirps * (channels * self._bins + _PADDING)), np.complex64)
         self._window = window.astype(np.float32).repeat(2)
         self._strip: np.ndarray = np.empty(0, np.float32)
-        self.clutter_power = 0.0
-        """The most that a cell could have held before the notch."""
         self.shape_for(1, channels)
 
     def shape_for(self, transmitters: int, elements: int) -> np.ndarray:
@@ -37,6 +35,8 @@ class Workspace:
         self._tones = self.rows[:, :width].reshape(shape)
         self.spectrum = self._memory[1, : chirps * width].reshape(shape)
         """[Doppler bins, transmitters, elements, range bins], windowed."""
+        self.still = self.spectrum[:0]
+        """The row that the notch took out of `spectrum`, if it did."""
         return self._tones
 
     def transform(self, notch: bool) -> None:
@@ -50,8 +50,9 @@ class Workspace:
     def _remove_still(self) -> None:
         """The windowed mean. The plain one holds every mover's sidelobe, and leaves its ghost."""
         tones = self._tones
-        self.clutter_power = float(np.abs(tones[0]).max() * self._window.sum() / 4) ** 2
-        tones[0] = (TAPS[1] * (tones[1] + tones[-1]) - TAPS[2] * (tones[2] + tones[-2])) / TAPS[0]
+        moving = (TAPS[1] * (tones[1] + tones[-1]) - TAPS[2] * (tones[2] + tones[-2])) / TAPS[0]
+        self.still = scipy.fft.fft((tones[:1] - moving) * (TAPS[0] * self._window[::2]))
+        tones[0] = moving
 
     def strip(self, rows: int) -> np.ndarray:
         """Room for some rows of this frame, as `strips` lays them out."""
@@ -63,13 +64,18 @@ class Workspace:
     def whiten(self, matrix: ComplexArray) -> None:
         """Mix the elements of both transforms."""
         single = matrix.astype(np.complex64)
-        for values in (self._tones, self.spectrum):
+        for values in (self._tones, self.spectrum, self.still):
             for row in values:
                 row[:] = single @ row
 
     def power(self) -> np.ndarray:
         """[Doppler bins, range bins]: the mean over the channels."""
         return _mean_power(self._floats())
+
+    def still_power(self) -> np.ndarray:
+        """The same for `still`."""
+        channels = self.spectrum[0].size // self._bins
+        return _mean_power(self.still.view(np.float32).reshape(-1, channels, 2 * self._bins))
 
     def _floats(self) -> np.ndarray:
         return self.spectrum.view(np.float32).reshape(self._chirps, -1, 2 * self._bins)
