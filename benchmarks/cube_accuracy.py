@@ -12,8 +12,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import measured
 from cogradar import Radar
-from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed
+from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed, openradar_frame
 
 KEYS = ["range_m", "range_rate_m_s", "azimuth_deg", "elevation_deg"]
 STDS = ["range_std_m", "range_rate_std_m_s", "azimuth_std_deg", "elevation_std_deg"]
@@ -188,7 +189,7 @@ def faults(runs):
     for rig in (Rig(chirps=64), Rig(line(2, 2.0), chirps=64)):
         radar, reach = Radar(rig.config()), (2 * rig.range_cell, 2, 10)
         for name, make in impairments(rig).items():
-            rng, frames, counts = np.random.default_rng(12), runs(200), []
+            rng, frames, counts = np.random.default_rng(12), runs(100), []
             for _ in range(frames):
                 targets = scattered(rng, rig, (3, 47), 2, 50)
                 decision = radar.analyze(make(rng, targets) + rig.cube(rng))
@@ -202,6 +203,52 @@ def faults(runs):
             print(
                 f"| {name} | {len(rig.tx)} × 4 | {found / frames / 2:.1%} | {anyhow} of {frames} |",
                 f"{in_speed} | {entries / max(found, 1):.2f} |",
+            )
+
+
+def folds(runs):
+    """One target in one frame. Upright transmitters turn a wrong fold into an elevation."""
+    print("| Radar | SNR | Sure and right | In doubt, with the truth listed | Sure and wrong |")
+    upright = Rig([[0, 0, 0], [0, 0, 0.5]], line(4), PULSE)
+    for name, rig, ranges_m, levels in [
+        ("3 × 4", Rig(), (3, 47), (11, 15)),
+        (
+            "2 × 4, 12 λ apart",
+            Rig(line(2, 12.0), [[x, 0, 0] for x in (0, 0.5, 3, 3.5)]),
+            (3, 47),
+            (11, 15),
+        ),
+        ("Pulse, 2 × 4, upright", upright, (4600, 13400), (20,)),
+    ]:
+        radar, rng = Radar(rig.config()), np.random.default_rng(12)
+        for snr_db in levels:
+            outcomes = []
+            for _ in range(runs(1000)):
+                (target,) = scattered(rng, rig, ranges_m, 1, snr_db)
+                decision = radar.analyze(rig.cube(rng, [target]))
+                errors = [each.range_rate_m_s - target.range_rate_m_s for each in decision.targets]
+                right, sure = any(np.abs(errors) < rig.speed_cell), decision.status == "ok"
+                outcomes += [(sure and right, right and not sure, sure and not right)] * bool(
+                    errors
+                )
+            shares = " | ".join(f"{each:.1%}" for each in np.mean(outcomes, axis=0))
+            print(f"| {name} | {snr_db} dB | {shares} |")
+
+
+def recording(_):
+    """OpenRadar's frame has no config file, so its chirp is that of the notebook beside it."""
+    if not (path := measured.FOLDER / "openradar_fmcw/doppler_example_1.npy").exists():
+        print(f"{path} is missing; set COGRADAR_RECORDINGS")
+        return
+    rig, cube = openradar_frame(path)
+    for keys in ({}, {"remove_clutter": True}):
+        decision = Radar(rig.config(**keys)).step(cube)
+        nearest = min(each.range_m for each in decision.targets + decision.candidates)
+        print(f"{keys}: {listed(decision)} echoes, the nearest at {nearest:.2f} m; the sure ones:")
+        for each in decision.targets:
+            print(
+                "| {:.3f} m | {:.2f} m/s | {:.1f}° |".format(*place_of(each)),
+                f"{each.snr_db:.0f} dB |",
             )
 
 
@@ -243,6 +290,11 @@ def error_bars(runs):
         targets = a_fold_apart(rng, rig)
         return targets[0], radar.analyze(rig.cube(rng, targets))
 
+    def beside_a_wall(rng, radar):
+        (target,) = scattered(rng, rig, (3, 47), 1, 20)
+        still = Target(target.range_m, 0, rng.uniform(40, 140), 70)
+        return target, radar.analyze(rig.cube(rng, [target, still]))
+
     def loud(rng, radar):
         targets = scattered(rng, pulsed, (4600, 13400), 1, 55)
         return targets[0], radar.analyze(pulsed.cube(rng, targets))
@@ -257,9 +309,11 @@ def error_bars(runs):
         "Moving sideways at 5–10 m, 50 dB: first frame": sideways(1),
         "The same, fourth frame": sideways(4),
         "Two in a cell, a fold apart, 30 dB": (rig, passing),
+        "20 dB, with 70 dB at its range and remove_clutter": (rig, beside_a_wall),
         "Pulse, 55 dB": (pulsed, loud),
     }.items():
-        radar, rng = Radar(own.config(scan_period_s=PERIOD_S)), np.random.default_rng(12)
+        config = own.config(scan_period_s=PERIOD_S, remove_clutter="remove_clutter" in name)
+        radar, rng = Radar(config), np.random.default_rng(12)
         trials = [scene(rng, radar) for _ in range(runs(300))]
         print(f"| {name} | {scored(own, trials)} |")
 
@@ -317,7 +371,17 @@ def tracks(runs):
 if __name__ == "__main__":
     sections = {
         f.__name__: f
-        for f in (bounds, false_alarms, neighbours, error_bars, faults, following, tracks)
+        for f in (
+            bounds,
+            false_alarms,
+            neighbours,
+            folds,
+            error_bars,
+            faults,
+            following,
+            tracks,
+            recording,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="section", help=", ".join(sections))

@@ -10,11 +10,13 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 import scipy.fft
 from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from cogradar import Radar
+from cogradar import Radar, ScanError
+from cogradar.messages.waveforms import MAX_CUBE_SAMPLES
 from cubes import Rig, Target, entry_for
 
 SIZE, PERIOD_S, FRAMES, ROUNDS = {"samples": 256, "chirps": 128}, 0.05, 10, 10
@@ -80,6 +82,18 @@ def measure(name, rig, targets, form=lambda cube: cube, jammer=None, afresh=Fals
     )
 
 
+def refusal(rig):
+    """Of a cube that is one chirp more than the largest."""
+    radar, chirp = Radar(rig.config()), rig.cube(np.random.default_rng(0))[:1]
+    cube = chirp.repeat(MAX_CUBE_SAMPLES // chirp.size + 1, axis=0)
+
+    def refuse(cube):
+        with pytest.raises(ScanError, match="a cube may hold"):
+            radar.step(cube)
+
+    print(f"{cube.size:,} samples are refused in {1e3 * timed(refuse, cube):.2f} ms")
+
+
 def timed(work, given):
     started = time.thread_time()
     work(given)
@@ -101,3 +115,4 @@ if __name__ == "__main__":
         measure("With elevation", Rig([[0, 0, 0], [1, 0, 0.5], [2, 0, 0]], **SIZE), FIVE)
         measure("With a jammer", rig, FIVE, jammer=(140, 30))
         measure("64 targets", rig, many)
+        refusal(rig)

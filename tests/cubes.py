@@ -164,6 +164,14 @@ class Rig:
         return np.sqrt(np.diag(np.linalg.inv(2 * (slopes.conj() @ slopes.T).real)))
 
 
+def openradar_frame(path):
+    """The radar and the cube of OpenRadar's recording, whose file holds unsigned words."""
+    words = np.load(path)[..., None].view(float).astype(np.uint16).view(np.int16)
+    sweep = {"carrier_hz": 78.96e9, "slope_hz_per_s": 60e12, "sample_rate_hz": 2.5e6}
+    rig = Rig(line(2, 2.0), chirps=128, chirp_period_s=92e-6, **sweep)
+    return rig, words.reshape(128, 2, 4, 128, 2)
+
+
 def entry_for(rig, decision, target, within_deg=10.0, among="targets"):
     """The sure entry that lies within a cell of `target`, if there is one."""
     for entry in getattr(decision, among):

@@ -9,7 +9,7 @@ import pytest
 import measured
 from cogradar import Radar, ScanError
 from cogradar.range_doppler.columns import transform_columns
-from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed
+from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed, openradar_frame
 
 RIG, PULSED = Rig(), Rig(line(1), line(8), PULSE)
 TWO = [Target(10, 4, 100, 50), Target(30, -12, 60, 30)]
@@ -273,10 +273,7 @@ assert not {"cogradar.range_doppler.frames", "cogradar.loop.cubes"} & set(sys.mo
 
 @pytest.mark.skipif(not (measured.FOLDER / "openradar_fmcw").exists(), reason="no recordings")
 def test_a_measured_frame_gives_its_reflector_and_its_movers_and_no_leakage():
-    words = np.load(measured.FOLDER / "openradar_fmcw/doppler_example_1.npy")
-    cube = words[..., None].view(float).astype(np.uint16).view(np.int16).reshape(128, 2, 4, 128, 2)
-    sweep = {"carrier_hz": 78.96e9, "slope_hz_per_s": 60e12, "sample_rate_hz": 2.5e6}
-    rig = Rig(line(2, 2.0), chirps=128, chirp_period_s=92e-6, **sweep)
+    rig, cube = openradar_frame(measured.FOLDER / "openradar_fmcw/doppler_example_1.npy")
     decision = Radar(rig.config()).step(cube)
     for known in [(5.22, 0, 92.4), (2.93, 0.58, 96.7), (2.93, -0.82, 78.1)]:
         assert entry_for(rig, decision, Target(*known), 1)

@@ -106,7 +106,8 @@ class PairCriterion(Criterion):
     @staticmethod
     def _without(subarray: IndexArray, dropped: IndexArray) -> IndexArray:
         kept = subarray != dropped[:, None]
-        return np.broadcast_to(subarray, kept.shape)[kept].reshape(len(dropped), -1)
+        rest: IndexArray = np.broadcast_to(subarray, kept.shape)[kept]
+        return rest.reshape(len(dropped), -1)
 
     def by_cell(self, pairs: IndexArray) -> FloatArray:
         """The linear costs [cells, Q] of `pairs` [Q, K + Kt], without penalties."""
