@@ -134,6 +134,14 @@ def test_each_target_is_one_entry(rng, targets):
         )
 
 
+def test_two_loud_pulses_in_a_cell_are_both_sure(rng):
+    rig = Rig(waveform=PULSE)
+    radar = Radar(rig.config())
+    for range_m, rate in rng.uniform((7000, -100), (9000, 100), (12, 2)):
+        targets = [Target(range_m, rate, 75, 80), Target(range_m + 15, rate + 1, 100, 80)]
+        assert finds_just(rig, radar.analyze(rig.cube(rng, targets)), targets)
+
+
 def test_two_in_a_cell_on_different_folds_know_their_errors(rng):
     """The cell's mean Doppler would turn each by several standard deviations."""
     radar, errors = Radar(RIG.config()), []

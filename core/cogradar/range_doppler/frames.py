@@ -103,6 +103,7 @@ class Processor:
         assert config.field_of_view.range_m
         self.waveform = waveform = config.waveform
         self._fast = fast = fast_time_of(waveform)
+        self.model_error = fast.model_error
         self._ranges_m, self._rate = config.field_of_view.range_m, config.false_alarms_per_frame
         self._notch, self._band = config.remove_clutter, fast.band_hz / waveform.carrier_hz
         channels = config.transmitters * len(config.array.positions())

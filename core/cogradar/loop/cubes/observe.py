@@ -11,7 +11,7 @@ from cogradar.priors import NEGLIGIBLE
 from cogradar.range_doppler.channels import Channels
 from cogradar.range_doppler.crowds import doubted, reconsider, responses
 from cogradar.range_doppler.directions import Fold, Located, locate
-from cogradar.range_doppler.echoes import ENERGY
+from cogradar.range_doppler.echoes import ENERGY, WINDOW_LOSS
 from cogradar.range_doppler.frames import Echo, Frame, Motion, Processor
 from cogradar.range_doppler.peaks import DOPPLER_BIN
 from cogradar.tracking.ranges import prior_at
@@ -140,7 +140,12 @@ class Observer:
         source = source._replace(
             lobes=[self._aperture.turned(each, cycles) for each in source.lobes]
         )
-        if fit[ENERGY] - max(each[ENERGY] for each in fits.values()) < NEGLIGIBLE:
+        # The energies of a windowed fit and a plain one are on different scales.
+        alike = [
+            each for each in fits.values() if (each[WINDOW_LOSS] > 1) == (fit[WINDOW_LOSS] > 1)
+        ]
+        loss = fit[ENERGY] - max(each[ENERGY] for each in alike)
+        if loss < NEGLIGIBLE * (1 + processor.model_error * fit[ENERGY]):
             source = doubted(source)
         return source, {each: processor.motion(fit, each, frame.turns) for each in folds}
 
