@@ -1,4 +1,4 @@
-"""What the library can ask of the last frame."""
+"""The answers to questions about a frame."""
 
 from typing import NamedTuple
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from cogradar.loop.cubes.chooser import AntennaChooser
 from cogradar.loop.cubes.faults import clipped_share, deaf_elements, doubt_clipping
 from cogradar.loop.cubes.memory import CubeState, remember_targets
 from cogradar.loop.cubes.observe import Observer, Target
+from cogradar.loop.cubes.queries import Seen, reflection_in, spectrum_in
 from cogradar.loop.cubes.receiver import Antennas, CubeReceiver
 from cogradar.loop.cubes.weights import weights_for
 from cogradar.loop.memory import advance, held_nulls, remember
@@ -29,9 +30,7 @@ from cogradar.messages.scan import Scan, ScanLike
 from cogradar.physics.view import Aperture
 from cogradar.range_doppler.background import Background
 from cogradar.range_doppler.channels import Channels
-from cogradar.range_doppler.echoes import ENERGY
 from cogradar.range_doppler.frames import Frame, Processor
-from cogradar.range_doppler.peaks import DOPPLER_BIN
 from cogradar.range_doppler.results import RangeDopplerMap, Reflection
 from cogradar.selection.functions import Choose
 from cogradar.selection.pairs.chooser import PairChooser
@@ -42,19 +41,6 @@ from cogradar.types import ComplexArray, FloatArray
 
 _JAMMED = 2.0
 """A background eigenvalue this far above the receivers' noise is worth a search for a jammer."""
-_NEAR_M, _NEAR_CELLS = 0.5, 3
-"""How far a reflector may seem from where the user put it."""
-
-
-class _Seen(NamedTuple):
-    """The last frame, for questions about it."""
-
-    frame: Frame
-    antennas: Antennas
-    aperture: Channels
-    targets: list[Target]
-    """The strongest first, those that the task wants before the rest."""
-    excerpt: np.ndarray
 
 
 class CubeRadar(Radar):
@@ -92,7 +78,7 @@ class CubeRadar(Radar):
     def reset(self) -> None:
         super().reset()
         self._state = CubeState(Clock(self.config.scan_period_s), self._planner.start())
-        self._seen: _Seen | None = None
+        self._seen: Seen | None = None
 
     @property
     def next(self) -> Command:
@@ -164,7 +150,7 @@ class CubeRadar(Radar):
         ranked = roles.targets + roles.candidates + roles.others
         self.scans, self._seen = (
             self.scans + 1,
-            _Seen(frame, antennas, aperture, ranked, excerpt),
+            Seen(frame, antennas, aperture, ranked, excerpt),
         )
         self._fields = {
             "seq": clock.seq,
@@ -185,7 +171,7 @@ class CubeRadar(Radar):
         return self._fields
 
     def _is_retry(self, scan: Scan) -> bool:
-        seen = cast(_Seen, self._seen)
+        seen = cast(Seen, self._seen)
         try:
             cube, antennas = self._receiver.read(scan, seen.antennas)
         except ScanError:
@@ -286,28 +272,14 @@ class CubeRadar(Radar):
     def reflection(
         self, azimuth_deg: float, elevation_deg: float = 0.0, range_m: float | None = None
     ) -> Reflection:
-        seen, waveform = self._seen, self._processor.waveform
-        reach = max(_NEAR_M, _NEAR_CELLS * waveform.range_cell_m)
-        still = [
-            each
-            for each in (seen.targets if seen else [])
-            if abs(each.echo.fit[DOPPLER_BIN]) < 0.5
-            if range_m is None or abs(each.motions[0].range_m - range_m) <= reach
-        ]
-        if not (seen and still):
-            where = "" if range_m is None else f" within {reach:.2g} m of {range_m:g} m"
-            hint = "; remove_clutter drops it" * self.config.remove_clutter
-            raise ScanError(f"the last frame holds no still echo{where}{hint}")
-        echo = max((each.echo for each in still), key=lambda e: e.fit[ENERGY] * e.over_noise)
-        sizes, background = echo.snapshot, seen.frame.background
-        if background.whitening is not None:
-            sizes = sizes @ background.covariance @ background.whitening
-        ideal = self.view.steering(np.radians([[azimuth_deg, elevation_deg]]))
-        gains = sizes / ideal[self._receiver.channels(seen.antennas), 0].reshape(sizes.shape)
-        return Reflection(
-            self._processor.motion(echo.fit, 0, seen.frame.turns).range_m,
-            10 * math.log10(echo.fit[ENERGY] * echo.over_noise / sizes.size),
-            self._receiver.as_sent(gains / np.sqrt(np.mean(np.abs(gains) ** 2))),
+        direction = np.radians([[azimuth_deg, elevation_deg]])
+        return reflection_in(
+            self._seen,
+            self._processor,
+            self._receiver,
+            direction,
+            range_m,
+            self.config.remove_clutter,
         )
 
     def calibrated_weights(self, decision: Decision) -> ComplexArray | None:
@@ -331,15 +303,7 @@ class CubeRadar(Radar):
         if (seen := self._seen) is None:
             raise ScanError("there is no spectrum before the first scan")
         directions = directions_of(self.view, azimuths_deg, elevations_deg)
-        if not seen.targets:
-            return np.zeros(directions.shape[:-1])
-        vectors = seen.aperture.steering(np.ascontiguousarray(directions.reshape(-1, 2)))
-        powers = (
-            np.abs(np.vecdot(vectors, seen.targets[0].snapshot)) ** 2
-            / np.vecdot(vectors, vectors).real
-        )
-        levels: FloatArray = 10 * np.log10(np.maximum(powers, 1e-12)).reshape(directions.shape[:-1])
-        return levels
+        return spectrum_in(seen, directions)
 
 
 def _excerpt(cube: np.ndarray) -> np.ndarray:
