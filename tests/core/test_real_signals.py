@@ -249,3 +249,16 @@ def test_a_covariance_without_its_diagonal_and_bytes_of_another_type_name_the_ca
         analyze(ULA, {"covariance": covariance * (1 - np.eye(12)), "snapshots": 100})
     with pytest.raises(ScanError, match="complex64"):
         analyze(ULA, {"iq": np.full((12, 200), -1, np.int16).tobytes()})
+
+
+def test_a_hypothesis_with_more_columns_than_elements_keeps_some_freedom():
+    """In this scene four spread sources fit exactly, and rounding left them a negative freedom."""
+    rng = np.random.default_rng(0)
+    state = {
+        "state": 199754051188386609829710014012012771714,
+        "inc": 234780381738182360084409771638339110805,
+    }
+    rng.bit_generator.state = rng.bit_generator.state | {"state": state}
+    scene, data = faults.draw(rng, faults.few_snapshots)
+    ghost, _, found, _ = faults.verdict(scene, analyze(scene.config, data))
+    assert (ghost, found[0]) == (False, True)

@@ -37,10 +37,6 @@ def beam_powers(rows: ComplexArray, grid: GridArray) -> FloatArray:
     return powers
 
 
-def explained(grid: GridArray, known: ComplexArray, vectors: ComplexArray) -> FloatArray:
-    return (beam_powers(vectors, grid) / np.vecdot(vectors, vectors).real[:, None]).T
-
-
 @compilable
 def _powers_beside(
     known: ComplexArray, more: ComplexArray, grid: GridArray, project: bool
@@ -92,11 +88,7 @@ def newcomer(
     preference: FloatArray,
 ) -> tuple[float, int]:
     """The direction that explains most of `residuals` beside the `known` sources, and about what it
-    would gain in log likelihood.
-
-    It needs an amplitude in every signature. Each but the best pays for its own: of a gain g, the
-    likeliest prior variance leaves g − 1 − ln g.
-    """
+    would gain in log likelihood."""
     (powers, left), top, highest = _powers_beside(known, residuals, grid, True), 0, 0.0
     for g in range(len(left)):
         total, room = 0.0, max(left[g], _LEAST_LEFT)
@@ -104,13 +96,11 @@ def newcomer(
             powers[v, g] = min(0.99 * powers[v, g] / room, 0.999)
             total += freedoms[v] * powers[v, g] / (1 - powers[v, g])
         if total * preference[g] > highest:
-            total = best = 0.0
+            total = 0.0
             for v in range(len(powers)):
-                gain = -freedoms[v] * math.log1p(-powers[v, g])
-                gain, best = max(min(gain, best), 1.0), max(gain, best)
-                total += gain - 1 - math.log(gain)
-            if (total + best) * preference[g] > highest:
-                top, highest = g, (total + best) * preference[g]
+                total -= freedoms[v] * math.log1p(-powers[v, g])
+            if total * preference[g] > highest:
+                top, highest = g, total * preference[g]
     return highest / preference[top], top
 
 

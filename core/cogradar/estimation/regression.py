@@ -53,7 +53,8 @@ def regress(
         add_scaled(residual, -work[k, size], columns[k])
         fitted += 1 - error * work[k, k].real / variances[k]
         likelihood += math.log(error / variances[k]) - squared(work[k, size]) / variances[k]
-    fit[RESIDUAL], fit[FREEDOM] = inner(residual, residual).real, len(signature) - fitted
+    fit[RESIDUAL] = inner(residual, residual).real
+    fit[FREEDOM] = max(len(signature) - fitted, 1e-9)  # Rounding can take an exact fit past 0.
     fit[OCCAM] = likelihood - fitted * math.log(error)
 
 

@@ -173,6 +173,7 @@ class Search:
                 self.aperture.steering(start[:-1]), best.residuals, best.fits[:, FREEDOM].copy(),
                 self.aperture.grid, grid.preference,
             )  # fmt: skip
+            gain -= (len(best.fits) - 1) * best.leaves_noise  # Noise gives each signature about 1.
             if not masked and (gain < needed or added > _LOOK_AHEAD * (self._model == PLAIN)):
                 return
             start[-1] = grid.directions[top]
