@@ -1,6 +1,8 @@
 """Frame after frame: tracks, folds, jammers, weights, and the choice of both sides' antennas."""
 
+import gc
 import itertools
+import weakref
 
 import numpy as np
 import pytest
@@ -208,3 +210,17 @@ def test_an_array_in_metres_takes_the_waveforms_carrier_and_other_configs_keep_t
     assert not any(
         key in dumped for key in ("waveform", "transmit", "range_m", "clutter", "alarms")
     )
+
+
+def test_a_radar_frees_its_workspace_without_a_garbage_collection(rng):
+    """The commands collect seldom, so radars in cycles would pile up in a service."""
+    rig = Rig()
+    radar = Radar(rig.config())
+    radar.step(rig.cube(rng, [Target(10, 2, 80, 30)]))
+    gc.disable()
+    try:
+        alive = weakref.ref(radar), weakref.ref(radar.view)
+        del radar
+        assert [each() for each in alive] == [None, None]
+    finally:
+        gc.enable()

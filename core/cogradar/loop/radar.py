@@ -82,7 +82,6 @@ class Radar:
         self.config = RadarConfig.parse(config)
         self._set_up(models or shipped_models(), selector)
         self.reset()
-        compile_ahead()
 
     def _set_up(self, models: ModelStore, selector: Choose | None) -> None:
         config = self.config
@@ -97,6 +96,7 @@ class Radar:
         self._chooser = chooser = Chooser(config, self.view, own)
         full = self._sweep or [receiver.everything]
         self._planner = Planner(config, chooser, full, config.subarray_size, "{} elements".format)
+        compile_ahead()
 
     @property
     def selector(self) -> Selector:

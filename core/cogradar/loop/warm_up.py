@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -26,12 +27,19 @@ from cogradar.physics.manifold import Manifold
 from cogradar.physics.sphere import Sector
 from cogradar.physics.view import Aperture, View
 from cogradar.selection.criteria import DirectionCriterion
+from cogradar.selection.exchanges import thin
 from cogradar.selection.lobes import LobeGuard
 from cogradar.selection.search import greedy
 from cogradar.selection.store import ModelStore
 from cogradar.tracking.tracks import Tracks, predict, update
 
 _DIRECTION = np.array([[1.0, 0.0]])
+_HELPER = """
+import gc, pkgutil, sys
+gc.disable()
+for name in sys.argv[1:]:
+    pkgutil.resolve_name(name)()
+"""
 
 
 def _aperture() -> Aperture:
@@ -39,7 +47,7 @@ def _aperture() -> Aperture:
     return Aperture(view, [0, 1, 2, 3], np.ones(4, np.complex128))
 
 
-def _likelihood() -> None:
+def likelihood() -> None:
     aperture, covariance = _aperture(), np.eye(4, dtype=np.complex128)
     vectors, table = aperture.steering(_DIRECTION) / 2, np.array([[1, 0.01, 0.01, 0, 0]])
     scan = Signatures(aperture, covariance, 8.0, None, vectors, table, 1, True, 1.0, 1.0, 1.0)
@@ -61,7 +69,7 @@ def _selection() -> None:
     )
 
 
-def _the_rest() -> None:
+def the_rest() -> None:
     aperture, tracks, one = _aperture(), Tracks.none(), np.ones(1)
     grid, vectors = aperture.view.grid, aperture.steering(_DIRECTION)
     music_peaks(vectors, aperture.grid, grid.preference, grid.neighbours, 0.5, 1)
@@ -72,30 +80,25 @@ def _the_rest() -> None:
     update(*tracks, np.zeros((0, 9)), aperture.view.packed, 1.0, 1)
 
 
-_GROUPS = (_likelihood, _signatures, _the_rest, _selection)
+_GROUPS = (likelihood, _signatures, the_rest, _selection)
 """In an order that gives two cores equal shares."""
 
 
-def compile_share(share: int, shares: int) -> None:
-    """Run every kernel of one of so many `shares` of the groups."""
-    for group in _GROUPS[share::shares]:
-        group()
-
-
-@cache
-def compile_ahead() -> None:
-    """If the cache is empty, fill it on several cores. A helper that fails only costs time."""
-    shares = min(os.cpu_count() or 1, len(_GROUPS))
-    if shares < 2 or not is_pending(evaluate) or multiprocessing.parent_process():
+def compile_in_parallel(groups: Sequence[Callable[[], None]]) -> None:
+    """Run these functions on several cores, to fill the cache. A failed helper only costs time."""
+    shares = min(os.cpu_count() or 1, len(groups))
+    if shares < 2 or multiprocessing.parent_process():
         return
-    program = f"import gc, {__name__} as w; gc.disable(); w.compile_share({{}}, {shares})"
-    quiet = subprocess.DEVNULL
+    names, quiet = [f"{each.__module__}:{each.__name__}" for each in groups], subprocess.DEVNULL
     helpers = [
-        subprocess.Popen([sys.executable, "-P", "-c", program.format(n)], stdin=quiet, stderr=quiet)
+        subprocess.Popen(
+            [sys.executable, "-P", "-c", _HELPER, *names[n::shares]], stdin=quiet, stderr=quiet
+        )
         for n in range(1, shares)
     ]
     try:
-        compile_share(0, shares)
+        for group in groups[::shares]:
+            group()
         for helper in helpers:
             helper.wait()
     finally:
@@ -103,8 +106,15 @@ def compile_ahead() -> None:
             helper.kill()
 
 
+@cache
+def compile_ahead() -> None:
+    if is_pending(evaluate) or is_pending(thin):
+        compile_in_parallel(_GROUPS)
+
+
 def warm_up(models: ModelStore) -> None:
     """Load every model, and every kernel that a radar without a waveform needs."""
     models.warm()
     compile_ahead()
-    compile_share(0, 1)
+    for group in _GROUPS:
+        group()

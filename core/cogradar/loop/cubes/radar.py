@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -18,6 +19,7 @@ from cogradar.loop.cubes.memory import CubeState, remember_targets
 from cogradar.loop.cubes.observe import Observer, Target
 from cogradar.loop.cubes.queries import Seen, reflection_in, spectrum_in
 from cogradar.loop.cubes.receiver import Antennas, CubeReceiver
+from cogradar.loop.cubes.warm_up import compile_ahead
 from cogradar.loop.cubes.weights import weights_for
 from cogradar.loop.memory import advance, held_nulls, remember
 from cogradar.loop.planner import News, Planner
@@ -25,6 +27,7 @@ from cogradar.loop.queries import directions_of
 from cogradar.loop.radar import Radar, timing_us
 from cogradar.loop.report import Fields
 from cogradar.loop.tasks import task_for
+from cogradar.messages.config import RadarConfig
 from cogradar.messages.decision import Command, Decision, ScanKind
 from cogradar.messages.scan import Scan, ScanLike
 from cogradar.physics.view import Aperture
@@ -58,16 +61,9 @@ class CubeRadar(Radar):
         self._task = task_for(self.view, receiver.gains, config.task)
         self._chooser = chooser = AntennaChooser(config, receiver, self._pairs(selector))
         size = config.subarray_size + config.transmit_size
-        self._planner = Planner(
-            config, chooser, [chooser.joined(receiver.full)], size, self._name_size
-        )
-
-    def _name_size(self, antennas: int) -> str:
-        turns = self.config.transmit_size
-        return (
-            f"{turns} transmitters and " * (self.config.transmitters > 1)
-            + f"{antennas - turns} elements"
-        )
+        full = [chooser.joined(receiver.full)]
+        self._planner = Planner(config, chooser, full, size, partial(_name_size, config))
+        compile_ahead()
 
     def _pairs(self, function: Choose | None) -> PairChooser:
         return PairChooser(self.config, self._models, function, self._receiver.receive_gains)
@@ -310,3 +306,8 @@ def _excerpt(cube: np.ndarray) -> np.ndarray:
     """Enough of a cube to know it again, and to see whether it clips."""
     part = cube[:: len(cube) // 2, 0, :4, :256]
     return np.array(part @ [1, 1j] if part.ndim == 5 else part, complex, order="C")
+
+
+def _name_size(config: RadarConfig, antennas: int) -> str:
+    turns = config.transmit_size
+    return f"{turns} transmitters and " * (config.transmitters > 1) + f"{antennas - turns} elements"
