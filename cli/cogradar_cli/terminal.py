@@ -40,10 +40,15 @@ def print_rows(title: str, rows: Sequence[Mapping[str, object]], digits: int = 4
         table.add_column(column.replace("_", "\n"), overflow="fold")
     for row in rows:
         values = ("-" if row.get(column) is None else row[column] for column in columns)
-        table.add_row(*(f"{v:.{digits}g}" if isinstance(v, float) else str(v) for v in values))
+        table.add_row(*(_shown(value, digits) for value in values))
     out.print(title, style="bold")
     if rows:
         out.print(table)
+
+
+def _shown(value: object, digits: int) -> str:
+    """A large number keeps its zeros, and takes no exponent."""
+    return f"{float(f'{value:.{digits}g}'):g}" if isinstance(value, float) else str(value)
 
 
 @contextmanager

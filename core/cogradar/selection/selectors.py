@@ -17,6 +17,8 @@ from cogradar.types import FloatArray
 _MOST_NOTES = 3
 _AUTO_SUBARRAYS = 1_000
 """Enumerating more would take longer than the network."""
+_CHEAP_DB = 0.5
+"""No subarray beats the least bound, so this is the most that the network could still gain."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Fixed:
 class SearchFirst:
     """Search is many times quicker than the any-array network, and as good where the least cost is
     all that counts. The network's many proposals do better where that subarray will not do: where
-    it has false lobes, or cannot tell the interferers apart.
+    swaps cannot cheaply rid it of false lobes, or it cannot tell the interferers apart.
     """
 
     network: Selector
@@ -70,9 +72,11 @@ class SearchFirst:
     def propose(self, question: Question) -> Proposal:
         criterion, sight = question.criterion, question.sight
         subarray, method = search.search(criterion.unguarded(), question.switch, _AUTO_SUBARRAYS)
-        found = subarray[None]
-        penalised = criterion.guard and criterion(found)[0] > criterion(found, False)[0]
-        if penalised or (sight and not sees(sight, found)[0]):
+        found, stuck = subarray[None], False
+        if criterion.guard and criterion(found)[0] > (least := criterion(found, False)[0]):
+            found, method = search.polish(criterion, question.switch, subarray)[None], "greedy"
+            stuck = criterion(found)[0] > least + _CHEAP_DB
+        if stuck or (sight and not sees(sight, found)[0]):
             return self.network.propose(question)
         return Proposal(found, method, Scrutiny.HOLD)
 
