@@ -6,6 +6,7 @@ Each case runs in a process of its own against a real service, while this one pr
 with 1 if a wait reaches the target.
 """
 
+import gc
 import json
 import multiprocessing
 import sys
@@ -225,6 +226,7 @@ def probe(name, url):
             lambda: small.step(data),
             lambda: http.put("/v1/radars/new", json=line(12), timeout=600),
         ]
+        gc.freeze()  # Or this process's collections would count as waits.
         process.start()
         started.wait()
         while process.is_alive():

@@ -9,6 +9,7 @@ trip without that and the echo's time.
 """
 
 import argparse
+import gc
 import json
 import time
 from contextlib import ExitStack
@@ -79,6 +80,7 @@ def main():
     with running_echo() as echo_url, running_service() as url, ExitStack() as stack:
         clients = [stack.enter_context(RadarClient(name, url)) for name in ("alone", "watched")]
         stack.enter_context(process(watch, f"{url}/v1/radars/watched/watch"))
+        gc.freeze()
         for transport in [options.transport] if options.transport else ["ws", "rest"]:
             for name in ("snr-steps", "sweep"):
                 print(row(transport, Scenario.load(name), echo_url, clients, options.blocks))

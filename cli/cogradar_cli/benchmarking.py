@@ -1,5 +1,6 @@
 """`bench`."""
 
+import gc
 import json
 from contextlib import nullcontext
 from pathlib import Path
@@ -25,6 +26,7 @@ def run_bench(
 ) -> None:
     scenario, token = Scenario.load(name).seeded(seed), read_token(token_file)
     transports: list[Transport] = [transport] if transport else ["ws", "rest"]
+    gc.freeze()  # Or this process's collections would count as the service's latency.
     with nullcontext(url) if url else running_service() as address:
         results = [
             Load(scenario, radars, rate, seconds, each).run(address, token) for each in transports

@@ -12,6 +12,7 @@ import orjson
 
 from cogradar import ConfigError, Decision, ModelStore, Radar, RadarConfig
 from cogradar.loop.warm_up import warm_up
+from cogradar.messages.decision import RadarState
 from cogradar.messages.document import NAME_PATTERN, Message
 from cogradar.messages.scan import Scan
 from cogradar.messages.text import printable
@@ -62,6 +63,8 @@ class Radars:
         async with self._warming:
             if not self.ready:
                 await asyncio.to_thread(warm_up, self.models)
+                for message in (RadarConfig, RadarState, Scan, Decision, Analysis):
+                    message.model_rebuild()  # Validators are built when first used.
                 for fault in self.models.faults.values():
                     logger.warning(printable(fault))
                 gc.freeze()  # Or each full collection would walk all that is loaded, for many ms.
