@@ -24,7 +24,7 @@ from cogradar.estimation.shapes import COUPLED, NO_COUPLING, POINT, SMOOTH, SPRE
 from cogradar.estimation.signatures import Signatures
 from cogradar.estimation.subspace import VARIANCE
 from cogradar.physics.sphere import Direction, arcs_to, moved, separation
-from cogradar.physics.view import Aperture
+from cogradar.physics.view import Aperture, View
 from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE
 from cogradar.types import ComplexArray, FloatArray
 
@@ -34,8 +34,8 @@ ON_GRID = {1: 0.8, 2: 0.5}
 _MOST_LOBES, _MOST_LOBES_OUTSIDE = 256, 24
 """Of one source. The grid's heights are too rough to rank near twins, so all in view are tried."""
 _WELL_SUPPORTED = -2 * NEGLIGIBLE
-_SAME_LOBE = 0.25
-"""Steering vectors with a higher squared correlation share a lobe."""
+_SAME_LOBE, _TWIN_LOBE = 0.25, 0.5
+"""Steering vectors with a higher squared correlation share a lobe; or, if far apart, are twins."""
 _LOOK_AHEAD = 3
 _MASKING = 0.25
 """With this share of a signature unexplained, one more source alone may gain too little."""
@@ -249,7 +249,7 @@ def search(
     best = first.climb(best)
 
     rows = best.sources.tolist()
-    suspects = [_could_be_a_shape(row, rows) for row in rows]
+    suspects = [_could_be_a_shape(first.aperture.view, row, rows) for row in rows]
     tracked = rows and all(row[TRACK] >= 0 for row in rows)
     if settled and (tracked or not (any(suspects) or best.fits_poorly)):
         return best, first.tried
@@ -285,8 +285,13 @@ def _confirms(best: Hypothesis, prior: FloatArray) -> bool:
     return len(best.sources) == sum(followed) and best.leaves_noise
 
 
-def _could_be_a_shape(row: list[float], rows: list[list[float]]) -> bool:
-    """Whether a source lies in a stronger one's lobe, or is a faint copy of its waveform."""
-    strongest = max(each[SOURCE_POWER] for each in rows)
-    faint = row[SOURCE_POWER] < strongest / 4
-    return row[OVERLAP] > _SAME_LOBE or (faint and row[COHERENCE] > 0.25)
+def _could_be_a_shape(view: View, row: list[float], rows: list[list[float]]) -> bool:
+    """Whether a source lies in a stronger one's main lobe or its twin, or is a faint copy of its
+    waveform. A mere sidelobe does not resemble what a shape adds to the stronger one."""
+    stronger = [each for each in rows if each[SOURCE_POWER] > row[SOURCE_POWER]]
+    in_lobe = row[OVERLAP] > _TWIN_LOBE or (
+        row[OVERLAP] > _SAME_LOBE
+        and any(view.in_main_lobe((row[0], row[1]), (each[0], each[1])) for each in stronger)
+    )
+    faint = any(row[SOURCE_POWER] < each[SOURCE_POWER] / 4 for each in stronger)
+    return in_lobe or (faint and row[COHERENCE] > 0.25)

@@ -16,8 +16,6 @@ from cogradar.types import ComplexArray, FloatArray
 DOUBT_SIGMAS = 3.0
 """A source counts as inside a range if it is outside by fewer standard deviations."""
 _OFF_HORIZON = math.radians(0.01)
-_FIRST_NULL = math.sqrt(1 / 12)
-"""The rms path difference, in wavelengths, at a long line's first null."""
 _LEAST_TOLERANCE = math.radians(2)
 
 
@@ -100,7 +98,9 @@ class Beamform(Task):
                 (
                     arc
                     for arc in arcs
-                    if not self._in_main_lobe(moved(self.aim, 4 * arc * x, 4 * arc * y))
+                    if not self.view.in_main_lobe(
+                        moved(self.aim, 4 * arc * x, 4 * arc * y), self.aim
+                    )
                 ),
                 arcs[-1],
             )
@@ -127,11 +127,8 @@ class Beamform(Task):
             "is inside the main lobe, so its null costs gain; if it is the target, widen "
             "look.tolerance_deg"
             for each in interferers
-            if self._in_main_lobe(each.lobes[0].direction)
+            if self.view.in_main_lobe(each.lobes[0].direction, self.aim)
         ]
-
-    def _in_main_lobe(self, direction: Direction) -> bool:
-        return self.view.path_spread(direction, self.aim) < _FIRST_NULL
 
 
 def task_for(view: View, gains: ComplexArray, settings: DoaTask | BeamformTask) -> Task:

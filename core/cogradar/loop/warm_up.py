@@ -24,7 +24,7 @@ from cogradar.loop.samples import normalise, statistics
 from cogradar.messages.switch import Switch
 from cogradar.physics.geometry import linear
 from cogradar.physics.manifold import Manifold
-from cogradar.physics.sphere import Sector
+from cogradar.physics.sphere import Sector, nearest
 from cogradar.physics.view import Aperture, View
 from cogradar.selection.criteria import DirectionCriterion
 from cogradar.selection.exchanges import thin
@@ -115,6 +115,7 @@ def compile_ahead() -> None:
 def warm_up(models: ModelStore) -> None:
     """Load every model, and every kernel that a radar without a waveform needs."""
     models.warm()
+    nearest(_DIRECTION, _DIRECTION, 1)  # It imports what a first search in elevation needs.
     compile_ahead()
     for group in _GROUPS:
         group()

@@ -19,6 +19,8 @@ _MAX_EXTRA_VALUES = 1_000_000
 _FINE_POINTS_PER_BEAM = 12
 _SAME_RESPONSE = 0.999
 """Steering vectors with a higher squared correlation differ by less than an array's errors."""
+_FIRST_NULL = math.sqrt(1 / 12)
+"""The rms path difference, in wavelengths, at a long line's first null."""
 _AT_ONCE = 256
 _WHITE: ComplexArray = np.zeros((0, 0), np.complex128)
 _POINTS_PER_BEAM = {1: 4.0, 2: 2.5}
@@ -99,6 +101,10 @@ class View:
         return math.sqrt(
             abs(x * (xx * x + 2 * (xy * y + xz * z)) + y * (yy * y + 2 * yz * z) + zz * z * z)
         )
+
+    def in_main_lobe(self, direction: Direction, aim: Direction) -> bool:
+        """Of the whole array's beam towards `aim`."""
+        return self.path_spread(direction, aim) < _FIRST_NULL
 
     def mirror(self, direction: Direction) -> Direction | None:
         """The mirror image of `direction`, if the array confuses the two and it is in view."""
