@@ -72,12 +72,16 @@ for size in (4, 8, 12):
         f"| {np.median(errors):.1f}° |"
     )
 
-verdicts = []
-for start in range(len(scans)):  # The tag jumps to the next place at every scan.
-    loop = Radar(config)
-    for place in np.roll(range(len(scans)), -start):
-        if (decision := loop.step(scans[place][loop.next.elements])).status == "ok":
-            verdicts.append(angle_deg(decision.targets[0], truths[place]) > 20)
-print(
-    f"\nJumping, on 8 of 16: {len(verdicts)} of {len(scans) ** 2} ok, {sum(verdicts)} over 20° off"
-)
+rng, places = np.random.default_rng(0), len(scans)
+ORDERS = {
+    "as recorded": [np.roll(range(places), -start) for start in range(places)],
+    "at random": [rng.permutation(places) for _ in range(places)],
+}
+for name, orders in ORDERS.items():  # The tag jumps to the next place at every scan.
+    verdicts = []
+    for order in orders:
+        loop = Radar(config)
+        for place in order:
+            if (decision := loop.step(scans[place][loop.next.elements])).status == "ok":
+                verdicts.append(angle_deg(decision.targets[0], truths[place]) > 20)
+    print(f"\nJumping {name}: {len(verdicts)} of {places**2} ok, {sum(verdicts)} over 20° off")
