@@ -40,11 +40,11 @@ def test_bluetooth_is_as_good_as_a_plain_beam_and_its_error_bars_admit_the_multi
 def test_eight_of_the_bluetooth_elements_follow_the_tag_through_its_places_in_any_order():
     config, scans, facts = load("ble_ura16", "snapshots.npy", 8, **SKY)
     radar, rng, wrong = Radar(config), np.random.default_rng(0), []
-    for place in np.concatenate([rng.permutation(30) for _ in range(10)]):
+    for place in np.concatenate([rng.permutation(30) for _ in range(60)]):
         if (decision := radar.step(scans[place][radar.next.elements])).status == "ok":
             error = angle_deg(decision.targets[0], facts["scans"][place]["truth_u"])
             wrong.append(error > max(20, two_sigma_deg(decision.targets[0])))
-    assert len(wrong) > 180
+    assert len(wrong) > 1080
     assert np.mean(wrong) < 0.02
 
 
