@@ -53,9 +53,18 @@ class Source(NamedTuple):
         return self.lobes[0].confidence >= SURE
 
     @property
+    def presence(self) -> float:
+        """The probability that it is on one of its lobes."""
+        return sum(lobe.confidence for lobe in self.lobes)
+
+    @property
     def is_present(self) -> bool:
         """Whether it is surely on one of its lobes."""
-        return self.is_sure or sum(lobe.confidence for lobe in self.lobes) >= SURE
+        return self.is_sure or self.presence >= SURE
+
+    @property
+    def is_likely(self) -> bool:
+        return self.is_sure or self.presence >= 1 - LISTED
 
 
 def weigh_sources(

@@ -12,7 +12,6 @@ from cogradar.loop.tasks import Task
 from cogradar.messages.config import RadarConfig
 from cogradar.physics.sphere import Direction, moved, separation
 from cogradar.physics.view import View
-from cogradar.priors import LISTED
 from cogradar.selection.check import Choice, check, surely_holds
 from cogradar.selection.criteria import DirectionCriterion
 from cogradar.selection.functions import Function
@@ -77,9 +76,8 @@ class Chooser:
         """The subarray for `tracks`, what it gains on `in_use`, and whether it was checked."""
         assert scene
         config, switch = self._config, self.switch(dead)
-        if likely := _untracked(scene, task)[
-            : max(switch.size - len(tracks) - self.view.angles, 0)
-        ]:
+        room = max(switch.size - len(tracks) - self.view.angles, 0)
+        if likely := _untracked(scene, task)[:room]:
             tracks, directions = tracks + likely, np.vstack([directions, np.array(likely)[:, :2]])
         snr = np.array([row[SNR] for row in tracks])
         targets = [n for n, row in enumerate(tracks) if row[IS_TARGET]]
@@ -145,7 +143,7 @@ def _untracked(scene: Scene, task: Task) -> list[Row]:
     """
     rows = []
     for source in scene.sources:
-        if not source.is_present and sum(lobe.confidence for lobe in source.lobes) >= 1 - LISTED:
+        if source.is_likely and not source.is_present:
             row, lobe = [*source.lobes[0].direction, *[0.0] * (COLUMNS - 2)], source.lobes[0]
             row[SNR], row[IS_TARGET] = lobe.snr, task.is_target(source)
             rows.append(row)

@@ -38,13 +38,13 @@ def roles_in(scene: Scene, task: Task) -> Roles:
     status: Status = "ambiguous" if scene.undirected else "no_target"
     wanted = [task.is_target(source) for source in scene.sources]
     for source, is_target in zip(scene.sources, wanted, strict=True):
-        likely = source.is_sure or sum(lobe.confidence for lobe in source.lobes) >= 1 - LISTED
+        likely = source.is_likely
         if not is_target:
             interferers += [source] * likely
         elif source.is_sure or (not (targets or source.artefact) and (likely or scene.undirected)):
             status = status if targets else "ok" if source.is_sure else "ambiguous"
             targets.append(source)
-        elif sum(lobe.confidence for lobe in source.lobes) >= LISTED:
+        elif source.presence >= LISTED:
             status = "ambiguous" if source.artefact and status == "no_target" else status
             candidates.append(source)
     return Roles(status, targets, candidates if status != "no_target" else [], interferers, wanted)

@@ -139,7 +139,7 @@ class _PairSearch:
         fisher = gram[:-1, :-1]
         growth = np.diag(np.linalg.pinv(fisher)) * np.diag(fisher)
         freedom = size - 2 - angles
-        share = 1.0 if gram[-1, -1] < freedom * by_chance(2.0 * freedom) else 0.5
+        fits = gram[-1, -1] < freedom * by_chance(2.0 * freedom)
         widened = []
         for each, factor in zip(pair, growth.reshape(2, -1).max(axis=1) ** 0.5, strict=True):
             lobes = [
@@ -147,7 +147,7 @@ class _PairSearch:
                 for lobe in each.source.lobes
             ]
             source = each.source._replace(lobes=lobes)
-            widened.append(each._replace(source=source if share == 1 else doubted(source)))
+            widened.append(each._replace(source=source if fits else doubted(source)))
         return widened
 
     def _beside(self, other: Located, folds: Iterable[Fold]) -> Located:

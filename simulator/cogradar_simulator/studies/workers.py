@@ -32,7 +32,7 @@ _thread_pools = cache(ThreadpoolController)
 @contextmanager
 def _fewer_collections() -> Iterator[None]:
     """Decisions wait in batches to be scored, which by default is long enough to count as old.
-    They would set off collections of everything that is loaded, for a quarter of a run's time."""
+    They would set off collections of everything that is loaded, for a sixth of a run's time."""
     before = gc.get_threshold()
     gc.set_threshold(_YOUNG_OBJECTS)
     try:
