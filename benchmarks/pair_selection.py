@@ -9,17 +9,21 @@ lobes, or the SINR. "Separate" gives each side its exhaustive optimum while the 
 """
 
 import argparse
+import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cogradar import ModelStore, RadarConfig
+from cogradar import RadarConfig
 from cogradar.messages.switch import Switch, all_subarrays
 from cogradar.selection.criteria import first_best
-from cogradar.selection.pairs.chooser import PairChooser
-from cogradar.selection.pairs.criterion import Echoes
+from cogradar.selection.scoring import Forecast
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from pairs import PairChooser
 
 SIZES = [(2, 4, 4, 8), (3, 6, 6, 16)]
 """Kt of Mt transmitters and K of M receivers."""
@@ -59,29 +63,29 @@ def powers(rng, count, low, high):
 
 def one_target(rng):
     """Of 8 to 25 dB on one virtual element, after integration; so are all the echoes."""
-    return Echoes(directions(rng, 1), powers(rng, 1, 8, 25), [0]), None
+    return Forecast(directions(rng, 1), powers(rng, 1, 8, 25), [0]), None
 
 
 def five_targets(rng):
-    return Echoes(directions(rng, 5), powers(rng, 5, 8, 25), range(5)), None
+    return Forecast(directions(rng, 5), powers(rng, 5, 8, 25), range(5)), None
 
 
 def two_in_a_cell(rng):
     """1° to 15° apart."""
     both = directions(rng, 1) + np.radians([[0, 0], [rng.uniform(1, 15), 0]])
-    return Echoes(both, powers(rng, 2, 8, 25), [0, 1], [0, 0]), None
+    return Forecast(both, powers(rng, 2, 8, 25), [0, 1], [0, 0]), None
 
 
 def a_target_and_two_jammers(rng):
     """The jammers have 10 to 30 dB."""
     jammers = {"jammers": directions(rng, 2), "jnr": powers(rng, 2, 10, 30)}
-    return Echoes(directions(rng, 1), powers(rng, 1, 8, 25), [0], **jammers), None
+    return Forecast(directions(rng, 1), powers(rng, 1, 8, 25), [0], **jammers), None
 
 
 def beamform(rng):
     """Against one jammer and three echoes."""
     jammers = {"jammers": directions(rng, 1), "jnr": powers(rng, 1, 10, 30)}
-    scene = Echoes(directions(rng, 3), powers(rng, 3, 8, 25), [], **jammers)
+    scene = Forecast(directions(rng, 3), powers(rng, 3, 8, 25), [], **jammers)
     return scene, tuple(directions(rng, 1)[0])
 
 
@@ -99,14 +103,14 @@ def separate(criterion, sending, transmitters, size, elements):
 
 def measure(sizes, kind, choosers, scenes, rng):
     """Mean losses by method, the share of choices that were the network's own, and median ms."""
-    sides, costs, own, times = choosers["`auto`"].sides, [], [], []
+    auto, costs, own, times = choosers["`auto`"], [], [], []
     for _ in range(scenes):
         scene, look = kind(rng)
-        criterion, pairs, clock = sides.criterion(scene, look), {}, [time.process_time()]
+        criterion, pairs, clock = auto.scorer.criterion(scene, look, 1), {}, [time.process_time()]
         for name, chooser in choosers.items():
             pairs[name] = chooser.choose(scene, look=look)
             clock.append(time.process_time())
-        chosen = [sides.joined(pair.transmitters, pair.elements) for pair in pairs.values()]
+        chosen = [auto.joined(pair) for pair in pairs.values()]
         chosen.insert(-2, separate(criterion, *sizes))
         costs.append([criterion(pair[None])[0] for pair in chosen])
         own.append(pairs["`any-array`"].selector == "any-array")
@@ -115,20 +119,20 @@ def measure(sizes, kind, choosers, scenes, rng):
     return losses[:-1] - losses[-1], np.mean(own), 1e3 * np.median(times, axis=0)
 
 
-def gross_errors(sides, pair, scene, seed, trials=200):
+def gross_errors(antennas, pair, scene, seed, trials=200):
     """The share of frames on which a search over every angle and fold ends on a false lobe."""
     grid = np.radians(np.arange(0, 180, 0.1))[:, None] * [1, 0]
 
     def virtual(directions):
-        sent = sides.transmit.steering(directions)[pair.transmitters]
-        return sent[:, None] * sides.receive.steering(directions)[pair.elements]
+        sent = antennas.transmit.steering(directions)[pair.transmitters]
+        return sent[:, None] * antennas.receive.steering(directions)[pair.elements]
 
     echo, rng = np.sqrt(scene.snr) * virtual(scene.directions), np.random.default_rng(seed)
     frames = echo + rng.normal(0, np.sqrt(0.5), (*echo.shape[:2], trials, 2)) @ [1, 1j]
     beams = np.fft.fft(frames.mT @ virtual(grid).conj(), axis=0)  # [folds, trials, angles]
     fold, found = np.divmod(np.hstack(abs(beams)).argmax(axis=1), len(grid))
     miss = abs(np.cos(grid[found, 0]) - np.cos(scene.directions[0, 0]))
-    aperture = np.ptp(sides.transmit.positions) + np.ptp(sides.receive.positions)
+    aperture = np.ptp(antennas.transmit.positions) + np.ptp(antennas.receive.positions)
     return np.mean((fold > 0) | (miss > 0.5 / aperture))
 
 
@@ -139,10 +143,10 @@ def false_lobes(chooser, title, scenes, seed):
     for snr_db in (3, 6, 9, 12, 15):
         rng, rows = np.random.default_rng(seed), []
         for trial in range(scenes):
-            scene = Echoes(directions(rng, 1), np.array([10 ** (snr_db / 10)]), [0])
+            scene = Forecast(directions(rng, 1), np.array([10 ** (snr_db / 10)]), [0])
             pairs = [chooser.choose(each) for each in (replace(scene, snr=scene.snr * 1e9), scene)]
             least, own = (chooser.cost_db(scene, pair) for pair in pairs)
-            errors = [gross_errors(chooser.sides, pair, scene, [seed, trial]) for pair in pairs]
+            errors = [gross_errors(chooser.antennas, pair, scene, [seed, trial]) for pair in pairs]
             rows.append([*errors, 10 ** ((own - least) / 20)])
         print("| {} dB | {:.1%} | {:.1%} | {:.3f} |".format(snr_db, *np.mean(rows, axis=0)))
 
@@ -152,11 +156,11 @@ def main():
     parser.add_argument("--scenes", type=int, default=100, help="of each kind")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--times", action="store_true", help="print each choice's time too")
-    options, models = parser.parse_args(), ModelStore()
+    options = parser.parse_args()
     methods = [*SELECTORS][:-1]
     methods.insert(-1, "Separate")
     for sizes in SIZES:
-        choosers = {n: PairChooser(radar(*sizes, **keys), models) for n, keys in SELECTORS.items()}
+        choosers = {n: PairChooser(radar(*sizes, **keys)) for n, keys in SELECTORS.items()}
         title = "{} of {} × {} of {}".format(*sizes)
         print(f"\n| {title} | {' | '.join(methods)} | Network's own |\n" + "|---" * 8 + "|")
         for kind in (one_target, five_targets, two_in_a_cell, a_target_and_two_jammers, beamform):

@@ -19,7 +19,7 @@ from cogradar.physics.geometry import circular, linear, rectangular
 from cogradar.selection.check import check
 from cogradar.selection.criteria import DirectionCriterion, SinrCriterion
 from cogradar.selection.networks import ElementScorer
-from cogradar.selection.proposal import Question
+from cogradar.selection.problem import Problem
 from cogradar.selection.search import exhaustive
 
 TASKS = ["SINR, dB", "Variance: one target among interferers", "Variance: all are targets"]
@@ -76,10 +76,10 @@ def scene(manifold, azimuths, elevation, task, number, rng):
 
 def losses(selector, config, criterion):
     """In dB, before and after the check; and whether search took over."""
-    question = Question(criterion, config.wiring(), covariance=None)
-    proposal = selector.propose(question)
-    choice = check(proposal, question, None, config.hold_within_db, config.search_margin_db)
-    checked, best = criterion(np.array([choice.subarray, exhaustive(criterion, question.switch)]))
+    problem = Problem(criterion, config.wiring(), None, None, None)
+    proposal = selector.propose(problem)
+    choice = check(proposal, problem, None, config.hold_within_db, config.search_margin_db)
+    checked, best = criterion(np.array([choice.subarray, exhaustive(criterion, problem.switch)]))
     alone = criterion(proposal.subarrays).min()
     return alone - best, checked - best, choice.selector != selector.name
 

@@ -12,12 +12,14 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cogradar import Radar
-from cogradar.loop.tasks import task_for
-from cogradar.selection.check import check
-from cogradar.selection.proposal import Question
+from cogradar import ModelStore, RadarConfig
+from cogradar.antennas import Antennas
+from cogradar.budget import Budget
+from cogradar.selection.chooser import Chooser
+from cogradar.selection.scoring import Forecast
 from cogradar.selection.search import most_enumerated
 
+MODELS = ModelStore()
 SELECTORS = ["auto", "any-array", "greedy", "exhaustive"]
 BEAM, DOA = {"kind": "beamform", "look": {"azimuth_deg": 0}}, {"kind": "doa"}
 CASES = [
@@ -34,27 +36,26 @@ CASES = [
 ]
 
 
-def measure(radar, criterion):
-    config = radar.config
-    question, started = Question(criterion, config.wiring(), None), time.perf_counter()
-    proposal = radar.selector.propose(question)
-    choice = check(proposal, question, None, config.hold_within_db, config.search_margin_db)
+def measure(chooser, scene, look):
+    problem, started = chooser.problem(scene, look=look, snapshots=100), time.perf_counter()
+    choice = chooser.choose(problem, None, Budget(np.inf, False))
     taken = time.perf_counter() - started
-    return criterion(choice.subarray[None])[0], 1e3 * taken
+    return problem.criterion(choice.subarray[None])[0], 1e3 * taken
 
 
 def row(name, task, size, elements, counts, levels, scenes):
-    config = {"array": {"kind": "uca", "elements": elements}, "subarray_size": size, "task": task}
-    first, rng, results = Radar(config), np.random.default_rng(0), []
-    switch, goal = first.config.wiring(), task_for(first.view, np.ones(elements), first.config.task)
+    array = {"kind": "uca", "elements": elements}
+    config = RadarConfig.parse({"array": array, "subarray_size": size, "task": task})
+    rng, results, switch = np.random.default_rng(0), [], config.wiring()
     names = SELECTORS[: None if switch.count <= most_enumerated(switch) else -1]
-    radars = [Radar(config | {"selector": each}) for each in names]
-    for scene in range(scenes):
-        count = counts[scene % len(counts)]
+    choosers = [Chooser(config.changed(selector=n), Antennas(config), MODELS, None) for n in names]
+    for number in range(scenes):
+        count = counts[number % len(counts)]
         turns = (np.arange(count) + rng.uniform(0, 0.6, count)) / count + rng.random()
-        snr, targets = 10 ** (rng.uniform(*levels, count) / 10), list(range(count * (task is DOA)))
-        criterion = goal.criterion(np.outer(turns, [2 * np.pi, 0]), snr, targets, 100)
-        results.append([measure(radar, criterion) for radar in radars])
+        snr, targets = 10 ** (rng.uniform(*levels, count) / 10), range(count * (task is DOA))
+        scene = Forecast(np.outer(turns, [2 * np.pi, 0]), snr, targets)
+        look = getattr(config.task, "look", None)
+        results.append([measure(chooser, scene, look) for chooser in choosers])
     costs, times = np.transpose(results)
     losses = (costs - costs.min(axis=0)).mean(axis=1)
     cells = [

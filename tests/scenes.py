@@ -41,6 +41,17 @@ def samples(rng, positions, sources, snapshots=100, gains=1.0):
     return data
 
 
+def spread_samples(rng, positions, sources, extent_deg, snapshots=100, rays=30):
+    """Each source is new independent rays, with this rms arc along each angle that it names."""
+    data = noise(rng, len(positions), snapshots)
+    for *direction, level in sources:
+        extents = [extent_deg / np.cos(np.radians((*direction, 0)[1])), extent_deg]
+        places = rng.normal(direction, extents[: len(direction)], (rays, len(direction)))
+        vectors = np.transpose([wave(positions, *each) for each in places])
+        data += 10 ** (level / 20) / rays**0.5 * vectors @ noise(rng, rays, snapshots)
+    return data
+
+
 def run(radar, rng, positions, scenes, **keys):
     """Obey the radar through a list of scenes, and return its decisions."""
     return [

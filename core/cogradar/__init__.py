@@ -5,7 +5,7 @@ from cogradar.loop.radar import Radar, analyze
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.decision import Command, Decision, Source, Track
 from cogradar.messages.scan import Scan
-from cogradar.selection.functions import Problem
+from cogradar.selection.problem import Problem
 from cogradar.selection.store import ModelStore
 
 __all__ = [

@@ -1,6 +1,8 @@
 """What the radar believes before it sees a scan. Evidence is a natural logarithm of odds."""
 
-from math import log
+from math import exp, log, sqrt
+
+from cogradar.compiling import subroutine
 
 # Decisions.
 SURE = 0.999
@@ -20,6 +22,13 @@ OUT_OF_VIEW = 1e-3
 """The odds of a direction outside the field of view, against one inside."""
 ECHO = 0.05
 """The odds that a source has no waveform of its own."""
+SHARED_SPREAD = 4 * NEGLIGIBLE
+"""The evidence against a second source within a spread. It is far likelier to be a cluster of the
+first one's rays."""
+WIDEST_SPREAD = 1.5
+"""In beamwidths rms. Anything wider is several sources."""
+TAIL_SIGMAS = 4.0
+"""A spread of 30 rays has one further out than this in 1 scan of 500."""
 SIGNAL_EIGENVALUE = 1e-3
 """The prior density of one more signal eigenvalue, per unit of its logarithm."""
 TRACKED_EIGENVALUE = 0.1
@@ -29,9 +38,9 @@ NO_DIRECTION = (1e-3, 0.1)
 and distortion are common beside a source, and seldom the loudest thing."""
 
 # The array and the background.
-MISMATCH = 0.05
+WHITE_MISMATCH = 0.05
 """The odds that a signature has errors of about the size seen, against that it has none."""
-SHAPE = 0.02
+STRUCTURED_MISMATCH = 0.02
 """The odds of each kind of source or array that differs smoothly from the model."""
 COLOURED_NOISE = 0.01
 """The odds of each smaller number of effective snapshots, against the number given."""
@@ -45,6 +54,8 @@ CHANCE_SIGMAS = 4.3
 # Tracks. Motion is in beamwidths and scans, since those decide whether it can be followed.
 STAYS = 100.0
 """The odds that a source which was just seen is still on its track."""
+TRACK_WORTH = 12.0
+"""About the most evidence that a track lends to a direction."""
 RETURNS = 0.25
 """The odds that a coasting track's source is back in this scan."""
 SWERVE, SWERVE_BEAMS = 0.01, 0.1
@@ -55,3 +66,21 @@ ACCELERATIONS = (2e-4, 3e-3, 2e-2)
 """The standard deviations of the motion models: steady, turning and manoeuvring."""
 MANOEUVRE = 0.02
 """The probability, in each scan, of a change to a neighbouring motion model."""
+GLINT, GLINT_CELLS = 1e-3, 3.0
+"""The odds of a step in range or speed that no filter explains, and its standard deviation.
+An echo wanders over its body, and a front end may not have stated the time between its frames."""
+
+# Speeds. They are even in their logarithm.
+SLOW_CELLS = 4.0
+"""Below this, every speed is about as likely."""
+STILL, STILL_CELLS = 0.1, 0.02
+"""The odds that an echo is still, and how near to no speed a real one then measures."""
+TOO_FAST = exp(2 * NEGLIGIBLE)
+"""The odds of a speed beyond what the chirps can tell. Only its range migration can show one."""
+
+
+@subroutine
+def chi_square_quantile(freedom: float) -> float:
+    """How high chance carries χ² over its degrees of `freedom`, by the Wilson-Hilferty cube."""
+    spread = 2 / (9 * freedom)
+    return (1 - spread + CHANCE_SIGMAS * sqrt(spread)) ** 3

@@ -7,11 +7,11 @@ import numpy as np
 
 from cogradar import Decision, Radar
 from cogradar.estimation.scene import Scene
+from cogradar.front_ends.reading import RangeDopplerMap
 from cogradar.loop.chart import Chart
-from cogradar.range_doppler.results import RangeDopplerMap
 from cogradar.types import FloatArray
-from cogradar_service.costs import PRODUCT_S
 
+_PRODUCT_S = 1e-8
 _MOST_CELLS = (128, 512)
 """In range rate and in range: about the pixels that the page has for them."""
 
@@ -20,28 +20,22 @@ def picture_s(radar: Radar, chart: Chart) -> float:
     """About how long `picture_of` takes."""
     waveform = radar.config.waveform
     cells = waveform.chirps * waveform.samples if waveform else 0
-    return (len(radar.view.positions) ** 2 * len(chart.directions) + 4 * cells) * PRODUCT_S
+    return (len(radar.view.positions) ** 2 * len(chart.directions) + 4 * cells) * _PRODUCT_S
 
 
 def picture_of(
     radar: Radar, chart: Chart, decision: Decision, full_scene: Scene | None
 ) -> dict[str, Any]:
     look = getattr(radar.config.task, "look", None)
+    weighted = radar.calibrated_weights(decision)
     picture = {
         "decision": decision.model_dump(),
         "look": look and look.model_dump(),
         "full_spectrum_db": full_scene and _rounded(chart.spectrum_db(full_scene)),
-        "pattern_db": None,
+        "spectrum_db": _rounded(chart.spectrum_db(radar.scene)),
+        "pattern_db": weighted and _rounded(chart.pattern_db(*weighted)),
     }
-    if radar.scene is not None:
-        picture["spectrum_db"] = _rounded(chart.spectrum_db(radar.scene))
-        if (weights := radar.calibrated_weights(decision)) is not None:
-            picture["pattern_db"] = _rounded(chart.pattern_db(decision.elements, weights))
-    elif (cells := radar.range_doppler_db()) is not None:
-        angles_deg = np.degrees(chart.directions).T
-        picture["spectrum_db"] = _rounded(radar.spectrum_db(*angles_deg))
-        if decision.weights is not None:
-            picture["pattern_db"] = _rounded(radar.pattern_db(*angles_deg))
+    if (cells := radar.range_doppler_db()) is not None:
         picture["range_doppler"] = _packed(cells)
     return picture
 

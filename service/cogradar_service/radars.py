@@ -7,11 +7,12 @@ import re
 import time
 from collections.abc import AsyncIterator
 from functools import partial
+from importlib import import_module
 
 import orjson
 
 from cogradar import ConfigError, Decision, ModelStore, Radar, RadarConfig
-from cogradar.loop.warm_up import warm_up
+from cogradar.compiling import load_kernels
 from cogradar.messages.decision import RadarState
 from cogradar.messages.document import NAME_PATTERN, Message
 from cogradar.messages.scan import Scan
@@ -42,9 +43,8 @@ class Analysis(Message):
 
 
 def _warm_up_cubes() -> None:
-    from cogradar.loop.cubes.warm_up import warm_up  # A service without cubes never loads them.
-
-    warm_up()
+    import_module("cogradar.front_ends.cube.front_end")  # A service without cubes never loads it.
+    load_kernels()
     gc.freeze()
 
 
@@ -62,7 +62,8 @@ class Radars:
         """Load the models and compile the numerics, once, so that no scan waits for either."""
         async with self._warming:
             if not self.ready:
-                await asyncio.to_thread(warm_up, self.models)
+                await asyncio.to_thread(load_kernels)
+                await asyncio.to_thread(self.models.warm)
                 for message in (RadarConfig, RadarState, Scan, Decision, Analysis):
                     message.model_rebuild()  # Validators are built when first used.
                 for fault in self.models.faults.values():
@@ -86,7 +87,7 @@ class Radars:
         decode = partial(decode_json, refusal=ConfigError)
         radar = await self._build(await parse_in_lane(self.lanes, RadarConfig, body, decode))
         self._displaced(name, radar)  # A full service refuses before the grid takes its memory.
-        await self.lanes.run(costs.grid_s(radar), lambda: radar.view.grid)
+        await self.lanes.run(costs.grid_s(radar), radar.prepare)
         for other in self._displaced(name, radar):
             del self._entries[other]
         self._entries[name] = HeldRadar(radar, self.lanes, self.history(name))
@@ -133,7 +134,7 @@ class Radars:
         async with self._analysing:
             request = await parse_in_lane(self.lanes, Analysis, body, decode)
             radar = await self._build(request.config.with_full_scans())
-            expected_s = costs.grid_s(radar) + costs.StepCost(radar).expected_s(request.scan)
+            expected_s = costs.grid_s(radar) + radar.longest_step_s(request.scan, is_analysis=True)
             return await self.lanes.run(expected_s, lambda: radar.analyze(request.scan))
 
     def _entry(self, name: str) -> HeldRadar:

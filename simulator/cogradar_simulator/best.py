@@ -1,14 +1,23 @@
 """The best K elements for each scan of a run, which the radar's choice is measured against."""
 
 import hashlib
+from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cogradar.compiling import compiled
 from cogradar.messages.switch import all_subarrays
 from cogradar.selection.criteria import Criterion, DirectionCriterion
 from cogradar.selection.search import most_enumerated, search, shortlist
-from cogradar.types import ComplexArray, FloatArray, IndexArray
+from cogradar.types import (
+    ComplexArray,
+    ComplexMatrix,
+    FloatArray,
+    FloatVector,
+    IndexArray,
+    IndexVector,
+)
 from cogradar_simulator.scenario import Scenario
 
 _ENUMERATED_PER_RUN = 20_000_000
@@ -62,7 +71,9 @@ class BestSubarrays:
             if switch.count > min(self._most, most_enumerated(switch)):
                 return search(scene, switch, self._most)
             subarrays, columns = all_subarrays(switch), np.ascontiguousarray(scene.columns)
-            floors = _floors(columns, scene.snr, np.array(scene.targets), subarrays)
+            floors = np.zeros(len(subarrays))
+            snr, targets = np.array(scene.snr, float), np.array(scene.targets)
+            _add_floors(columns, snr, targets, subarrays.view(np.int16), floors)
             first = min(_FIRST_TRIED, len(floors))
             likely = subarrays[floors.argpartition(first - 1)[:first]]
             subarrays = np.vstack([likely, subarrays[floors < 10 ** (scene(likely).min() / 10)]])
@@ -70,15 +81,19 @@ class BestSubarrays:
 
 
 @compiled
-def _floors(
-    columns: ComplexArray, snr: FloatArray, targets: IndexArray, subarrays: IndexArray
-) -> FloatArray:
-    """[Q]: the targets' bounds if each were alone, which other sources can only raise.
+def _add_floors(
+    columns: ComplexMatrix,
+    snr: FloatVector,
+    targets: IndexVector,
+    subarrays: Annotated[NDArray[np.int16], 2],
+    floors: FloatVector,
+) -> None:
+    """To `floors` [Q]: the targets' bounds if each were alone, which other sources can only raise.
 
     For one source and angle it is (1 + 1 / (p‖a‖²)) / (2 p ‖Πd‖²). That needs just three sums over
     the elements, so that a search can pass over most subarrays at little cost.
     """
-    sources, floors = len(snr), np.zeros(len(subarrays))
+    sources = len(snr)
     angles, terms = columns.shape[1] // sources - 1, np.zeros((len(columns), 4))
     for unknown in range(len(targets) * angles):
         target = targets[unknown // angles]
@@ -95,7 +110,6 @@ def _floors(
                 real, imaginary = real + terms[row, 2], imaginary + terms[row, 3]
             spread = slope * energy * (1 + _RIDGE) - real**2 - imaginary**2 + _RIDGE
             floors[q] += (energy + noise) * noise / (2 * spread)
-    return floors
 
 
 def _key_scans(vectors: ComplexArray, snr: FloatArray, correlation: float) -> list[int]:

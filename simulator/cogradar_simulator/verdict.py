@@ -53,7 +53,7 @@ def covers(found: Source, azimuth: float) -> bool:
 
 def error_deg(found: Source, direction: Sequence[float]) -> float:
     stated = math.radians(found.azimuth_deg), math.radians(found.elevation_deg)
-    return math.degrees(separation(stated, direction))
+    return math.degrees(separation(stated, (direction[0], direction[1])))
 
 
 def decibels(ratio: float) -> float:

@@ -7,9 +7,8 @@ import pytest
 from pytest import approx
 
 from cogradar import ConfigError, ModelError, RadarConfig
-from cogradar.selection.pairs.chooser import Pair, PairChooser
-from cogradar.selection.pairs.criterion import Echoes
-from cogradar.selection.store import shipped_models
+from cogradar.selection.scoring import Forecast
+from pairs import Pair, PairChooser
 from scenes import interference, line, noise, wave
 
 WAVEFORM = {
@@ -28,7 +27,7 @@ def chooser(tx=TX, rx=RX, sizes=(2, 4), transmit=None, function=None, **keys):
     tx, rx = ({"kind": "custom", "positions_wavelengths": each.tolist()} for each in (tx, rx))
     config = {"array": rx, "subarray_size": sizes[1], "task": {"kind": "doa"}, "waveform": WAVEFORM}
     config["transmit"] = {"array": tx, "subarray_size": sizes[0]} | (transmit or {})
-    return PairChooser(RadarConfig.parse(config | keys), shipped_models(), function)
+    return PairChooser(RadarConfig.parse(config | keys), function)
 
 
 def scene(echoes, targets=(0,), cells=None, jammers=()):
@@ -38,7 +37,7 @@ def scene(echoes, targets=(0,), cells=None, jammers=()):
         directions = np.radians([(*each[:-1], 0)[:2] for each in sources]).reshape(-1, 2)
         return directions, np.array([10 ** (each[-1] / 10) for each in sources])
 
-    return Echoes(*split(echoes), targets, cells, *split(jammers))
+    return Forecast(*split(echoes), targets, cells, *split(jammers))
 
 
 def virtual(pair, *direction, tx=TX, rx=RX):
@@ -116,7 +115,7 @@ def test_the_evidence_is_that_of_the_worst_lobe_on_a_dense_grid(pair, jammers):
         10 * length,
     )
     evidence = chooser().evidence(scene([(70, 10)], jammers=jammers), pair)
-    assert evidence == approx([gain**2 / (1 + gain) * (1 - worst)], abs=2e-3 * gain)
+    assert evidence == approx(gain**2 / (1 + gain) * (1 - worst), abs=2e-3 * gain)
 
 
 def test_crossed_arrays_confuse_a_fold_with_elevation_unless_the_transmitters_are_uneven():
@@ -162,7 +161,7 @@ def test_the_firing_order_is_the_best_of_all(count):
     def worst(order):
         return lobes(Pair(list(order), [0, 1, 2, 3], ""), (90,), azimuths, tx=tx)[0][1:].max()
 
-    order = chooser(tx, line(4)).firing_order(range(count))
+    order = chooser(tx, line(4)).scorer.grid.firing_order(range(count))
     orders = [(0, *rest) for rest in itertools.permutations(range(1, count))]
     assert worst(order) == approx(min(map(worst, orders)), abs=0.005)
     assert worst(order) < 0.8 * worst(range(count))
@@ -176,7 +175,7 @@ def test_every_selector_obeys_both_switches_and_avoids_the_dead(selector, look):
     switch = {"always_on": [3], "never_on": [0], "groups": [[6, 7]]}
     picker = chooser(transmit={"switch": {"never_on": [3]}}, switch=switch, selector=selector)
     given = scene([(70, 15), (100, 20)], jammers=[(40, 20)])
-    pair = picker.choose(given, Pair([0, 2], [1, 2, 3, 7], "before"), frozenset({7}), look)
+    pair = picker.choose(given, None, frozenset({7}), look)
     assert len(set(pair.transmitters) & {0, 1, 2}) == len(pair.transmitters) == 2
     assert len(set(pair.elements) & {1, 2, 4, 5}) == 2
     assert {3, 6} < set(pair.elements)
@@ -185,12 +184,9 @@ def test_every_selector_obeys_both_switches_and_avoids_the_dead(selector, look):
 def test_a_pair_is_held_until_another_is_clearly_better():
     picker = chooser()
     pair = picker.choose(scene([(70, 20)]))
-    assert picker.choose(scene([(75, 20)]), pair) is pair
+    assert picker.choose(scene([(75, 20)]), pair) == pair
     poor, given = Pair([0, 1], [0, 1, 2, 3], "before"), scene([(70, 50)])
-    better = picker.choose(given, poor)
-    assert better.gain_db == approx(
-        10 * np.log10(bounds(poor, [(70, 50)]) / bounds(better, [(70, 50)]))[0]
-    )
+    assert picker.choose(given, poor) == picker.choose(given) != poor
 
 
 def test_fixed_fires_in_the_order_given():

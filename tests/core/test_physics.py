@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
 
-from cogradar import RadarConfig
+from cogradar import Radar, RadarConfig
 from cogradar.beamforming.mvdr import mvdr_weights
-from cogradar.estimation.subspace import POWER, split
-from cogradar.loop.samples import normalise, statistics
 from cogradar.physics.bounds import stochastic_crb
 from cogradar.physics.manifold import steering
 from cogradar.physics.sphere import arcs_to, moved, separation
-from scenes import interference, line, noise, one_source_bound_deg, ring, samples, wave
+from scenes import custom, interference, line, noise, one_source_bound_deg, ring, samples, wave
 
 
 def positions_of(**array):
@@ -64,8 +62,8 @@ def test_mvdr_solves_the_constrained_minimum():
     look, disturbance = wave(line(), 90), interference(line(), [(40, 30), (120, 10)])
     lagrange = np.block([[disturbance, look[:, None]], [look.conj(), 0]])
     expected = np.linalg.solve(lagrange, np.eye(13)[-1])[:-1]
-    vectors = np.array([wave(line(), azimuth) for azimuth in (40, 91, 120, 90)])
-    weights, output = mvdr_weights(vectors, np.array([1000.0, 0, 10]))
+    vectors = np.array([1000**0.5 * wave(line(), 40), 10**0.5 * wave(line(), 120), look])
+    output = mvdr_weights(vectors, weights := np.empty(12, complex))
     np.testing.assert_allclose(weights, expected, atol=1e-10)
     assert output == pytest.approx((expected.conj() @ disturbance @ expected).real)
 
@@ -73,7 +71,8 @@ def test_mvdr_solves_the_constrained_minimum():
 def test_the_compiled_covariance_matches_numpys(rng):
     data = noise(rng, 5, 33) + 2
     for remove_dc, expected in [(False, data @ data.conj().T), (True, np.cov(data))]:
-        found = statistics(data, remove_dc)[0]
+        (radar := Radar(custom(line(5), 2, remove_dc=remove_dc))).step(data)
+        found = radar.scene.covariance
         np.testing.assert_allclose(found / found.trace(), expected / expected.trace(), atol=1e-12)
 
 
@@ -87,12 +86,12 @@ def test_arcs_lead_back_to_the_same_direction(rng):
 @pytest.mark.parametrize(("elements", "snapshots"), [(2, 9), (6, 100), (40, 20), (90, 30), (70, 3)])
 def test_signal_eigenvectors_are_those_of_numpy(rng, elements, snapshots):
     iq = samples(rng, line(elements), [(50, 20), (110, 10)][: elements - 1], snapshots)
-    covariance, means, *_ = statistics(iq, False)
-    normalise(covariance, means)
-    vectors, table, _, noise, *_ = split(covariance, float(snapshots), 0, True)
+    (radar := Radar(custom(line(elements), 2))).step(iq)
+    fit = radar.scene.best_fit()
+    vectors, floor = fit.vectors, radar.scene.summary.noise * (snapshots >= 6)
     values, axes = np.linalg.eigh(iq @ iq.conj().T / np.vdot(iq, iq).real * elements)
     assert len(vectors) == (snapshots if snapshots < 6 else min(elements - 1, 2))
     np.testing.assert_allclose(
         np.abs(vectors.conj() @ axes[:, ::-1]), np.eye(len(vectors), elements), atol=1e-6
     )
-    np.testing.assert_allclose(table[:, POWER] + noise, values[::-1][: len(vectors)], rtol=1e-6)
+    np.testing.assert_allclose(fit.signal_powers + floor, values[::-1][: len(vectors)], rtol=1e-6)

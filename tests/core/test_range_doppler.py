@@ -8,7 +8,7 @@ import pytest
 
 import measured
 from cogradar import Radar, ScanError
-from cogradar.range_doppler.columns import transform_columns
+from cogradar.front_ends.cube.columns import transform_columns
 from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed, openradar_frame
 
 RIG, PULSED = Rig(), Rig(line(1), line(8), PULSE)

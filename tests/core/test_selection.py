@@ -12,7 +12,7 @@ from cogradar.physics.manifold import Manifold
 from cogradar.selection.check import Choice, check
 from cogradar.selection.covering import covering
 from cogradar.selection.criteria import DirectionCriterion, SinrCriterion
-from cogradar.selection.proposal import Proposal, Question, Scrutiny
+from cogradar.selection.problem import Problem, Proposal, Verification
 from cogradar.selection.search import exhaustive, greedy
 from scenes import BEAM, UCA, ULA, interference, line, one_source_bound_deg, ring, samples, wave
 
@@ -163,18 +163,18 @@ def test_an_array_with_no_model_of_its_own_works_at_once(rng, elements):
 
 
 def test_search_takes_over_from_a_poor_proposal_and_a_good_subarray_is_held():
-    question = Question(sinr_criterion(), Switch.wired(12, 6), np.zeros)
+    problem = Problem(sinr_criterion(), Switch.wired(12, 6), None, None, None)
     worst = min(itertools.combinations(range(12), 6), key=sinr_db)
-    poor = Proposal(np.array([worst]), "model", Scrutiny.SWAPS)
-    choice = check(poor, question, None, 0.2, 0.1)
+    poor = Proposal(np.array([worst]), "model", Verification.SWAPS)
+    choice = check(poor, problem, None, 0.2, 0.1)
     assert choice.selector == "exhaustive"
     assert sinr_db(choice.subarray) == pytest.approx(best_sinr_db())
-    assert check(poor, question, None, 0.2, 100).selector == "model"
+    assert check(poor, problem, None, 0.2, 100).selector == "model"
 
     ranked = sorted(itertools.combinations(range(12), 6), key=sinr_db, reverse=True)
     near, far = (Choice(np.array(ranked[rank]), "old") for rank in (10, 800))
-    assert check(poor, question, near, 0.2, 0.1) is near
-    assert check(poor, question, far, 0.2, 0.1).selector == "exhaustive"
+    assert check(poor, problem, near, 0.2, 0.1) is near
+    assert check(poor, problem, far, 0.2, 0.1).selector == "exhaustive"
 
 
 def test_a_sweep_measures_every_baseline_and_every_element():

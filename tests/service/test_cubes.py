@@ -16,7 +16,7 @@ from pytest import approx
 from cogradar import Decision, Radar, Scan
 from cogradar.messages import wire
 from cogradar.messages.waveforms import MAX_CUBE_SAMPLES
-from cogradar_service.costs import Place, StepCost, memory_values
+from cogradar_service.costs import memory_values
 from cogradar_service.settings import Settings
 from cogradar_simulator import FrontEnd, InProcess, RadarClient, Scenario, ServiceError, play
 from cogradar_simulator.load import Load
@@ -124,9 +124,7 @@ def test_a_cube_past_the_limit_is_refused(http):
 
 def test_a_cube_is_costed_by_its_size(words):
     small, large = Radar(MIMO), Radar(MIMO | {"waveform": WAVEFORM | {"chirps": 4096}})
-    scan = Scan.of(words)
-    assert StepCost(small).place(scan) is Place.LANE
-    assert StepCost(large).expected_s(scan) > 20 * StepCost(small).expected_s(scan)
+    assert large.longest_step_s(Scan.of(words)) > 5 * small.longest_step_s(Scan.of(words))
     assert memory_values(large) - memory_values(small) == (4096 - 16) * 3 * 6 * 64
 
 

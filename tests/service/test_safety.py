@@ -18,9 +18,10 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from cogradar import ConfigError, Radar, Scan
+from cogradar.messages import wire
 from cogradar_service.app import create_app
 from cogradar_service.connections import MAX_HEADER_BYTES
-from cogradar_service.costs import Place, StepCost
+from cogradar_service.held import HeldRadar
 from cogradar_service.lanes import Lanes
 from cogradar_service.server import uvicorn_config
 from cogradar_service.settings import Settings
@@ -194,32 +195,18 @@ def test_a_heavy_scan_does_not_stall_other_radars(url, rng):
         quick.delete()
 
 
-def test_a_scan_is_costed_by_the_rows_that_were_sent_and_by_how_long_the_last_took():
-    wide = StepCost(Radar(ULA | {"array": {"kind": "ula", "elements": 512}}))
-    few, every = (Scan.parse({"iq": bytes(80 * rows), "snapshots": 10}) for rows in (6, 512))
-    assert wide.expected_s(every) > 50 * wide.expected_s(few)
-    assert wide.place(every) is wide.place(Scan.parse({"iq": bytes(80 * 512)})) is Place.LANE
-    small = StepCost(Radar(ULA))
-    assert small.place(few) is Place.LOOP
-    assert small.place(Scan.parse({"iq": bytes(80 * 12)})) is Place.AHEAD
-    small.learn(few, 0.3)
-    assert small.expected_s(few) == pytest.approx(0.3)
-    for _ in range(101):
-        small.learn(few, 1e-4)
-    assert small.place(few) is Place.LOOP
+@pytest.mark.parametrize(("budget_s", "later"), [(0.01, "MainThread"), (0.02, "cogradar")])
+def test_only_a_step_with_a_short_budget_runs_on_the_event_loop(rng, budget_s, later):
+    class Located(Radar):
+        def step_fields(self, scan):
+            return threading.current_thread().name.partition("_")[0], super().step_fields(scan)
 
+    async def threads():
+        held = HeldRadar(Located(ULA | {"budget_s": budget_s}), Lanes(), None)
+        body = wire.encode_msgpack(Scan.of(samples(rng, line(), [(60, 10)])))
+        return [(await held.step(body, wire.decode_msgpack))[0] for _ in range(2)]
 
-def test_the_loop_stands_still_for_quick_work_and_goes_on_beside_slow_work(monkeypatch):
-    async def race(wait_s, work):
-        monkeypatch.setattr("cogradar_service.lanes.QUICK_S", wait_s)
-        loop_ran = threading.Event()
-        asyncio.get_running_loop().call_soon(loop_ran.set)
-        return await Lanes().run_ahead(lambda: work(loop_ran))
-
-    assert not asyncio.run(race(30, lambda loop_ran: loop_ran.wait(0.05)))
-    assert asyncio.run(race(0.005, lambda loop_ran: loop_ran.wait(30)))
-    with pytest.raises(ZeroDivisionError):
-        asyncio.run(race(30, lambda _: 1 / 0))
+    assert asyncio.run(threads()) == ["cogradar", later]  # A first scan has ten budgets.
 
 
 def test_small_work_does_not_queue_behind_large_work():
@@ -228,12 +215,12 @@ def test_small_work_does_not_queue_behind_large_work():
         large = [asyncio.ensure_future(lanes.run(2, release.wait)) for _ in range(300)]
         try:
             async with asyncio.timeout(30):
-                return [await lanes.run(seconds, lambda: "done") for seconds in (0, 0.02, 0.2)]
+                return [await lanes.run(seconds, lambda: "done") for seconds in (0, 0.05)]
         finally:
             release.set()
             await asyncio.gather(*large)
 
-    assert asyncio.run(race()) == ["done"] * 3
+    assert asyncio.run(race()) == ["done"] * 2
 
 
 def test_a_client_has_its_whole_idle_time_to_answer_a_ping():

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cogradar.budget import Budget
 from cogradar.selection.criteria import Criterion
 from cogradar.types import FloatArray, IndexArray
 
@@ -54,6 +55,7 @@ class BayesianCriterion(Criterion):
 
     def __init__(self, bound: Bound, x: FloatArray, snr: FloatArray, snapshots: int) -> None:
         self._bound, self._x, self.snr, self._snapshots = bound, x, snr, snapshots
+        self.groups, self.budget = [], Budget(np.inf, False)
 
     def __call__(self, subarrays: IndexArray, guarded: bool = True) -> FloatArray:
         costs = np.empty((*self.snr.shape, subarrays.shape[-2]))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cogradar import ConfigError, Radar, RadarConfig
+from cogradar.physics.signals import model_covariance
 from cogradar.priors import SURE
 from cogradar.selection.cards import Score
 from cogradar.selection.features import covariance_planes
@@ -75,13 +76,8 @@ class RecordedCourse(Course):
             decision = radar.analyze(recording.scan(matrix))
             found = decision.targets if doa else decision.interferers
             if found and found[0].confidence >= SURE:
-                assert radar.scene is not None
                 sources.append((found[0].azimuth_deg, found[0].elevation_deg, found[0].snr_db))
-                lobes = [each.lobes[0] for each in radar.scene.sources]
-                directions, snr = [each.direction for each in lobes], [each.snr for each in lobes]
-                covariances.append(
-                    radar.scene.whole_covariance(np.array(directions), np.array(snr))
-                )
+                covariances.append(_covariance_of(radar))
         if len(sources) < LEAST_SCANS:
             raise ConfigError(
                 f"{recording.path}: {len(sources)} of its {recording.scans} scans show a clear "
@@ -89,3 +85,13 @@ class RecordedCourse(Course):
             )
         angles, level_db = np.array(sources)[:, :2], np.array(sources)[:, 2]
         return self.world.place(np.radians(angles), level_db, level_db), np.array(covariances)
+
+
+def _covariance_of(radar: Radar) -> ComplexArray:
+    """What a classifier sees: the last scan's, or its sources' if an element is dead."""
+    scene = radar.scene
+    assert scene is not None
+    if len(scene.covariance) == len(radar.view.positions):
+        return scene.calibrated_covariance()
+    fit = scene.best_fit()
+    return model_covariance(radar.view.steering(fit.directions), fit.snr)

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogradar import RadarConfig
-from cogradar.antennas import manifold_of
-from cogradar.loop.tasks import task_for
+from cogradar.antennas import Antennas
 from cogradar.messages.config import BeamformTask
 from cogradar.physics.signals import model_covariance
-from cogradar.physics.view import View
 from cogradar.selection.cards import SceneRange
 from cogradar.selection.criteria import Criterion
+from cogradar.selection.scoring import Forecast, Scorer
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 from cogradar_training.bayesian import BOUNDS, BayesianCriterion
 from cogradar_training.wishart import sample_covariances
@@ -41,9 +40,10 @@ class World:
     def __init__(self, radar: RadarConfig, ranges: SceneRange, bound: str = "crb") -> None:
         self.switch, self._bound = radar.wiring(), bound
         self.radar, self.ranges = radar, ranges
-        self.view = View(manifold_of(radar.array), radar.field_of_view.sector)
+        ideal = radar.array.model_copy(update={"calibration": None})
+        antennas = Antennas(radar.model_copy(update={"array": ideal, "noise_power": None}))
+        self.view, self._scorer = antennas.view, Scorer(antennas)
         self._low, self._high = np.transpose([self.view.field.azimuth, self.view.field.elevation])
-        self._task = task_for(self.view, np.ones(self.switch.elements, complex), radar.task)
         self._look = radar.task.look if isinstance(radar.task, BeamformTask) else None
 
     def place(
@@ -102,7 +102,9 @@ class World:
             snapshots, x = self.ranges.snapshots, self.view.positions[:, 0]
             return BayesianCriterion(BOUNDS[self._bound], x, scenes.snr[..., 0], snapshots)
         guarded = self.ranges.snapshots if self._bound == "guarded" else None
-        criterion = self._task.criterion(scenes.directions, scenes.snr, [0], guarded)
+        forecast = Forecast(scenes.directions, scenes.snr, [0])
+        aim = self._look.direction if self._look else None
+        criterion = self._scorer.criterion(forecast, aim, guarded)
         criterion.exact_within_db = _EXACT_WITHIN_DB
         return criterion
 

@@ -10,12 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.estimation.prior import NO_PRIOR
-from cogradar.estimation.regression import ERROR
+from cogradar.budget import CALL, Budget
 from cogradar.estimation.scene import Scene
-from cogradar.estimation.search import Hypothesis, Model, Search
-from cogradar.estimation.shapes import SPREAD, WIDEBAND
-from cogradar.estimation.subspace import VARIANCE
+from cogradar.estimation.subspace import NoiseModel
+from cogradar.records import is_diffuse
 from cogradar.types import ComplexArray
 
 _MOST_MISMATCH = 0.1
@@ -23,6 +21,7 @@ _MOST_MISMATCH = 0.1
 _UNMODELLED = 0.01
 """The share of a mismatch that is taken to be something else than gains."""
 _FIRST_ITERATIONS = 2
+"""More, on the first scan that shows errors, since the directions move with the gains."""
 
 
 class Gains(NamedTuple):
@@ -32,54 +31,48 @@ class Gains(NamedTuple):
     """[M, M], of the errors that are left."""
 
 
-def refit(scene: Scene, gains: Gains) -> Hypothesis:
-    """The scene's sources as points, on the array with these gains."""
-    scan = scene.signatures
-    corrected = scan._replace(aperture=scan.aperture.scaled(gains.factors[scan.aperture.rows]))
-    model = Model(elevated=scene.fit.model.elevated)
-    return Search(corrected, NO_PRIOR, 0.0, model).fit(scene.fit.directions)
-
-
-def learn(gains: Gains | None, scene: Scene) -> Gains | None:
+def learn(gains: Gains | None, scene: Scene, budget: Budget) -> Gains | None:
     """Take in a full scan. There are no gains until one shows errors that noise cannot explain.
 
     A source alone needs no null, and teaches nothing.
     """
-    scan, rank = scene.signatures, scene.signatures.rank
-    usable = rank and scan.noise and scene.mismatch < _MOST_MISMATCH and len(scene.fit.sources) > 1
-    if scene.fit.model.shape in (SPREAD, WIDEBAND):  # Its shape would pass for errors.
+    summary, size = scene.summary, len(scene.cells.aperture.elements)
+    if is_diffuse(summary.mismatch):  # Its spread would pass for errors.
         return None
-    if not usable or not (gains or scene.worse):
+    has_signal = summary.rank and summary.noise_model != NoiseModel.UNKNOWN
+    usable = has_signal and summary.mismatch_share < _MOST_MISMATCH and summary.sources > 1
+    if not usable or not (gains or summary.is_worse):
         return gains
-    if gains and not scene.mismatch:
+    if gains and not summary.mismatch_share:
         # If this scan would have shown errors of their size, they were never the array's.
-        shown = gains.factors.var() > len(scan.covariance) * scan.table[0, VARIANCE]
+        shown = gains.factors.var() > scene.cells.data.shape[2] * summary.noise_variance
         return None if shown else gains
-    size = len(scan.aperture.view.positions)
-    before = gains or Gains(np.ones(size, np.complex128), np.zeros((size, size), np.complex128))
-    after = _correct(before, scene)
-    for _ in range(0 if gains else _FIRST_ITERATIONS):  # The directions move with the gains.
-        after = _correct(
-            Gains(after.factors, np.diag(np.full(size, complex(scene.mismatch)))), scene
-        )
+    after = gains or Gains(np.ones(size, np.complex128), np.zeros((size, size), np.complex128))
+    for iteration in range(1 if gains else 1 + _FIRST_ITERATIONS):
+        if budget.left <= 0:
+            break
+        if iteration:
+            after = Gains(after.factors, np.diag(np.full(size, complex(summary.mismatch_share))))
+        after = _correct(after, scene, budget)
     return after
 
 
-def _correct(gains: Gains, scene: Scene) -> Gains:
+def _correct(gains: Gains, scene: Scene, budget: Budget) -> Gains:
     """One step of the Kalman filter."""
-    scan, rank, fit = scene.signatures, scene.signatures.rank, refit(scene, gains)
-    rows, noise, residuals = scan.aperture.rows, scan.table[:rank, VARIANCE], fit.residuals[:rank]
-    left = len(rows) * float(fit.fits[0, ERROR] - noise[0])
-    precisions = 1 / (noise + _UNMODELLED * max(left, 0.0) / len(rows) + 1e-12)
-    fitted = scan.vectors[:rank] - residuals
-    basis = np.linalg.qr((scan.aperture.steering(fit.directions) * gains.factors[rows]).T)[0]
+    rows = scene.cells.aperture.rows
+    fit = scene.best_fit(gains.factors[rows], budget)
+    left = len(rows) * float(fit.errors[0] - fit.noise_variances[0])
+    precisions = 1 / (fit.noise_variances + _UNMODELLED * max(left, 0.0) / len(rows) + 1e-12)
+    fitted = fit.vectors - fit.residuals
+    basis = np.linalg.qr((scene.aperture.steering(fit.directions) * gains.factors[rows]).T)[0]
     away = np.eye(len(rows)) - basis @ basis.conj().T
     information, gradient = np.zeros_like(gains.covariance), np.zeros_like(gains.factors)
     information[np.ix_(rows, rows)] = away * (fitted.conj().T * precisions @ fitted)
-    gradient[rows] = precisions @ (fitted.conj() * (residuals @ away.T))
+    gradient[rows] = precisions @ (fitted.conj() * (fit.residuals @ away.T))
 
     # Errors that are left mean that the gains have changed, or differ in this direction.
-    room = np.maximum(scene.mismatch - gains.covariance.diagonal().real, 0)
-    prior = gains.covariance + np.diag(np.minimum(room, max(left, 0.0)))
+    unexplained = np.maximum(scene.summary.mismatch_share - gains.covariance.diagonal().real, 0)
+    prior = gains.covariance + np.diag(np.minimum(unexplained, max(left, 0.0)))
     posterior = np.linalg.solve(np.eye(len(prior)) + prior @ information, prior)
+    budget.left -= 60 * CALL + 1.5 * len(prior) ** 3
     return Gains(gains.factors * np.exp(posterior @ gradient), (posterior + posterior.conj().T) / 2)

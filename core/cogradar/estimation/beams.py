@@ -3,214 +3,237 @@
 A beam is about 3 dB more sensitive than an eigenvalue, since it knows what a plane wave is. It also
 needs no noise floor: its power is set against the scatter of the whole covariance, which measures
 the effective number of snapshots.
+
+With C the covariance outside the signatures so far and Q = C/σ² − I, the beam b has the excess
+power e = bᴴQb, and the signature Qb / e. It is then taken out of C, as in CLEAN.
 """
 
 import math
 
-import numpy as np
-
-from cogradar.algebra import add_outer, add_scaled, inner, orthonormalise, squared, zeros
-from cogradar.compiling import compilable, compiled
-from cogradar.estimation.prior import ANGLES, BEAMWIDTH
-from cogradar.estimation.proposals import beam_powers
-from cogradar.estimation.subspace import CEILING, NULL, POWER, VARIANCE, WHITE, without_signals
-from cogradar.physics.manifold import response
+from cogradar.budget import Budget
+from cogradar.compiling import subroutine
+from cogradar.estimation.noise_levels import without_signals
+from cogradar.estimation.subspace import NoiseModel, Signature, Subspace
+from cogradar.linalg import (
+    add_outer,
+    add_scaled,
+    complex_matrix,
+    copy_into,
+    inner,
+    multiply,
+    orthonormalise,
+    real_vector,
+    set_scaled,
+    single_matrix,
+    single_product,
+    squared,
+)
+from cogradar.physics.aperture import Aperture, beam_powers, response_of
 from cogradar.physics.sphere import moved
+from cogradar.physics.view import Grid
 from cogradar.priors import MAX_SOURCES, OUT_OF_VIEW
-from cogradar.types import ComplexArray, FloatArray, GridArray
+from cogradar.types import ComplexMatrix, ComplexVector, FloatVector
 
 _PANEL = 32
+"""Rows of Q at a time. Q is Hermitian, so each panel needs only its part of the lower half."""
 _HUBER = 2.0
 """In rms. White noise passes it in 2% of the pairs of elements, and loses next to nothing."""
 
 
-@compiled
-def with_beams(
-    covariance: ComplexArray,
-    vectors: ComplexArray,
-    table: FloatArray,
-    noise: float,
-    snapshots: float,
-    crowding: float,
-    antennas: FloatArray,
-    gains: ComplexArray,
-    view: FloatArray,
-    directions: FloatArray,
-    grid: GridArray,
-    in_view: FloatArray,
+@subroutine
+def add_beams(
+    aperture: Aperture,
+    covariance: ComplexMatrix,
     least: float,
-) -> tuple[ComplexArray, FloatArray]:
-    """The signatures, and one more for each beam that has at `least` this evidence.
-
-    With C the covariance outside the signatures so far and Q = C/σ² − I, the beam b has the excess
-    power e = bᴴQb, and the signature Qb / e. It is then taken out of C, as in CLEAN.
-    `crowding` elements share each independent sample of the background; it is 0 for white noise.
-    `directions`, `grid` and `in_view` are the search grid.
-    """
-    count, elements = vectors.shape
-    most = min(count + MAX_SOURCES, elements - 1)
-    nulled, found, rows = zeros(most + 1, elements), zeros(most, elements), np.zeros((most, 5))
-    for i in range(count):
-        add_scaled(nulled[i], 1 + 0j, vectors[i])
-        add_scaled(found[i], 1 + 0j, vectors[i])
-        for column in range(5):
-            rows[i, column] = table[i, column]
-    left, nulls = without_signals(covariance, vectors, table, noise), count
-    while count < most:
-        room, level, excesses = elements - nulls, 1e-300, zeros(elements, elements)
-        for m in range(elements):
-            level += left[m, m].real / room
-        for m in range(elements):
-            add_scaled(excesses[m], complex(1 / level), left[m])
-            excesses[m, m] -= 1
-        for i in range(nulls):
-            add_outer(excesses, 1.0, nulled[i])
-        total = _winsorise(excesses)
-        handicap = math.sqrt(-math.log(OUT_OF_VIEW) / snapshots) / 2
-        top, excess, sky = _highest(excesses, nulled[:nulls], grid, in_view, handicap)
+    subspace: Subspace,
+    vectors: ComplexMatrix,
+    budget: Budget,
+) -> None:
+    """After the eigenvectors that stand clear, add a signature for each beam that has at `least`
+    this evidence. It leaves over half of the budget for the search."""
+    elements, grid, nulls = len(covariance), aperture.grid, subspace.rank
+    most = min(nulls + MAX_SOURCES, elements - 1)
+    snapshots, reserve = subspace.snapshots - nulls, 0.6 * budget.left
+    nulled = complex_matrix(most + 1, elements)
+    copy_into(nulled, vectors[:nulls])
+    left = without_signals(covariance, subspace, vectors[:nulls], subspace.noise)
+    subspace.count = nulls
+    while subspace.count < most and (subspace.count == subspace.rank or budget.left > reserve):
+        budget.left -= elements * len(grid.points) * (elements / 8 + nulls / 4 + 2)
+        budget.left -= elements**2 * (nulls + 20)
+        dimension = elements - nulls  # Of the noise subspace.
+        excesses, level = _excesses(left, nulled[:nulls])
+        scatter = _winsorise(excesses)
+        sky = _sky(excesses, grid)
+        top, excess = _highest(sky, nulled[:nulls], grid, snapshots)
         if snapshots * excess**2 < least:  # Even at its very peak it would fall short.
             break
-        beam, signature = nulled[nulls], found[count]
-        _focus(excesses, nulled[: nulls + 2], signature, antennas, gains, view, directions[top])
-        excess = max(min(inner(beam, signature).real, (room - 1) * (1 - 1e-12)), 1e-9)
-        power = excess * room / (room - 1)
-        effective = min(snapshots, (room**2 - 2) / max(total - excess * power, 1e-30))
-        mean = deviation = 0.0
-        if crowding:
+        beam, vector = nulled[nulls], vectors[subspace.count]
+        _focus(aperture, excesses, top, nulled[: nulls + 2], vector)
+        excess = max(min(inner(beam, vector).real, (dimension - 1) * (1 - 1e-12)), 1e-9)
+        power = excess * dimension / (dimension - 1)
+        effective = min(snapshots, (dimension**2 - 2) / max(scatter - excess * power, 1e-30))
+        evidence = _evidence(excess, dimension, effective, 0.0, 1.0)
+        if subspace.noise_model == NoiseModel.COLOURED:  # It must stand out from other beams too.
             mean, deviation = _rest_of(sky, grid, nulled[nulls : nulls + 1], power)
-        evidence = _evidence(excess, room, effective, mean, crowding)
-        # Over a background with a structure, it must also stand out from the other beams.
-        evidence = min(evidence, (max(excess - mean, 0.0) / (deviation + 1e-30)) ** 2 / 2)
+            evidence = _evidence(excess, dimension, effective, mean, aperture.oversampling)
+            evidence = min(evidence, (max(excess - mean, 0.0) / (deviation + 1e-30)) ** 2 / 2)
         if evidence < least:
             break
 
-        # Off the beam the signature is noise, and is scaled down if it is more than half noise.
-        white = (1 - excess / (room - 1)) * (1 + excess) / (snapshots * power**2)
-        add_scaled(signature, complex(-excess), beam)
-        off_beam = inner(signature, signature).real + 1e-300
-        variance = max(white * snapshots / effective, min(off_beam / power**2, 0.5) / (room - 1))
-        residual, heard = min(off_beam / power**2, variance * (room - 1)), zeros(1, elements)[0]
-        for m in range(elements):
-            signature[m] = beam[m] + signature[m] * math.sqrt(residual / off_beam)
-            for k in range(elements):
-                heard[m] += left[m, k] * beam[k]
-        row, count = rows[count], count + 1
-        row[POWER], row[VARIANCE], row[WHITE] = power * level, variance, white
-        row[NULL] = -(elements - 1) * math.log(variance) - residual / variance - 1 - evidence
-        row[CEILING] = evidence
+        signature = subspace.signatures[subspace.count]
+        subspace.count += 1
+        signature.power, signature.beam_evidence = power * level, evidence
+        _describe(signature, vector, beam, excess, dimension, snapshots, effective)
         if excess > 1:  # Its beam is mostly signal, so its waveform can be regressed out.
+            heard = multiply(left, beam)
             add_outer(left, -1 / inner(beam, heard).real, heard)
             nulls += 1
         else:
             add_outer(left, -power * level, beam)
-    return found[:count], rows[:count]
 
 
-@compilable
-def _evidence(excess: float, room: int, snapshots: float, sky: float, crowding: float) -> float:
+@subroutine
+def _describe(
+    signature: Signature,
+    vector: ComplexVector,
+    beam: ComplexVector,
+    excess: float,
+    dimension: int,
+    snapshots: float,
+    effective: float,
+) -> None:
+    """Off the beam `vector`, Qb, is noise. It is scaled down if it is more than half noise."""
+    power = excess * dimension / (dimension - 1)
+    white = (1 - excess / (dimension - 1)) * (1 + excess) / (snapshots * power**2)
+    add_scaled(vector, -excess, beam)
+    off_beam = inner(vector, vector).real + 1e-300
+    variance = max(white * snapshots / effective, min(off_beam / power**2, 0.5) / (dimension - 1))
+    residual = min(off_beam / power**2, variance * (dimension - 1))
+    set_scaled(vector, math.sqrt(residual / off_beam), vector)
+    add_scaled(vector, 1.0, beam)
+    likelihood = -(len(vector) - 1) * math.log(variance) - residual / variance - 1
+    signature.variance, signature.white_variance, signature.is_beam = variance, white, True
+    signature.null_likelihood = likelihood - signature.beam_evidence
+
+
+@subroutine
+def _excesses(left: ComplexMatrix, nulled: ComplexMatrix) -> tuple[ComplexMatrix, float]:
+    """Q outside the span of `nulled`, and σ²."""
+    elements, level = len(left), 1e-300
+    for m in range(elements):
+        level += left[m, m].real / (elements - len(nulled))
+    excesses = complex_matrix(elements, elements)
+    for m in range(elements):
+        set_scaled(excesses[m], 1 / level, left[m])
+        excesses[m, m] -= 1
+    for i in range(len(nulled)):
+        add_outer(excesses, 1.0, nulled[i])
+    return excesses, level
+
+
+@subroutine
+def _evidence(
+    excess: float, dimension: int, snapshots: float, sky: float, oversampling: float
+) -> float:
     """The log likelihood ratio of a beam with this `excess`, where the others have `sky`.
 
-    With no source, the beam's share of the power in `room` dimensions has a beta distribution. A
-    diffuse field fills fewer of them, and so lifts all beams. The number of `snapshots` was
-    measured, which makes this a t-test.
+    With no source, the beam's share of the power in the noise subspace has a beta distribution. A
+    diffuse field fills fewer of its dimensions, and so lifts all beams. The number of `snapshots`
+    was measured, which makes this a t-test.
     """
-    share, freedom = (1 + excess) / room, room**2 - 2
-    cells = max(room / max(min(1 + sky / (1 - share), crowding), 1.0), 2.0)
+    share, freedom = (1 + excess) / dimension, dimension**2 - 2
+    cells = max(dimension / max(min(1 + sky / (1 - share), oversampling), 1.0), 2.0)
+    if cells * share <= 1:
+        return 0.0
     ratio = math.log(cells * share) + (cells - 1) * math.log((1 - share) / (1 - 1 / cells))
-    ratio *= -snapshots * (cells * share > 1)
+    ratio *= -snapshots
     price_of_power = math.log1p(ratio) / 2
     return min(ratio, freedom / 2 * math.log1p(2 * ratio / freedom)) - price_of_power
 
 
-@compilable
-def _highest(
-    excesses: ComplexArray,
-    nulled: ComplexArray,
-    grid: GridArray,
-    in_view: FloatArray,
-    handicap: float,
-) -> tuple[int, float, FloatArray]:
-    """The beam with the most excess power, that power, and the sky: every plain beam's."""
-    elements, points = grid.shape
-    best, highest, sky, nulls = 0, 0.0, np.zeros(points), beam_powers(nulled, grid)
-    for first in range(0, elements, _PANEL):  # Q is Hermitian, so its lower half is enough.
+@subroutine
+def _sky(excesses: ComplexMatrix, grid: Grid) -> FloatVector:
+    """aᴴQa, for each direction."""
+    elements, sky = len(excesses), real_vector(len(grid.points))
+    for first in range(0, elements, _PANEL):
         last = min(first + _PANEL, elements)
-        panel = np.zeros((last - first, last), np.complex64)
+        panel = single_matrix(last - first, last)
         for m in range(first, last):
             for k in range(last):
-                panel[m - first, k] = excesses[m, k] * (1 + (k < first))
-        heard = np.dot(panel, grid[:last])
+                panel[m - first, k] = excesses[m, k] * (2.0 if k < first else 1.0)
+        heard = single_product(panel, grid.steering)
         for m in range(first, last):
-            own, other = grid[m], heard[m - first]
-            for g in range(points):
+            own, other = grid.steering[m], heard[m - first]
+            for g in range(len(sky)):
                 sky[g] += own[g].real * other[g].real + own[g].imag * other[g].imag
-    for g in range(points):
+    return sky
+
+
+@subroutine
+def _highest(
+    sky: FloatVector, nulled: ComplexMatrix, grid: Grid, snapshots: float
+) -> tuple[int, float]:
+    """The beam with the most excess power beside the nulls, and that power."""
+    handicap = math.sqrt(-math.log(OUT_OF_VIEW) / snapshots) / 2
+    best, highest, lost = 0, 0.0, beam_powers(nulled, grid.steering)
+    for g in range(len(sky)):
         kept = 1.0
         for i in range(len(nulled)):
-            kept -= nulls[i, g]
-        excess = sky[g] / max(kept, 0.1) - handicap * (1 - in_view[g])
+            kept -= lost[i, g]
+        excess = sky[g] / max(kept, 0.1) - (0.0 if grid.points[g].in_view else handicap)
         if excess > highest:
             best, highest = g, excess
-    return best, highest, sky
+    return best, highest
 
 
-@compilable
+@subroutine
 def _rest_of(
-    sky: FloatArray, grid: GridArray, beam: ComplexArray, power: float
+    sky: FloatVector, grid: Grid, beam: ComplexMatrix, power: float
 ) -> tuple[float, float]:
     """The mean and the standard deviation of `sky` without this source. Other sources count little,
     since the deviation is taken from the mean absolute one."""
-    mean, deviation, pattern = 0.0, 0.0, beam_powers(beam, grid)[0]
+    mean, deviation, pattern = 0.0, 0.0, beam_powers(beam, grid.steering)[0]
     for g in range(len(sky)):
-        sky[g] -= power * (pattern[g] - 1 / len(grid))
+        sky[g] -= power * (pattern[g] - 1 / beam.shape[1])
         mean += sky[g] / len(sky)
     for g in range(len(sky)):
         deviation += abs(sky[g] - mean) / len(sky)
     return mean, deviation * math.sqrt(math.pi / 2)
 
 
-@compilable
+@subroutine
 def _focus(
-    excesses: ComplexArray,
-    basis: ComplexArray,
-    signature: ComplexArray,
-    antennas: FloatArray,
-    gains: ComplexArray,
-    view: FloatArray,
-    start: FloatArray,
+    aperture: Aperture,
+    excesses: ComplexMatrix,
+    start: int,
+    basis: ComplexMatrix,
+    vector: ComplexVector,
 ) -> None:
-    """Climb from `start` to the beam's peak by Newton's method.
+    """Go from a point of the grid to the beam's peak by Newton's method.
 
-    The beam b goes into the last row but one of `basis`, and Qb into `signature`.
+    The beam b goes into the last row but one of `basis`, and Qb into `vector`.
     """
-    row, direction, reach = len(basis) - 2, np.zeros((1, 2)), view[BEAMWIDTH] / 4
-    direction[0, 0], direction[0, 1] = start[0], start[1]
+    view, point, row = aperture.views[0], aperture.grid.points[start], len(basis) - 2
+    direction, reach = (point.azimuth, point.elevation), view.beamwidth / 4
     for _ in range(5):
-        vectors, derivatives, _ = response(antennas, gains, direction)
-        for m in range(len(gains)):
-            basis[row, m] = vectors[0, m]
+        found = response_of(aperture, direction, 0.0)
+        set_scaled(basis[row], 1.0, found.vector)
         length = orthonormalise(basis, row)
-        for m in range(len(gains)):
-            signature[m] = 0
-            for k in range(len(gains)):
-                signature[m] += excesses[m, k] * basis[row, k]
-        excess, steps = max(inner(basis[row], signature).real, 1e-9), np.zeros(2)
-        for axis in range(int(view[ANGLES])):
-            for m in range(len(gains)):
-                basis[-1, m] = derivatives[axis, m]
+        set_scaled(vector, 1.0, multiply(excesses, basis[row]))
+        excess, steps = max(inner(basis[row], vector).real, 1e-9), real_vector(2)
+        for axis in range(view.angles):
+            set_scaled(basis[row + 1], 1.0, found.derivatives[axis])
             turn = math.sqrt(orthonormalise(basis, row + 1) / max(length, 1e-9)) + 1e-9
-            steps[axis] = min(
-                max(inner(basis[-1], signature).real / (excess * turn), -reach), reach
-            )
-        azimuth, elevation = moved(direction[0], steps[0], steps[1])
-        direction[0, 0], direction[0, 1] = azimuth, elevation if view[ANGLES] == 2 else start[1]
+            step = inner(basis[row + 1], vector).real / (excess * turn)
+            steps[axis] = min(max(step, -reach), reach)
+        azimuth, elevation = moved(direction, steps[0], steps[1])
+        direction = azimuth, elevation if view.angles == 2 else point.elevation
         reach *= 0.7
-    for m in range(len(gains)):
-        basis[-1, m] = 0
 
 
-@compilable
-def _winsorise(excesses: ComplexArray) -> float:
+@subroutine
+def _winsorise(excesses: ComplexMatrix) -> float:
     """Limit the correlation of each pair of elements in place (Huber); give the sum of squares.
 
     A plane wave correlates all pairs equally. Coupling and a diffuse sky favour neighbours.

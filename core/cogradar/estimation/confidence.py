@@ -1,170 +1,243 @@
-"""How sure each source of the best hypothesis is, given the others that were tried."""
+"""How sure each source of the best hypothesis is, given the others that were tried.
+
+A source's place is set against its other lobes and its absence. Each of those has the weight of the
+best hypothesis that stands for it.
+"""
 
 import math
-from typing import NamedTuple
 
-from cogradar.estimation.likelihood import (
-    COHERENCE,
-    GAIN,
-    MIMIC,
-    NOISE_SHARE,
-    OVERLAP,
-    SOURCE_POWER,
-)
-from cogradar.estimation.search import Hypothesis, Model
-from cogradar.estimation.shapes import POINT
-from cogradar.physics.sphere import Direction, arcs_to, separation
-from cogradar.physics.view import View
+from cogradar.compiling import subroutine
+from cogradar.estimation.hypotheses import Cell, Fit, Hypothesis, Source, Store, Tally, view_of
+from cogradar.estimation.moves import MASKING, SAME_LOBE, WELL_SUPPORTED, is_established
+from cogradar.estimation.prior import birth_intensity
+from cogradar.estimation.runs import RUN_GAP
+from cogradar.estimation.search import FIRST_RIVAL, LAST_STAGE
+from cogradar.linalg import falling_order, index_vector, real_vector
+from cogradar.physics.sphere import arcs_to, separation
+from cogradar.physics.view import ViewRecord, nulls_apart, outside
 from cogradar.priors import ECHO, LISTED, NEGLIGIBLE, SURE
+from cogradar.records import (
+    NO_COLUMN,
+    NO_TRACK,
+    Bearing,
+    Detection,
+    Mismatch,
+    direction_of,
+    is_diffuse,
+)
+from cogradar.tables import Table
+from cogradar.types import IndexVector
 
-Row = list[float]
-
-
-class Estimate(NamedTuple):
-    """One direction that a source may be in."""
-
-    azimuth: float
-    elevation: float
-    across: float
-    """The standard deviation of the arc across."""
-    upward: float
-    """The same upward; 0 unless elevation is estimated."""
-    noise_share: float
-    """The part of the variances that is due to noise, and so averages out."""
-    snr: float
-    confidence: float
-    """The probability that a source is there, within half a beamwidth or its error bars."""
-
-    @property
-    def direction(self) -> Direction:
-        return self.azimuth, self.elevation
+_KINDS = len(Mismatch)
 
 
-class Source(NamedTuple):
-    lobes: list[Estimate]
-    """The likeliest first."""
-    column: int | None
-    """Its place in the best hypothesis; None if only a runner-up holds it."""
-    artefact: bool = False
-    """Whether the receiver may have made it."""
+@subroutine
+def detect(cell: Cell, best: Fit, noise: float, detections: Table[Detection]) -> int:
+    """Fill `detections`, the strongest source first, as far as they go. Returns how many it did."""
+    store, view, powers = cell.store, view_of(cell, Mismatch.NONE), real_vector(len(best.sources))
+    store.lobe_count = 0
+    for n in range(len(powers)):
+        source, store.tallies[n] = best.sources[n], store.no_tally
+        powers[n] = source.power + (source.mismatch_power if is_diffuse(best.mismatch) else 0.0)
+        if source.mimic:  # Errors that show can also mimic an echo that is no stronger than they.
+            store.tallies[n].absent = math.exp(-source.power / source.mimic) / ECHO
+        _average(store.tallies[n], source.bearing, source.bearing, best.mismatch, 1.0)
+    order = falling_order(powers)
+    _tally_rivals(view, store, best, order)
 
-    @property
-    def is_sure(self) -> bool:
-        return self.lobes[0].confidence >= SURE
+    count = 0
+    for place in range(len(order)):
+        room = detections[count : len(detections) - (len(order) - 1 - place)]
+        size = _list_lobes(cell, best, order[place], noise, room)
+        stage = _next_stage(cell, best, best.sources[order[place]])
+        for each in room[: size if stage <= LAST_STAGE else 0]:
+            each.confidence /= 2
+            each.is_settled, each.next_stage = False, stage
+        count += size
+    for lobe in store.lobes[: store.lobe_count]:
+        if lobe.column == NO_COLUMN and count < len(detections) and not cell.is_echo:
+            _describe(cell, store.sources[lobe.row], Mismatch.NONE, noise, detections[count])
+            detections[count].confidence = detections[count].presence = lobe.weight
+            count += 1
+    _cover_the_doubtful(view, detections[:count])
+    return count
 
-    @property
-    def presence(self) -> float:
-        """The probability that it is on one of its lobes."""
-        return sum(lobe.confidence for lobe in self.lobes)
 
-    @property
-    def is_present(self) -> bool:
-        """Whether it is surely on one of its lobes."""
-        return self.is_sure or self.presence >= SURE
+@subroutine
+def _next_stage(cell: Cell, best: Fit, source: Source) -> int:
+    """Past the last if the source is settled: if it has been through all, now or on its track."""
+    store, is_along = cell.store, cell.store.first_stage < FIRST_RIVAL
+    if source.track != NO_TRACK:
+        is_along |= cell.tracks[source.track].next_stage == store.first_stage
+    is_plain = source.lobes_are_tried and _stands_alone(view_of(cell, best.mismatch), best, source)
+    if is_plain or is_established(cell, source):
+        return LAST_STAGE + 1
+    if not is_along:  # It came too late to meet the rivals.
+        return 0
+    if store.budget.ran_out and not source.lobes_are_tried:
+        return min(store.next_stage, LAST_STAGE)
+    return store.next_stage
 
-    @property
-    def is_likely(self) -> bool:
-        return self.is_sure or self.presence >= 1 - LISTED
+
+@subroutine
+def _stands_alone(view: ViewRecord, best: Fit, source: Source) -> bool:
+    """Whether every rival would keep it: it shares no lobe or waveform, and most is explained."""
+    for other in best.sources:
+        apart = nulls_apart(view, direction_of(source.bearing), direction_of(other.bearing))
+        if 0 < apart < RUN_GAP:
+            return False
+    is_own = source.overlap < SAME_LOBE and source.coherence < 0.25
+    return is_own and source.support > WELL_SUPPORTED and best.fits[0].residual < MASKING
 
 
-def weigh_sources(
-    view: View, best: Hypothesis, tried: list[Hypothesis], noise: float
-) -> list[Source]:
-    """Set each source's place against its other lobes and its absence.
+@subroutine
+def _tally_rivals(view: ViewRecord, store: Store, best: Fit, order: IndexVector) -> None:
+    evidences = real_vector(store.hypothesis_count)
+    rows = index_vector(store.hypothesis_count)
+    count = 0
+    tops = real_vector(_KINDS)
+    for kind in range(_KINDS):
+        tops[kind] = -math.inf
+    for h in range(store.hypothesis_count):
+        other = store.hypotheses[h]
+        tops[other.mismatch] = max(tops[other.mismatch], other.evidence)
+        if h != best.number and other.evidence >= best.evidence + NEGLIGIBLE:
+            evidences[count], rows[count] = other.evidence, h
+            count += 1
+    for rival in falling_order(evidences[:count]):
+        other = store.hypotheses[rows[rival]]
+        _tally(view, store, best, order, other, math.exp(other.evidence - tops[other.mismatch]))
 
-    Each of those has the weight of the best hypothesis that stands for it.
-    """
-    rows: list[Row] = best.sources.tolist()
-    order = sorted(range(len(rows)), key=lambda n: -rows[n][SOURCE_POWER])
-    if len(tried) == 1 and best.model.shape == POINT:
-        return [Source([_estimate(rows[n], 1.0, noise)], n) for n in order]
-    # Errors that are smooth enough to show can also mimic an echo that is no stronger than they.
-    absent = [row[MIMIC] and math.exp(-row[SOURCE_POWER] / row[MIMIC]) / ECHO for row in rows]
-    lobes, extras = [[(1.0, row)] for row in rows], list[tuple[float, Row]]()
-    alike: list[dict[Model, tuple[float, Row]]] = [{best.model: (1.0, row)} for row in rows]
-    tops: dict[Model, float] = {}
-    for other in sorted(tried, key=lambda each: -each.evidence):
-        weight = math.exp(min(other.evidence - best.evidence, 0.0))
-        # The odds of one more source are taken within its own model.
-        odds = math.exp(other.evidence - tops.setdefault(other.model, other.evidence))
-        if other is best or other.evidence < best.evidence + NEGLIGIBLE:
-            continue
-        lost, spare = [], other.sources.tolist()
-        for n in order:
-            if (same := _find(view, rows[n], spare)) is None:
-                lost.append(n)
-            else:
-                spare.remove(same)
-                alike[n].setdefault(other.model, (weight, same))
-        for n in lost:
-            if not spare:
-                absent[n] = max(absent[n], weight)
-                continue
-            row = spare.pop(0)
-            # A direction in view beats one outside that is no better.
-            counts = _in_view(view, row) or not _in_view(view, rows[n])
-            if counts and _find(view, row, [each for _, each in lobes[n]]) is None:
-                lobes[n].append((weight, row))
-        for row in spare:
-            odds = odds if row[COHERENCE] < 0.5 and row[OVERLAP] < 0.1 else weight
-            if odds / (1 + odds) >= LISTED and _find(view, row, [r for _, r in extras]) is None:
-                extras.append((odds / (1 + odds), row))
 
-    sources = []
+@subroutine
+def _tally(
+    view: ViewRecord, store: Store, best: Fit, order: IndexVector, other: Hypothesis, odds: float
+) -> None:
+    """Match a runner-up's sources to the best's. `odds` are its own within its kind of mismatch."""
+    weight = math.exp(min(other.evidence - best.evidence, 0.0))
+    theirs = store.sources[other.first : other.last]
+    is_used, is_lost = index_vector(len(theirs)), index_vector(len(order))
     for n in order:
-        total = absent[n] + sum(weight for weight, _ in lobes[n])
-        lobes[n][0] = 1.0, _averaged(rows[n], list(alike[n].values()))
-        found = [_estimate(row, weight / total, noise) for weight, row in lobes[n]]
-        sources.append(Source(found[:1] if found[0].confidence >= SURE else found, n))
-    sources += [Source([_estimate(row, weight, noise)], None) for weight, row in extras]
-    doubtful = [source.lobes[0] for source in sources if not source.is_present]
-    return [
-        _widened(view, each, doubtful) if doubtful and each.is_sure else each for each in sources
-    ]
+        own, same, least = best.sources[n], 0, math.inf
+        for m in range(len(theirs)):
+            if not is_used[m] and _apart(view, own, theirs[m]) < least:
+                same, least = m, _apart(view, own, theirs[m])
+        is_lost[n] = least >= 1
+        if least < 1:
+            is_used[same] = True
+            _average(store.tallies[n], own.bearing, theirs[same].bearing, other.mismatch, weight)
+    spare = 0
+    for n in order:
+        while spare < len(theirs) and is_used[spare]:
+            spare += 1
+        if is_lost[n] and spare == len(theirs):
+            store.tallies[n].absent = max(store.tallies[n].absent, weight)
+        elif is_lost[n]:
+            is_used[spare] = True
+            own, rival = best.sources[n], theirs[spare]
+            # A direction in view beats one outside that is no better.
+            counts = _is_in_view(view, rival.bearing) or not _is_in_view(view, own.bearing)
+            if counts and _apart(view, rival, own) >= 1:
+                _add_lobe(view, store, n, other.first + spare, weight)
+    for m in range(len(theirs)):
+        if not is_used[m]:
+            if theirs[m].coherence >= 0.5 or theirs[m].overlap >= 0.1:  # A mismatch could mimic it.
+                odds = weight
+            if odds / (1 + odds) >= LISTED:
+                _add_lobe(view, store, NO_COLUMN, other.first + m, odds / (1 + odds))
 
 
-def _find(view: View, row: Row, others: list[Row]) -> Row | None:
-    """The nearest of `others`, if it is on the same lobe as `row`."""
-    if not others:
-        return None
-
-    def distance(other: Row) -> float:  # In a view of one elevation, only the azimuth counts.
-        return separation(row, other if view.angles == 2 else (other[0], row[1]))
-
-    nearest = min(others, key=distance)
-    reach = min(max(view.beamwidth / 2, 3 * math.sqrt(row[2] + row[3])), 2 * view.beamwidth)
-    return nearest if distance(nearest) < reach else None
-
-
-def _in_view(view: View, row: Row) -> bool:
-    elevation = row[1] if view.angles == 2 else view.field.elevation[0]
-    return view.field.holds(row[0], elevation, 3 * math.sqrt(row[2] + row[3]))
+@subroutine
+def _apart(view: ViewRecord, own: Source, other: Source) -> float:
+    """Under 1 if they are on the same lobe. In a view of one elevation, only azimuth counts."""
+    if own.fold != other.fold:
+        return math.inf
+    bearing = own.bearing
+    elevation = other.bearing.elevation if view.angles == 2 else bearing.elevation
+    reach = 3 * math.sqrt(bearing.across_variance + bearing.upward_variance)
+    reach = min(max(view.beamwidth / 2, reach), 2 * view.beamwidth)
+    return separation(direction_of(bearing), (other.bearing.azimuth, elevation)) / reach
 
 
-def _averaged(row: Row, alike: list[tuple[float, Row]]) -> Row:
-    """`row`, with its variances averaged over the models that hold the same source."""
-    if len(alike) == 1:
-        return row
-    total, averaged = sum(weight for weight, _ in alike), list(row)
-    for axis in range(1 + bool(row[3])):
-        moments = (w * (other[2 + axis] + arcs_to(row, other)[axis] ** 2) for w, other in alike)
-        averaged[2 + axis] = sum(moments) / total
-    return averaged
+@subroutine
+def _is_in_view(view: ViewRecord, bearing: Bearing) -> bool:
+    elevation = bearing.elevation if view.angles == 2 else view.low
+    slack = 3 * math.sqrt(bearing.across_variance + bearing.upward_variance)
+    return outside(view, (bearing.azimuth, elevation)) <= slack + 1e-9
 
 
-def _widened(view: View, source: Source, doubtful: list[Estimate]) -> Source:
-    """A source whose error bars also cover a doubtful one beside it, since the two may be one."""
-    own = source.lobes[0]
-    for other in doubtful:
-        across, upward = arcs_to(own, other)
-        if math.hypot(across, upward) < view.beamwidth / 2:
-            upward = own.upward and math.hypot(own.upward, upward / 2)
-            own = own._replace(across=math.hypot(own.across, across / 2), upward=upward)
-    return source._replace(lobes=[own, *source.lobes[1:]])
+@subroutine
+def _add_lobe(view: ViewRecord, store: Store, column: int, row: int, weight: float) -> None:
+    """Unless a better hypothesis has given the same."""
+    for lobe in store.lobes[: store.lobe_count]:
+        if lobe.column == column and _apart(view, store.sources[row], store.sources[lobe.row]) < 1:
+            return
+    if store.lobe_count < len(store.lobes):
+        lobe = store.lobes[store.lobe_count]
+        lobe.column, lobe.row, lobe.weight = column, row, weight
+        store.lobe_count += 1
 
 
-def _estimate(row: Row, confidence: float, noise: float) -> Estimate:
-    return Estimate(
-        row[0], row[1], math.sqrt(row[2]), math.sqrt(row[3]), row[NOISE_SHARE],
-        row[SOURCE_POWER] / (noise * row[GAIN]), confidence,
-    )  # fmt: skip
+@subroutine
+def _average(tally: Tally, own: Bearing, other: Bearing, mismatch: Mismatch, weight: float) -> None:
+    """A source's variances are averaged over the kinds of mismatch that hold it."""
+    if not tally.models & 1 << mismatch:
+        across, upward = arcs_to(direction_of(own), direction_of(other))
+        tally.models |= 1 << mismatch
+        tally.weight += weight
+        tally.across_moment += weight * (other.across_variance + across**2)
+        tally.upward_moment += weight * (other.upward_variance + upward**2)
+
+
+@subroutine
+def _list_lobes(cell: Cell, best: Fit, column: int, noise: float, room: Table[Detection]) -> int:
+    """One source's detections, the likeliest first. A sure one has no others."""
+    store, tally, first = cell.store, cell.store.tallies[column], room[0]
+    lobes, by_fold = store.lobes[: store.lobe_count], real_vector(len(cell.folds))
+    present = by_fold[best.sources[column].fold] = 1.0
+    for lobe in lobes:
+        if lobe.column == column:
+            present += lobe.weight
+            by_fold[store.sources[lobe.row].fold] += lobe.weight
+    total, count = present + tally.absent, 1
+    _describe(cell, best.sources[column], best.mismatch, noise, first)
+    first.confidence, first.bearing.across_variance = 1 / total, tally.across_moment / tally.weight
+    if first.bearing.upward_variance:
+        first.bearing.upward_variance = tally.upward_moment / tally.weight
+    for lobe in lobes:
+        if lobe.column == column and first.confidence < SURE and count < len(room):
+            _describe(cell, store.sources[lobe.row], best.mismatch, noise, room[count])
+            room[count].confidence, room[count].is_likeliest = lobe.weight / total, False
+            count += 1
+    for each in room[:count]:
+        each.column, each.presence = column, present / total
+        each.fold_confidence = by_fold[each.fold] / present
+    return count
+
+
+@subroutine
+def _describe(cell: Cell, source: Source, mismatch: Mismatch, noise: float, own: Detection) -> None:
+    fold, view = cell.folds[source.fold], view_of(cell, mismatch)
+    power = source.power + (source.mismatch_power if is_diffuse(mismatch) else 0.0)
+    own.bearing, own.snr = source.bearing, power / (noise * source.gain)
+    own.has_range, own.range, own.resolution = fold.has_range, fold.range, fold.resolution
+    own.resolution.beamwidth = view.beamwidth
+    own.across_lever = own.upward_lever = 0.0
+    own.noise_share, own.mismatch, own.extent = source.noise_share, mismatch, source.extent
+    own.birth_intensity = birth_intensity(view, source.bearing)
+    own.is_offset = False
+    own.is_likeliest, own.is_artefact, own.is_settled, own.next_stage = True, False, True, 0
+    own.cell, own.fold, own.column, own.fold_confidence = fold.cell, source.fold, NO_COLUMN, 1.0
+
+
+@subroutine
+def _cover_the_doubtful(view: ViewRecord, detections: Table[Detection]) -> None:
+    """A sure source's error bars also cover a doubtful one beside it, since the two may be one."""
+    for own in detections:
+        for other in detections[: len(detections) if own.confidence >= SURE else 0]:
+            if other.is_likeliest and other.presence < SURE:
+                across, upward = arcs_to(direction_of(own.bearing), direction_of(other.bearing))
+                if math.hypot(across, upward) < view.beamwidth / 2:
+                    own.bearing.across_variance += (across / 2) ** 2
+                    if own.bearing.upward_variance:
+                        own.bearing.upward_variance += (upward / 2) ** 2

@@ -5,100 +5,141 @@ So R = Q T Qᴴ is reduced to a real tridiagonal T once, and inverse iteration o
 that are asked for. With few snapshots R = F Fᴴ has a low rank, and the smaller FᴴF stands for it.
 """
 
-import numpy as np
-from scipy.linalg.lapack import zpstrf
+from typing import NamedTuple
 
-from cogradar.algebra import add_scaled, orthonormalise, zeros
-from cogradar.compiling import compilable
-from cogradar.lapack import LOWER, dstein, dsterf, zhetrd
-from cogradar.types import ComplexArray, FloatArray
+import numpy as np
+
+from cogradar.compiling import subroutine
+from cogradar.linalg import (
+    LOWER,
+    add_scaled,
+    complex_matrix,
+    complex_vector,
+    copy_into,
+    dstein,
+    dsterf,
+    integers,
+    orthonormalise,
+    outer_products,
+    real_matrix,
+    real_vector,
+    zhetrd,
+    zpstrf,
+)
+from cogradar.types import ComplexMatrix, ComplexVector, FloatVector
 
 NOISE_FLOOR = 1e-10
 """Of the mean power. On the diagonal, it makes noiseless and singular covariances ordinary."""
 _WORTH_FACTORING = 48
-"""Elements beyond the snapshots."""
-_NO_FACTOR = zeros(0, 0)
-_DIAGONAL, _BESIDE, _VALUES, _SCRATCH = range(4)
+"""Elements beyond the snapshots. With fewer, finding F takes longer than it saves."""
 
 
-def reduced(covariance: ComplexArray, snapshots: float) -> tuple[ComplexArray, ComplexArray]:
-    """FᴴF and Fᵀ, by Cholesky's method with pivoting; or, if that gains little, R and nothing."""
-    if len(covariance) <= snapshots + _WORTH_FACTORING:
-        return covariance, _NO_FACTOR
-    work = covariance.copy()
-    work.flat[:: len(work) + 1] -= NOISE_FLOOR
-    upper, pivots, rank, _ = zpstrf(work.T, NOISE_FLOOR / 100, overwrite_a=1)
-    factor = np.zeros((max(rank, 1), len(work)), np.complex128)
-    factor[:rank, pivots - 1] = np.triu(upper[:rank])
-    return factor.conj() @ factor.T, factor
+class Decomposition(NamedTuple):
+    values: FloatVector
+    """[M]: R's eigenvalues, the largest first."""
+    factor: ComplexMatrix
+    """Fᴴ, or no rows."""
+    reflectors: ComplexMatrix
+    scales: ComplexVector
+    """Q, as Householder's."""
+    diagonal: FloatVector
+    beside: FloatVector
+    rising: FloatVector
+    """T, and its eigenvalues."""
 
 
-@compilable
-def eigenvalues(matrix: ComplexArray, elements: int) -> tuple[FloatArray, ComplexArray, FloatArray]:
-    """R's eigenvalues, the largest first; and Q and T, for `eigenvectors`.
-
-    `matrix` is as `reduced` gives it. Q is Householder's reflectors, with their scales below.
-    """
-    size, values = len(matrix), np.zeros(elements)
-    reflectors, tridiagonal = zeros(size + 1, size), np.zeros((4, size))
-    for m in range(size):
-        add_scaled(reflectors[m], 1 + 0j, matrix[m])
-    work, numbers = zeros(size, 32), np.zeros(4, np.int32)
-    numbers[0], numbers[1], numbers[2] = size, LOWER, work.size
-    n, info = numbers.ctypes, numbers[3:].ctypes
+@subroutine
+def decompose(covariance: ComplexMatrix, snapshots: float) -> Decomposition:
+    """`covariance` has the `NOISE_FLOOR` on its diagonal."""
+    elements, factor = len(covariance), complex_matrix(0, 0)
+    if elements > snapshots + _WORTH_FACTORING:
+        factor = _factor(covariance)
+        reflectors = complex_matrix(len(factor), len(factor))
+        outer_products(factor, 1.0, reflectors)
+    else:
+        reflectors = complex_matrix(elements, elements)
+        copy_into(reflectors, covariance)
+    size, parts = len(reflectors), real_matrix(4, len(reflectors))
+    diagonal, beside, rising, scratch = parts[0], parts[1], parts[2], parts[3]
+    scales, work = complex_vector(size), complex_vector(32 * size)
+    n, lower, room, info = integers(size, LOWER, len(work), 0)
     zhetrd(
-        numbers[1:].ctypes, n, reflectors.ctypes, n, tridiagonal[_DIAGONAL].ctypes,
-        tridiagonal[_BESIDE].ctypes, reflectors[size].ctypes, work.ctypes, numbers[2:].ctypes, info,
+        lower.ctypes, n.ctypes, reflectors.ctypes, n.ctypes, diagonal.ctypes, beside.ctypes,
+        scales.ctypes, work.ctypes, room.ctypes, info.ctypes,
     )  # fmt: skip
     for m in range(size):
-        tridiagonal[_VALUES, m] = tridiagonal[_DIAGONAL, m]
-        tridiagonal[_SCRATCH, m] = tridiagonal[_BESIDE, m]
-    dsterf(n, tridiagonal[_VALUES].ctypes, tridiagonal[_SCRATCH].ctypes, info)
+        rising[m], scratch[m] = diagonal[m], beside[m]
+    dsterf(n.ctypes, rising.ctypes, scratch.ctypes, info.ctypes)
+    values, floor = real_vector(elements), NOISE_FLOOR if len(factor) else 0.0
     for m in range(elements):
-        values[m] = tridiagonal[_VALUES, size - 1 - m] if m < size else 0.0
-        values[m] = max(values[m] + NOISE_FLOOR * (size < elements), 1e-14)
-    return values, reflectors, tridiagonal
+        values[m] = max(floor + (rising[size - 1 - m] if m < size else 0.0), 1e-14)
+    return Decomposition(values, factor, reflectors, scales, diagonal, beside, rising)
 
 
-@compilable
-def eigenvectors(
-    reflectors: ComplexArray, tridiagonal: FloatArray, factor: ComplexArray, count: int
-) -> ComplexArray:
-    """[`count`, M]: those of the largest eigenvalues, in their order."""
-    size = tridiagonal.shape[1]
-    found, numbers = min(count, size), np.zeros(4 + 3 * size, np.int32)
-    numbers[0], numbers[1] = size, found  # T is one block, which ends at `size`.
-    for i in range(found):
-        numbers[4 + i] = 1
-    rising, n = np.zeros((found + 5, size)), numbers.ctypes
-    dstein(
-        n, tridiagonal[_DIAGONAL].ctypes, tridiagonal[_BESIDE].ctypes, numbers[1:].ctypes,
-        tridiagonal[_VALUES, size - found :].ctypes, numbers[4:].ctypes, n, rising.ctypes, n,
-        rising[found].ctypes, numbers[4 + size :].ctypes, numbers[4 + 2 * size :].ctypes,
-        numbers[3:].ctypes,
+@subroutine
+def _factor(covariance: ComplexMatrix) -> ComplexMatrix:
+    """Fᴴ, by Cholesky's method with pivoting."""
+    size, upper = len(covariance), complex_matrix(len(covariance), len(covariance))
+    copy_into(upper, covariance)
+    for m in range(size):
+        upper[m, m] -= NOISE_FLOOR
+    pivots, tolerance, work = np.zeros(size, np.int32), real_vector(1), real_vector(2 * size)
+    tolerance[0] = NOISE_FLOOR / 100
+    n, lower, rank, info = integers(size, LOWER, 0, 0)
+    zpstrf(
+        lower.ctypes, n.ctypes, upper.ctypes, n.ctypes, pivots.ctypes, rank.ctypes,
+        tolerance.ctypes, work.ctypes, info.ctypes,
     )  # fmt: skip
-    vectors = zeros(count, size)
+    factor = complex_matrix(max(rank[0], 1), size)
+    for i in range(rank[0]):
+        for m in range(i, size):
+            factor[i, pivots[m] - 1] = upper[i, m]
+    return factor
+
+
+@subroutine
+def leading_vectors(parts: Decomposition, vectors: ComplexMatrix) -> None:
+    """Fill `vectors` [r, M] with those of the largest eigenvalues, in their order."""
+    size, factor = len(parts.diagonal), parts.factor
+    found = min(len(vectors), size)
+    own = complex_matrix(len(vectors), size) if len(factor) else vectors
+    n, count, info, _ = integers(size, found, 0, 0)
+    blocks, failures = np.zeros(size, np.int32), np.zeros(2 * size, np.int32)
+    for i in range(found):
+        blocks[i] = 1  # T is one block, which ends at `size`.
+    rising, work = real_matrix(found + 1, size), real_vector(5 * size)
+    dstein(
+        n.ctypes, parts.diagonal.ctypes, parts.beside.ctypes, count.ctypes,
+        parts.rising[size - found :].ctypes, blocks.ctypes, n.ctypes, rising.ctypes, n.ctypes,
+        work.ctypes, failures[size:].ctypes, failures.ctypes, info.ctypes,
+    )  # fmt: skip
     for i in range(found):  # LAPACK saw the conjugate of the matrix, so this is that of Q z.
-        vector = vectors[i]
+        vector = own[i]
         for m in range(size):
             vector[m] = rising[found - 1 - i, m]
         for k in range(size - 2, -1, -1):
-            reflector, tail = reflectors[k, k + 2 :], vector[k + 2 :]
+            reflector, tail = parts.reflectors[k, k + 2 :], vector[k + 2 :]
             along = vector[k + 1]
             for m in range(len(tail)):
                 along += reflector[m] * tail[m]
-            along *= reflectors[size, k].conjugate()
+            along *= parts.scales[k].conjugate()
             vector[k + 1] -= along
             for m in range(len(tail)):
                 tail[m] -= along * reflector[m].conjugate()
-    if not len(factor):
-        return vectors
-    whole = zeros(count, factor.shape[1])
-    for i in range(count):
-        for k in range(size):
-            add_scaled(whole[i], vectors[i, k], factor[k])
-        for m in range(factor.shape[1]):  # Past the rank, any direction that is left will do.
-            if orthonormalise(whole, i):
+    if len(factor):
+        _expand(own, factor, vectors)
+
+
+@subroutine
+def _expand(small: ComplexMatrix, factor: ComplexMatrix, vectors: ComplexMatrix) -> None:
+    """An eigenvector z of FᴴF gives F z. Past the rank, any direction that is left will do."""
+    for i in range(len(vectors)):
+        total = complex_vector(factor.shape[1])
+        for k in range(len(factor)):
+            add_scaled(total, small[i, k].conjugate(), factor[k])
+        for m in range(len(total)):
+            vectors[i, m] = total[m].conjugate()
+        for m in range(len(total)):
+            if orthonormalise(vectors, i):
                 break
-            whole[i, m] = 1
-    return whole
+            vectors[i, m] = 1

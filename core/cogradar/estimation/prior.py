@@ -1,84 +1,89 @@
-"""Where sources are expected: anywhere in the field of view, and above all on their tracks.
-
-Sources are a Poisson process, whose intensity is a low, even level plus a peak at each track.
-"""
+"""Where sources are expected: anywhere in the field of view, and above all on their tracks."""
 
 import math
 
-import numpy as np
-
-from cogradar.compiling import compilable, compiled
-from cogradar.physics.sphere import Direction, arc_outside, arcs_to, mirrored
-from cogradar.priors import NEW_SOURCE, OUT_OF_VIEW, SWERVE, SWERVE_BEAMS
-from cogradar.types import FloatArray, IndexArray
-
-AZIMUTH, ELEVATION, ACROSS_VARIANCE, UPWARD_VARIANCE, ODDS = range(5)
-"""The columns of a prior, which has a row for each track. A table of sources starts alike."""
-NO_PRIOR: FloatArray = np.zeros((0, ODDS + 1))
-NORMAL, BEAMWIDTH, ANGLES, MEASURE = 4, 7, 8, 9
-"""Places in `View.packed`, after the sector."""
+from cogradar.compiling import subroutine
+from cogradar.estimation.hypotheses import Cell, Source, view_of
+from cogradar.estimation.subspace import NoiseModel
+from cogradar.linalg import real_matrix, real_vector
+from cogradar.physics.sphere import Direction, separation
+from cogradar.physics.view import ViewRecord, outside
+from cogradar.priors import ECHO, NEW_SOURCE, OUT_OF_VIEW, SHARED_SPREAD, TAIL_SIGMAS, UNANNOUNCED
+from cogradar.records import NO_TRACK, Bearing, Fold, Mismatch, direction_of
+from cogradar.tables import Table
+from cogradar.tracking.association import assign, direction_density, range_likelihood
 
 
-@compilable
-def into_view(view: FloatArray, direction: Direction) -> Direction:
-    """`direction`, or its mirror image if that is nearer to the field of view."""
-    outside = arc_outside(view, direction)
-    if not outside:
-        return direction
-    image = mirrored(direction, view[NORMAL:BEAMWIDTH])
-    return image if arc_outside(view, image) < outside - 1e-9 else direction
+@subroutine
+def birth_intensity(view: ViewRecord, bearing: Bearing) -> float:
+    """Of sources without a track."""
+    variance = bearing.across_variance + bearing.upward_variance
+    inside = math.exp(-(outside(view, direction_of(bearing)) ** 2) / (2 * variance))
+    return NEW_SOURCE / view.measure * max(inside, OUT_OF_VIEW)
 
 
-@compiled
-def associate(
-    view: FloatArray, prior: FloatArray, sources: FloatArray
-) -> tuple[IndexArray, FloatArray]:
-    """Each source's row of `prior`, or −1 if it is likelier new; and the log intensity there.
+@subroutine
+def fold_evidence(fold: Fold, share: float) -> float:
+    """For a source with this `share` of its cell's power. The cell's range migration is its own as
+    far as it outweighs the others."""
+    weight = 2 * share - 1
+    return fold.log_prior + (weight * fold.migration_likelihood if weight > 0 else 0.0)
 
-    The likeliest pairs are made first, and a track serves one source.
-    """
-    count, swerve = len(sources), (SWERVE_BEAMS * view[BEAMWIDTH]) ** 2
-    rows, intensities = np.zeros(count, np.intp), np.zeros(count)
-    peaks = np.zeros((count, len(prior)))
+
+@subroutine
+def share_of(source: Source, sources: Table[Source]) -> float:
+    total = 0.0
+    for each in sources:
+        total += each.power
+    return source.power / total
+
+
+@subroutine
+def spread_overlap(first: Source, second: Source) -> float:
+    """Near 1 for sources within their extents of each other, and near 0 from twice as far."""
+    apart = separation(direction_of(first.bearing), direction_of(second.bearing))
+    return math.exp(-((apart / (2 * (first.extent + second.extent) + 1e-30)) ** 4))
+
+
+@subroutine
+def is_in_tail(direction: Direction, sources: Table[Source]) -> bool:
+    """Whether a ray from there may belong to one of the `sources`."""
+    for each in sources:
+        apart = separation(direction, direction_of(each.bearing))
+        if apart < TAIL_SIGMAS * each.extent:
+            return True
+    return False
+
+
+@subroutine
+def log_prior(cell: Cell, sources: Table[Source], mismatch: Mismatch) -> float:
+    """The prior density of these sources. It also gives each its track, and adds to its support."""
+    view, tracks, count = view_of(cell, mismatch), cell.tracks, len(sources)
+    intensities, births = real_matrix(count, len(tracks)), real_vector(count)
     for n in range(count):
-        source = sources[n]
-        spread = source[ACROSS_VARIANCE] + source[UPWARD_VARIANCE]
-        inside = math.exp(-(arc_outside(view, source) ** 2) / (2 * spread))
-        rows[n], intensities[n] = -1, NEW_SOURCE / view[MEASURE] * max(inside, OUT_OF_VIEW)
-        for t in range(len(prior)):
-            across, upward = offsets(prior[t], source)
-            for probability, extra in ((1 - SWERVE, 0.0), (SWERVE, swerve)):
-                variance = source[ACROSS_VARIANCE] + prior[t, ACROSS_VARIANCE] + extra
-                density = gaussian(across, variance)
-                if source[UPWARD_VARIANCE] and prior[t, UPWARD_VARIANCE]:
-                    variance = source[UPWARD_VARIANCE] + prior[t, UPWARD_VARIANCE] + extra
-                    density *= gaussian(upward, variance)
-                peaks[n, t] += prior[t, ODDS] * probability * density
-    for _ in range(count):
-        best, source_index, track = 0.0, 0, 0
-        for n in range(count):
-            for t in range(len(prior)):
-                if rows[n] < 0 and peaks[n, t] > max(best, intensities[n]):
-                    best, source_index, track = peaks[n, t], n, t
-        if best:
-            rows[source_index] = track
-            intensities[source_index] += best
-            for n in range(count):
-                peaks[n, track] = 0
+        fold, births[n] = cell.folds[sources[n].fold], birth_intensity(view, sources[n].bearing)
+        for t in range(len(tracks)):
+            near = range_likelihood(tracks[t], fold.has_range, fold.range)
+            if near:
+                density = direction_density(tracks[t], sources[n].bearing)
+                intensities[n, t] = tracks[t].odds * near * density
+    rows, total, new = assign(intensities, births), 0.0, 0
     for n in range(count):
-        intensities[n] = math.log(intensities[n])
-    return rows, intensities
-
-
-@compilable
-def offsets(track: FloatArray, source: FloatArray) -> tuple[float, float]:
-    """The arcs from a track to a source; in azimuth alone, unless both have an elevation."""
-    if track[UPWARD_VARIANCE] and source[UPWARD_VARIANCE]:
-        return arcs_to(track, source)
-    turn = (source[AZIMUTH] - track[AZIMUTH] + math.pi) % math.tau - math.pi
-    return turn * math.cos(track[ELEVATION]), 0.0
-
-
-@compilable
-def gaussian(offset: float, variance: float) -> float:
-    return math.exp(-offset * offset / (2 * variance)) / math.sqrt(math.tau * variance)
+        source, tracked = sources[n], 0.0
+        source.track = rows[n]
+        if rows[n] != NO_TRACK and tracks[rows[n]].is_settled:
+            tracked = cell.track_weight * intensities[n, rows[n]]
+        if tracked <= births[n]:
+            tracked = 0.0
+            new += 1
+        own = math.log(births[n] + tracked)
+        for other in sources[: n if mismatch == Mismatch.SPREAD else 0]:
+            total += SHARED_SPREAD * spread_overlap(source, other)
+        total += own + fold_evidence(cell.folds[source.fold], share_of(source, sources))
+        source.support += own + math.log(math.tau * source.bearing.across_variance) / 2
+        if view.angles == 2:
+            source.support += math.log(math.tau * source.bearing.upward_variance) / 2
+    total += math.lgamma(new + 1)  # The more new sources there are, the likelier is another.
+    if cell.subspace.noise_model == NoiseModel.UNKNOWN:
+        return total + new * math.log(UNANNOUNCED)
+    return total + math.log(ECHO) * min(max(count - cell.subspace.count, 0), new)

@@ -1,145 +1,219 @@
-"""Where on the search grid another hypothesis is worth a try.
-
-A grid is [K, G]: unit steering vectors in single precision, which is enough to start a fit from.
-"""
+"""Where on the search grid, and on which fold, another hypothesis is worth a try."""
 
 import math
 
-import numpy as np
-
-from cogradar.algebra import (
-    FIRST,
+from cogradar.budget import SINE
+from cogradar.compiling import subroutine
+from cogradar.estimation.hypotheses import (
+    Cell,
+    Fit,
+    Source,
+    draft,
+    grid_of,
+    most_sources,
+    place,
+    view_of,
+)
+from cogradar.estimation.prior import fold_evidence
+from cogradar.linalg import (
     add_scaled,
+    complex_matrix,
+    copy_into,
     eliminate,
     gram_of,
+    index_vector,
     inner,
     orthonormalise,
-    zeros,
+    real_vector,
+    set_scaled,
 )
-from cogradar.compiling import compilable, compiled
-from cogradar.types import ComplexArray, FloatArray, GridArray, IndexArray
+from cogradar.physics.aperture import beam_powers, response_of, turn_slots
+from cogradar.physics.view import Grid, GridPoint
+from cogradar.priors import NEGLIGIBLE
+from cogradar.records import Mismatch, direction_of
+from cogradar.tables import Table
+from cogradar.types import ComplexMatrix, FloatMatrix, FloatVector, IndexVector
 
+MOST_LOBES = 256
+"""Of one source. The grid's heights are too rough to rank near twins, so all in view are tried."""
+_OUTSIDE_PREFERENCE = 0.9
+"""A direction outside the field of view counts a little less, to settle ties."""
 _LEAST_LEFT = 1e-3
 """Of a direction's power, once the known sources are projected out."""
+Span = tuple[int, int]
+"""The start and the stop of a range."""
 
 
-@compiled
-def beam_powers(rows: ComplexArray, grid: GridArray) -> FloatArray:
-    """[R, G]: |rᴴa|², for each of `rows` [R, K] and each direction."""
-    single, powers = np.zeros(rows.shape, np.complex64), np.zeros((len(rows), grid.shape[1]))
+@subroutine
+def peaks(values: FloatVector, points: Table[GridPoint], floor: float, most: int) -> IndexVector:
+    """The `most` highest local maxima of `values` [G] above `floor`, the highest first."""
+    found, count = index_vector(most + 1), 0
+    for g in range(len(values)):
+        if values[g] <= floor:
+            continue
+        is_top = True
+        for neighbour in points[g].neighbours:
+            is_top &= values[g] >= values[neighbour]
+        if is_top:
+            rank = count
+            while rank and values[found[rank - 1]] < values[g]:
+                found[rank] = found[rank - 1]
+                rank -= 1
+            found[rank], count = g, min(count + 1, most)
+    return found[:count]
+
+
+@subroutine
+def _powers(cell: Cell, rows: ComplexMatrix, grid: Grid, fold: int) -> FloatMatrix:
+    """`beam_powers`, for sources on this fold."""
+    turned = complex_matrix(len(rows), rows.shape[1])
+    copy_into(turned, rows)
     for r in range(len(rows)):
-        for m in range(rows.shape[1]):
-            single[r, m] = rows[r, m].conjugate()
-    products = np.dot(single, grid)
-    for r in range(len(rows)):
-        for g in range(grid.shape[1]):
-            powers[r, g] = products[r, g].real ** 2 + products[r, g].imag ** 2
-    return powers
+        turn_slots(turned[r], cell.aperture.slots, -cell.folds[fold].cycles)
+    cell.store.budget.left -= len(grid.points) * (len(rows) + 2) * (rows.shape[1] / 4 + 6)
+    return beam_powers(turned, grid.steering)
 
 
-@compilable
-def _powers_beside(
-    known: ComplexArray, more: ComplexArray, grid: GridArray, project: bool
-) -> tuple[FloatArray, FloatArray]:
-    """The beam powers of the unit vectors along `more`, and what the span of `known` leaves of each
-    direction. With `project`, that span is first taken out of `more` too."""
-    count, rows = len(known), zeros(len(known) + len(more), known.shape[1])
-    for n in range(count):
-        add_scaled(rows[n], 1 + 0j, known[n])
-        orthonormalise(rows, n)
-    for v in range(len(more)):
-        row = rows[count + v]
-        add_scaled(row, 1 + 0j, more[v])
-        for n in range(count * project):
-            add_scaled(row, -inner(rows[n], row), rows[n])
-        add_scaled(row, complex((inner(row, row).real + 1e-300) ** -0.5 - 1), row)
-    powers, left = beam_powers(rows, grid), np.zeros(grid.shape[1])
-    for g in range(len(left)):
-        left[g] = 1.0
-    for n in range(count):
+@subroutine
+def music(cell: Cell, mismatch: Mismatch) -> Table[Source]:
+    """A draft with the directions that lie in the span of the signatures."""
+    grid, store = grid_of(cell, mismatch), cell.store
+    most = most_sources(cell, mismatch)
+    powers, spectrum = _powers(cell, cell.vectors, grid, 0), real_vector(len(grid.points))
+    for g in range(len(spectrum)):
+        for i in range(len(powers)):
+            spectrum[g] += powers[i, g]
+        spectrum[g] *= 1.0 if grid.points[g].in_view else _OUTSIDE_PREFERENCE
+    floor = _OUTSIDE_PREFERENCE * view_of(cell, mismatch).grid_share
+    tops = peaks(spectrum, grid.points, floor, min(len(powers), most))
+    sources = draft(store, store.sources[:0], len(tops))
+    for n in range(len(tops)):
+        place(sources[n], (grid.points[tops[n]].azimuth, grid.points[tops[n]].elevation), 0, 0.0)
+    return sources
+
+
+@subroutine
+def best_alone(cell: Cell, mismatch: Mismatch, folds: Span) -> Table[Source]:
+    """A draft with one source, which an echo has for sure."""
+    sources, freedoms = draft(cell.store, cell.store.sources[:0], 1), real_vector(1)
+    freedoms[0] = max(len(cell.aperture.rows) - 1, 1)
+    _place_best(cell, grid_of(cell, mismatch), folds, sources, cell.vectors, freedoms)
+    return sources
+
+
+@subroutine
+def with_newcomer(cell: Cell, best: Fit, folds: Span) -> tuple[Table[Source], float]:
+    """A draft with one more source, and about what that would gain in log likelihood."""
+    sources, freedoms = draft(cell.store, best.sources, 1), real_vector(len(best.fits))
+    for i in range(len(freedoms)):
+        freedoms[i] = best.fits[i].freedom
+    grid = grid_of(cell, best.mismatch)
+    return sources, _place_best(cell, grid, folds, sources, best.residuals, freedoms)
+
+
+@subroutine
+def _place_best(
+    cell: Cell,
+    grid: Grid,
+    folds: Span,
+    sources: Table[Source],
+    residuals: ComplexMatrix,
+    freedoms: FloatVector,
+) -> float:
+    """Put the last of `sources` where it explains most of `residuals` beside the others."""
+    known = len(sources) - 1
+    rows = _beside(_steering(cell, sources[:known]), residuals, True)
+    highest, gain = -math.inf, 0.0
+    for fold in range(folds[0], folds[1]):
+        powers = _powers(cell, rows, grid, fold)
+        left, top, own = _left(powers[:known]), 0, 0.0
         for g in range(len(left)):
-            left[g] -= powers[n, g]
-    return powers[count:], left
+            preference, bound = 1.0 if grid.points[g].in_view else _OUTSIDE_PREFERENCE, 0.0
+            for i in range(len(freedoms)):  # x / (1 − x) is no less than −ln(1 − x).
+                share = min(0.99 * powers[known + i, g] / max(left[g], _LEAST_LEFT), 0.999)
+                powers[known + i, g] = share
+                bound += freedoms[i] * share / (1 - share)
+            if bound * preference > own:
+                total = 0.0
+                for i in range(len(freedoms)):
+                    total -= freedoms[i] * math.log1p(-powers[known + i, g])
+                if total * preference > own:
+                    top, own = g, total * preference
+        point = grid.points[top]
+        evidence = own + fold_evidence(cell.folds[fold], 1 / len(sources))
+        if evidence > highest:
+            highest, gain = evidence, own if point.in_view else own / _OUTSIDE_PREFERENCE
+            place(sources[known], (point.azimuth, point.elevation), fold, 0.0)
+    return gain
 
 
-@compiled
-def music_peaks(
-    vectors: ComplexArray,
-    grid: GridArray,
-    preference: FloatArray,
-    neighbours: IndexArray,
-    floor: float,
-    most: int,
-) -> IndexArray:
-    """The directions of which over `floor` lies in the span of `vectors`, the best first."""
-    powers, spectrum = beam_powers(vectors, grid), np.zeros(len(preference))
-    for row in powers:
-        for g in range(len(spectrum)):
-            spectrum[g] += row[g] * preference[g]
-    return peaks(spectrum, neighbours, floor, most)
+@subroutine
+def likeness(cell: Cell, best: Fit, grid: Grid, fold: int) -> FloatMatrix:
+    """[N, G]: how far each direction on `fold` resembles each source, with the others nulled.
 
-
-@compiled
-def newcomer(
-    known: ComplexArray,
-    residuals: ComplexArray,
-    freedoms: FloatArray,
-    grid: GridArray,
-    preference: FloatArray,
-) -> tuple[float, int]:
-    """The direction that explains most of `residuals` beside the `known` sources, and about what it
-    would gain in log likelihood."""
-    (powers, left), top, highest = _powers_beside(known, residuals, grid, True), 0, 0.0
-    for g in range(len(left)):
-        total, room = 0.0, max(left[g], _LEAST_LEFT)
-        for v in range(len(powers)):  # x / (1 − x) is no less than −ln(1 − x).
-            powers[v, g] = min(0.99 * powers[v, g] / room, 0.999)
-            total += freedoms[v] * powers[v, g] / (1 - powers[v, g])
-        if total * preference[g] > highest:
-            total = 0.0
-            for v in range(len(powers)):
-                total -= freedoms[v] * math.log1p(-powers[v, g])
-            if total * preference[g] > highest:
-                top, highest = g, total * preference[g]
-    return highest / preference[top], top
-
-
-@compiled
-def other_lobes(
-    vectors: ComplexArray, floors: FloatArray, grid: GridArray, neighbours: IndexArray, most: int
-) -> IndexArray:
-    """Pairs [n, g]: where the response resembles source n's by over `floors`[n], others nulled.
-
-    What the others leave of a source lies along its row of the pseudo-inverse of `vectors` [N, K].
+    What the others leave of a source lies along its row of the steering vectors' pseudo-inverse.
     """
-    count, inverse, duals = len(vectors), gram_of(vectors), zeros(len(vectors), vectors.shape[1])
+    vectors = _steering(cell, best.sources)
+    count, inverse = len(vectors), gram_of(vectors)
     for n in range(count):
         inverse[n, n] *= 1 + 1e-9
-    eliminate(inverse, FIRST, count, count, 1e-30)
+    eliminate(inverse, 0, count, count, 1e-30)
+    duals = complex_matrix(count, vectors.shape[1])
     for n in range(count):
         for k in range(count):
             add_scaled(duals[n], inverse[k, n], vectors[k])
-    powers, left = _powers_beside(vectors, duals, grid, False)
-    pairs, found = np.zeros((count * most, 2), np.intp), 0
-    for n in range(count):
+    powers = _powers(cell, _beside(vectors, duals, False), grid, fold)
+    left = _left(powers[:count])
+    for n in range(count, 2 * count):
         for g in range(len(left)):
             powers[n, g] /= max(left[g] + powers[n, g], _LEAST_LEFT)
-        for g in peaks(powers[n], neighbours, floors[n], most):
-            pairs[found, 0], pairs[found, 1], found = n, g, found + 1
-    return pairs[:found]
+    return powers[count:]
 
 
-@compiled
-def peaks(values: FloatArray, neighbours: IndexArray, floor: float, most: int) -> IndexArray:
-    """The `most` highest local maxima of `values` [G] above `floor`, the highest first."""
-    found, count = np.zeros(most + 1, np.intp), 0
-    for g in range(len(values)):
-        top = values[g] > floor
-        for k in range(neighbours.shape[1] * top):
-            top = top and values[g] >= values[neighbours[g, k]]
-        if top:
-            place = count
-            while place and values[found[place - 1]] < values[g]:
-                found[place], place = found[place - 1], place - 1
-            found[place], count = g, min(count + 1, most)
-    return found[:count]
+@subroutine
+def least_likeness(cell: Cell, best: Fit, source: Source) -> float:
+    """The better a source fits, the higher a lobe must be to fit about as well."""
+    freedom = max(cell.vectors.shape[1] - len(best.sources), 1)
+    margin = min((-NEGLIGIBLE - source.support) / freedom, 0.0)
+    return view_of(cell, best.mismatch).grid_share * max(1 - 4 * math.exp(margin), 0.5)
+
+
+@subroutine
+def _steering(cell: Cell, sources: Table[Source]) -> ComplexMatrix:
+    vectors = complex_matrix(len(sources), cell.vectors.shape[1])
+    for n in range(len(sources)):
+        cycles = cell.folds[sources[n].fold].cycles
+        found = response_of(cell.aperture, direction_of(sources[n].bearing), cycles)
+        set_scaled(vectors[n], 1.0, found.vector)
+    cell.store.budget.left -= vectors.size * (2 * SINE + 4 * len(sources))
+    return vectors
+
+
+@subroutine
+def _beside(known: ComplexMatrix, more: ComplexMatrix, project: bool) -> ComplexMatrix:
+    """An orthonormal basis of `known`, and then the unit vectors along `more`.
+
+    With `project`, the span of `known` is first taken out of those.
+    """
+    count, rows = len(known), complex_matrix(len(known) + len(more), known.shape[1])
+    copy_into(rows, known)
+    copy_into(rows[count:], more)
+    for n in range(count):
+        orthonormalise(rows, n)
+    for r in range(count, len(rows)):
+        for n in range(count if project else 0):
+            add_scaled(rows[r], -inner(rows[n], rows[r]), rows[n])
+        set_scaled(rows[r], (inner(rows[r], rows[r]).real + 1e-300) ** -0.5, rows[r])
+    return rows
+
+
+@subroutine
+def _left(powers: FloatMatrix) -> FloatVector:
+    """What an orthonormal basis with these beam powers leaves of each direction."""
+    left = real_vector(powers.shape[1])
+    for g in range(len(left)):
+        left[g] = 1.0
+    for n in range(len(powers)):
+        for g in range(len(left)):
+            left[g] -= powers[n, g]
+    return left

@@ -6,103 +6,150 @@ v is what noise explains, or else more: the white part of the array's errors.
 """
 
 import math
+from typing import NamedTuple
 
-from cogradar.algebra import FIRST, add_scaled, eliminate, inner, squared
-from cogradar.compiling import compilable
-from cogradar.estimation.subspace import CEILING, NULL, POWER, VARIANCE
-from cogradar.priors import MISMATCH, NO_DIRECTION
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.compiling import subroutine
+from cogradar.estimation.hypotheses import SignatureFit
+from cogradar.estimation.subspace import NoiseModel, Subspace
+from cogradar.linalg import (
+    add_scaled,
+    cholesky,
+    complex_matrix,
+    copy_into,
+    inner,
+    real_vector,
+    set_scaled,
+    squared,
+)
+from cogradar.priors import NO_DIRECTION, WHITE_MISMATCH
+from cogradar.tables import Table
+from cogradar.types import ComplexMatrix, ComplexVector, FloatVector
 
-ERROR, RESIDUAL, FREEDOM, EVIDENCE, HEADROOM, WORSE, CAUTIOUS, OCCAM = range(8)
-"""The columns of a table of fits, which has a row for each signature.
-
-ERROR is v, RESIDUAL is ‖e‖², and FREEDOM its degrees of freedom. EVIDENCE is against the signature
-having no direction, and HEADROOM is what a perfect fit would add. WORSE is 1 if v is more than
-expected. CAUTIOUS is v for the error bars, which also allows for errors too small to prove.
-OCCAM is the log likelihood but for its terms in the residual: the price of the amplitudes.
-"""
 LEAST_ERROR = 1e-13
 """What double precision can resolve of a unit vector's residual."""
+_LEAST_FREEDOM = 0.25
+"""Keeps the variance of an exact fit finite."""
 
 
-@compilable
+class Posterior(NamedTuple):
+    coefficients: ComplexVector
+    """c = H⁻¹Bᴴu, with H = BᴴB + v Γ⁻¹."""
+    spreads: FloatVector
+    """The diagonal of H⁻¹. Times v, that is each coefficient's variance."""
+    reduced: ComplexMatrix
+    """After the rows and columns of B, its lower half is DᴴΠD."""
+
+
+@subroutine
 def regress(
-    columns: ComplexArray,
-    gram: ComplexArray,
-    signature: ComplexArray,
-    variances: FloatArray,
-    work: ComplexArray,
-    residual: ComplexArray,
-    fit: FloatArray,
-) -> None:
-    """Ridge regression for the prior `variances` Γ and the fit's ERROR. `columns` is [B D].
-
-    `work` gets H⁻¹ for H = BᴴB + v Γ⁻¹, then DᴴΠD, and in its last column c = H⁻¹Bᴴu.
-    """
-    width, size, error = len(variances), len(gram), fit[ERROR]
-    for k in range(size):
-        for j in range(size):
-            work[k, j] = gram[k, j]
-        work[k, size] = inner(columns[k], signature)
+    columns: ComplexMatrix,
+    gram: ComplexMatrix,
+    vector: ComplexVector,
+    variances: FloatVector,
+    residual: ComplexVector,
+    fit: SignatureFit,
+) -> Posterior:
+    """Ridge regression for the prior `variances` Γ and the fit's error. `columns` is [B D]."""
+    width, error, factor = len(variances), fit.error, complex_matrix(len(gram), len(gram))
+    copy_into(factor, gram)
     for k in range(width):
-        work[k, k] += error / variances[k]
-    likelihood, fitted = -eliminate(work, FIRST, width, size + 1, 1e-16), 0.0
-    for m in range(len(signature)):
-        residual[m] = signature[m]
+        factor[k, k] += error / variances[k]
+    likelihood, fitted = -cholesky(factor, width, 1e-16), 0.0
+    inverse, spreads = complex_matrix(width + 2, width), real_vector(width)
+    whitened, coefficients = inverse[width], inverse[width + 1]
+    for k in range(width):  # Row k becomes column k of L⁻¹.
+        projection, inverse[k, k] = inner(columns[k], vector), factor[k, k]
+        for i in range(k, width):
+            total = 0j
+            for j in range(k, i):
+                total -= factor[i, j] * inverse[k, j]
+            inverse[k, i] += total * factor[i, i].real
+            whitened[i] += inverse[k, i] * projection
+            spreads[k] += squared(inverse[k, i])
+    set_scaled(residual, 1.0, vector)
     for k in range(width):
-        add_scaled(residual, -work[k, size], columns[k])
-        fitted += 1 - error * work[k, k].real / variances[k]
-        likelihood += math.log(error / variances[k]) - squared(work[k, size]) / variances[k]
-    fit[RESIDUAL] = inner(residual, residual).real
-    fit[FREEDOM] = max(len(signature) - fitted, 1e-9)  # Rounding can take an exact fit past 0.
-    fit[OCCAM] = likelihood - fitted * math.log(error)
+        coefficients[k] = inner(inverse[k], whitened)
+        add_scaled(residual, -coefficients[k], columns[k])
+        fitted += 1 - error * spreads[k] / variances[k]
+        likelihood += math.log(error / variances[k]) - squared(coefficients[k]) / variances[k]
+    fit.residual = inner(residual, residual).real
+    fit.freedom = max(len(vector) - fitted, 1e-9)  # Rounding can take an exact fit past 0.
+    fit.occam = likelihood - fitted * math.log(error)
+    return Posterior(coefficients, spreads, factor)
 
 
-@compilable
-def pooled_evidence(fits: FloatArray, table: FloatArray, size: int, spent: float) -> float:
-    """The evidence if all residuals are one white noise, for a scan that shows no noise floor.
+@subroutine
+def gain_if_uncorrelated(
+    posterior: Posterior, variances: FloatVector, first: int, error: float, snapshots: float
+) -> float:
+    """What the columns from `first` on gain if each one's prior variance may be up to L times less.
 
-    This is deterministic maximum likelihood. It needs `fits` after `weigh`.
+    A waveform that is not this signature's own shows in it only by chance, and so that much less.
+    This is Tipping and Faul's (2003) evidence for one column, with the others as they are, and
+    with even odds on either variance.
     """
-    evidence = residual = freedom = power = 0.0
-    for i in range(len(fits)):
-        residual += table[i, POWER] * fits[i, RESIDUAL]
-        freedom, power = freedom + fits[i, FREEDOM], power + table[i, POWER]
-    noise, null = residual / max(freedom - spent, 0.25) + LEAST_ERROR, power / (len(fits) * size)
-    for i in range(len(fits)):
-        evidence += fits[i, OCCAM] - fits[i, FREEDOM] * math.log(noise / table[i, POWER])
-        evidence += size * (math.log(null / table[i, POWER]) + 1)
-    return evidence - residual / noise
+    gain = 0.0
+    for k in range(first, len(variances)):
+        spread, wide = error * posterior.spreads[k], variances[k]
+        precision = max(1 / spread - 1 / wide, 1e-30)
+        quality = squared(posterior.coefficients[k]) / spread**2
+        narrow = min(max((quality - precision) / precision**2, wide / snapshots), wide)
+        own = math.log((1 + wide * precision) / (1 + narrow * precision))
+        own += quality * (narrow - wide) / ((1 + narrow * precision) * (1 + wide * precision))
+        gain += math.log((1 + math.exp(own)) / 2)
+    return gain
 
 
-@compilable
+@subroutine
 def weigh(
-    fit: FloatArray, table: FloatArray, index: int, size: int, spent: float, known: float
+    fit: SignatureFit, subspace: Subspace, index: int, size: int, spent: float, known: float
 ) -> None:
     """Finish `fit` with the likelier of two errors: as expected, or as the residual shows it.
 
     The expected one is noise and the `known` mismatch. Directions took `spent` degrees of freedom.
     """
-    signature, undirected = table[index], math.log(NO_DIRECTION[min(index, 1)])
-    freedom, noise = max(fit[FREEDOM], 0.25), max(signature[VARIANCE], LEAST_ERROR)
-    expected = noise + known / size
-    seen = max(fit[RESIDUAL] / max(freedom - spent, 0.25), expected)
-    as_expected = -freedom * math.log(expected) - fit[RESIDUAL] / expected
-    as_seen = -freedom * math.log(seen) - fit[RESIDUAL] / seen + math.log(MISMATCH)
-    null = size * math.log(size) - size + math.log(MISMATCH)  # Any unit vector is as likely.
-    if signature[CEILING]:
-        null = signature[NULL]
-    elif signature[VARIANCE]:  # The eigenvalue is a detection, so a direction is likely.
+    signature, undirected = subspace.signatures[index], math.log(NO_DIRECTION[min(index, 1)])
+    freedom, noise = max(fit.freedom, _LEAST_FREEDOM), max(signature.variance, LEAST_ERROR)
+    expected, price = noise + known / size, math.log(WHITE_MISMATCH)
+    seen = max(fit.residual / max(freedom - spent, _LEAST_FREEDOM), expected)
+    as_expected = -freedom * math.log(expected) - fit.residual / expected
+    as_seen = -freedom * math.log(seen) - fit.residual / seen + price
+    null = size * math.log(size) - size + price  # Any unit vector is as likely.
+    if signature.is_beam:
+        null = signature.null_likelihood
+    elif subspace.noise_model != NoiseModel.UNKNOWN:  # It is a detection, so a direction is likely.
         null += undirected
         as_seen += undirected * min((seen - noise) * size, 1.0)
     likelihood = max(as_expected, as_seen)
-    fit[ERROR] = seen if as_seen > as_expected else expected
-    doubt = -math.expm1(as_expected - max(as_seen - math.log(MISMATCH), as_expected))
-    few = 1 + 1 / max(freedom - spent, 1.0)  # Student's widening, for a variance that is measured.
-    fit[CAUTIOUS] = max(fit[ERROR], expected + doubt * (seen - expected)) * few**doubt
-    fit[WORSE] = as_seen > as_expected and not signature[CEILING]
-    fit[EVIDENCE] = max(fit[OCCAM] + likelihood - null, 0.0)
-    fit[HEADROOM] = -freedom * math.log(expected) - likelihood
-    if signature[CEILING]:  # A beam has this much to give, however many sources share it.
-        fit[EVIDENCE] = min(fit[EVIDENCE], signature[CEILING])
-        fit[HEADROOM] = signature[CEILING] - fit[EVIDENCE]
+    fit.error = seen if as_seen > as_expected else expected
+    doubt = -math.expm1(as_expected - max(as_seen - price, as_expected))
+    student = 1 + 1 / max(freedom - spent, 1.0)  # The widening for a variance that is measured.
+    fit.inflated_error = max(fit.error, expected + doubt * (seen - expected)) * student**doubt
+    fit.is_poor = as_seen > as_expected and not signature.is_beam
+    fit.evidence = max(fit.occam + likelihood - null, 0.0)
+    fit.residual_likelihood = -freedom * math.log(expected) - likelihood
+    if signature.is_beam:  # It has only so much to give, however many sources share it.
+        fit.evidence = min(fit.evidence, signature.beam_evidence)
+        fit.residual_likelihood = signature.beam_evidence - fit.evidence
+
+
+@subroutine
+def pooled_evidence(
+    fits: Table[SignatureFit], subspace: Subspace, size: int, spent: float
+) -> float:
+    """The evidence if all residuals are one white noise, for a scan that shows no noise floor.
+
+    This is deterministic maximum likelihood.
+    """
+    evidence = residual = freedom = total = 0.0
+    for i in range(len(fits)):
+        residual += subspace.signatures[i].power * fits[i].residual
+        freedom += fits[i].freedom
+        total += subspace.signatures[i].power
+    noise = residual / max(freedom - spent, _LEAST_FREEDOM) + LEAST_ERROR
+    null = total / (len(fits) * size)
+    for i in range(len(fits)):
+        power = subspace.signatures[i].power
+        evidence += fits[i].occam - fits[i].freedom * math.log(noise / power)
+        evidence += size * (math.log(null / power) + 1)
+    return evidence - residual / noise

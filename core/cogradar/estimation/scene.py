@@ -1,97 +1,146 @@
-"""What one scan showed: the best hypothesis, with the confidence that the others leave it."""
+"""The estimator, as Python calls it and reads its results."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.estimation.confidence import Source, weigh_sources
-from cogradar.estimation.likelihood import (
-    COHERENCE,
-    GAIN,
-    SHAPE_POWER,
-    SOURCE_POWER,
+from cogradar.budget import Budget
+from cogradar.estimation.estimator import (
+    ECHO_DETECTIONS,
+    Cells,
+    Details,
+    Prior,
+    Results,
+    Summary,
+    estimate_cells,
+    refit_as_points,
 )
-from cogradar.estimation.prior import NO_PRIOR, ODDS
-from cogradar.estimation.regression import ERROR, FREEDOM, WORSE
-from cogradar.estimation.search import NO_DIRECTIONS, PLAIN, Hypothesis, Model, search
-from cogradar.estimation.shapes import SMOOTH
-from cogradar.estimation.signatures import Signatures, signatures_of
-from cogradar.estimation.subspace import POWER, VARIANCE, by_chance
-from cogradar.physics.signals import model_covariance
-from cogradar.physics.view import Aperture
-from cogradar.priors import STAYS
+from cogradar.estimation.hypotheses import Store
+from cogradar.estimation.proposals import MOST_LOBES
+from cogradar.estimation.subspace import MAX_SIGNATURES
+from cogradar.physics.aperture import Aperture
+from cogradar.priors import MAX_SOURCES
+from cogradar.records import Detection, Fold, Track
+from cogradar.tables import Table
 from cogradar.types import ComplexArray, FloatArray
 
-_GROWTH = 4.0
-"""A known mismatch may seem this many times larger on other elements, or in another direction."""
+NO_PRIOR = Prior(Track.table(0), 0.0, 0.0)
+NO_DETECTIONS = Detection.table(0)
+NO_FOLDS = Fold.table(1)
+"""For a cell that is no echo."""
+
+
+class _Scratch(threading.local):
+    """All radars on a thread share one store, since no search outlasts its call."""
+
+    def __init__(self) -> None:
+        self.store = Store.table(1)
+
+
+_scratch = _Scratch()
+
+
+class BestFit(NamedTuple):
+    """The best hypothesis, over the r signal eigenvectors alone."""
+
+    directions: FloatArray
+    powers: FloatArray
+    snr: FloatArray
+    """[N], of each source's steering vector."""
+    signal_powers: FloatArray
+    noise_variances: FloatArray
+    errors: FloatArray
+    """[r], as in `Signature` and `SignatureFit`."""
+    is_poor: bool
+    vectors: ComplexArray
+    residuals: ComplexArray
+    amplitudes: ComplexArray
+    """[r, K], [r, K] and [r, N]."""
 
 
 class Scene(NamedTuple):
-    signatures: Signatures
-    fit: Hypothesis
-    sources: list[Source]
-    """The strongest first."""
-    noise: float
-    """Per element: as the eigenvalues show it, or else all that the fit leaves."""
-    mismatch: float
-    """The share of the signal's power that is neither noise nor a source that is surely there."""
-    worse: bool
-    """Whether the fit leaves clearly more than noise and the known mismatch would."""
-    undirected: bool
-    """Whether there is power that is surely no noise, and has no direction."""
-    offset: bool = False
-    """Whether a source may be a constant offset."""
+    """What some cells showed. All but the detections is about the first of them."""
 
-    def snr(self, row: list[float]) -> float:
-        """Of a row of a table of sources, on an element whose response is 1."""
-        return row[SOURCE_POWER] / (self.noise * row[GAIN])
+    cells: Cells
+    detections: Table[Detection]
+    summary: Summary
+    results: Results
 
-    def whole_covariance(self, directions: FloatArray, snr: FloatArray) -> ComplexArray:
-        """What a classifier sees: the scan, calibrated and in the elements' own order.
+    @property
+    def scales(self) -> FloatArray:
+        """[K]: what each row was multiplied by to make its noise equal."""
+        return (
+            self.results.scales if self.summary.is_rescaled else np.ones(len(self.results.scales))
+        )
 
-        If the scan lacks any element, it is the model's, for these sources.
-        """
-        aperture, covariance = self.signatures.aperture, self.signatures.covariance
-        if len(covariance) < len(aperture.view.positions):
-            return model_covariance(aperture.view.steering(directions), snr)
-        order, gains = np.argsort(aperture.rows), aperture.gains
-        ideal: ComplexArray = (covariance / (gains[:, None] * gains.conj()))[order][:, order]
+    @property
+    def aperture(self) -> Aperture:
+        """With the gains that the elements have once their noise is equal."""
+        aperture = self.cells.aperture
+        return aperture.scaled(self.scales) if self.summary.gains_are_rescaled else aperture
+
+    @property
+    def covariance(self) -> ComplexArray:
+        """[K, K], with equal noise."""
+        covariance: ComplexArray = self.cells.covariance * np.outer(self.scales, self.scales)
+        return covariance
+
+    def calibrated_covariance(self) -> ComplexArray:
+        """As ideal elements would give it, in their own order."""
+        order, gains = np.argsort(self.cells.aperture.rows), self.aperture.gains
+        ideal: ComplexArray = (self.covariance / np.outer(gains, gains.conj()))[order][:, order]
         return ideal
 
+    def best_fit(
+        self, factors: ComplexArray | None = None, budget: Budget | None = None
+    ) -> BestFit:
+        """With `factors` [K], the same sources as points on an array with those errors of gain."""
+        results, rank, count = self.results, self.summary.rank, self.summary.sources
+        if factors is not None and budget:
+            cells = self.cells._replace(aperture=self.aperture.scaled(factors))
+            results = _room(cells, 0)
+            budget.left -= refit_as_points(
+                cells, self.results, NO_PRIOR, budget.left / 4, _scratch.store, results
+            )
+        sources, fits = results.details["sources"][0, :count], results.details["fits"][0, :rank]
+        signatures = results.details["subspace"]["signatures"][0, :rank]
+        vectors, residuals, amplitudes = results.matrices[:, :rank]
+        return BestFit(
+            directions_in(sources),
+            sources["power"],
+            sources["power"] / (self.summary.noise * sources["gain"]),
+            signatures["power"],
+            signatures["variance"],
+            fits["error"],
+            bool(fits["is_poor"].any()),
+            vectors,
+            residuals,
+            amplitudes[:, :count],
+        )
 
-def estimate(
-    aperture: Aperture,
-    covariance: ComplexArray,
-    snapshots: float,
-    prior: FloatArray = NO_PRIOR,
-    start: FloatArray = NO_DIRECTIONS,
-    known_mismatch: float = 0.0,
-    model: Model = PLAIN,
-) -> Scene:
-    """The scene in `covariance`. The last four are what earlier scans lead one to expect."""
-    scan = signatures_of(aperture, covariance, snapshots, len(prior), len(start))
-    if scan.effective_share < 1 and len(prior):
-        # Such a background has peaks of its own near any track, so a track vouches for no source.
-        prior = prior.copy()
-        prior[:, ODDS] /= STAYS
-    best, tried = search(scan, prior, start, known_mismatch, model)
 
-    elements, worse, undirected = len(covariance), False, False
-    total, mismatch, left = 1e-300, 0.0, 1e-300
-    for signature, fit in zip(scan.table.tolist()[: scan.rank], best.fits.tolist(), strict=False):
-        power, variance, error = signature[POWER], signature[VARIANCE], fit[ERROR]
-        total, left = total + power, left + power * error
-        if fit[WORSE]:
-            ceiling = by_chance(max(2 * fit[FREEDOM] - 1, 1.0))
-            worse |= error > ceiling * (variance + _GROWTH * known_mismatch / elements) + 1e-12
-        mismatch += power * (error - variance) * elements
-        undirected |= (error - variance) * elements > 0.5
-    noise = scan.noise or left
-    sources = weigh_sources(aperture.view, best, tried, noise)
-    present = [source.column for source in sources if source.is_present]
-    if scan.rank and (len(present) < len(best.sources) or best.model.shape >= SMOOTH):
-        for n, row in enumerate(best.sources.tolist()):
-            mismatch += row[SHAPE_POWER] * (best.model.shape >= SMOOTH)
-            mismatch += row[SOURCE_POWER] * (n not in present and row[COHERENCE] > 0.5)
-    undirected = scan.detected and (undirected or not present)
-    return Scene(scan, best, sources, noise, min(mismatch / total, 1.0), worse, undirected)
+def directions_in(table: Table[Detection] | Table[Track]) -> FloatArray:
+    """[N, 2]."""
+    bearings = table["bearing"]
+    return np.column_stack([bearings["azimuth"], bearings["elevation"]])
+
+
+def estimate(cells: Cells, prior: Prior, budget: Budget, share: float) -> Scene:
+    """It may take this `share` of what is left of the budget."""
+    count = ECHO_DETECTIONS * len(cells.data) if cells.are_echoes else MOST_LOBES + 2 * MAX_SOURCES
+    results = _room(cells, count)
+    count, spent = estimate_cells(cells, prior, share * budget.left, _scratch.store, results)
+    budget.left -= spent
+    return Scene(cells, results.detections[:count], Summary(*results.summary.item()), results)
+
+
+def _room(cells: Cells, detections: int) -> Results:
+    elements = cells.data.shape[2]
+    return Results(
+        Detection.room(detections),
+        Summary.room(1),
+        Details.room(1),
+        np.empty((3, min(elements, MAX_SIGNATURES), elements), np.complex128),
+        np.empty(elements),
+    )

@@ -1,297 +1,308 @@
-"""A local search over hypotheses: remove a source, add one, move one to another lobe, or reshape.
+"""The best hypothesis for one cell, within a budget.
 
-It keeps every hypothesis that it tries, since the runners-up say how sure the best one is.
+The search starts from the tracks, or else from MUSIC's peaks, and goes through fixed stages. If the
+budget runs out, the tracks carry the hypothesis and its stage to the next scan. Each scan gets
+through at least one stage, so any search ends within as many scans as there are stages.
 """
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
 
-import numpy as np
-
-from cogradar.estimation.likelihood import (
-    COHERENCE,
-    OVERLAP,
-    SOURCE_POWER,
-    SUPPORT,
-    TRACK,
-    evaluate,
+from cogradar.compiling import subroutine
+from cogradar.estimation.evidence import fit
+from cogradar.estimation.hypotheses import (
+    Cell,
+    Fit,
+    Source,
+    better,
+    draft,
+    is_poor,
+    leaves_noise,
+    most_sources,
+    place,
+    view_of,
 )
-from cogradar.estimation.prior import ODDS
-from cogradar.estimation.proposals import music_peaks, newcomer, other_lobes
-from cogradar.estimation.regression import ERROR, FREEDOM, HEADROOM, RESIDUAL, WORSE
-from cogradar.estimation.shapes import COUPLED, NO_COUPLING, POINT, SMOOTH, SPREAD, WIDEBAND
-from cogradar.estimation.signatures import Signatures
-from cogradar.estimation.subspace import VARIANCE
-from cogradar.physics.sphere import Direction, arcs_to, moved, separation
-from cogradar.physics.view import Aperture, View
-from cogradar.priors import ECHO, LISTED, MAX_SOURCES, NEGLIGIBLE, NEW_SOURCE, SHAPE
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.estimation.moves import MASKING, SAME_LOBE, grow, local_search, relocate
+from cogradar.estimation.proposals import best_alone, music, with_newcomer
+from cogradar.estimation.runs import RUN_LENGTH, TAIL_SCATTER, as_spread, is_continuum
+from cogradar.linalg import falling_order, real_vector
+from cogradar.physics.view import ViewRecord, nulls_apart
+from cogradar.priors import NEGLIGIBLE, STAYS
+from cogradar.records import NO_TRACK, Mismatch, Track, direction_of, is_diffuse, is_distortion
+from cogradar.tables import Table
+from cogradar.tracking.association import range_likelihood
+from cogradar.types import FloatVector
 
-NO_DIRECTIONS: FloatArray = np.zeros((0, 2))
-ON_GRID = {1: 0.8, 2: 0.5}
-"""The least share of a plane wave that the nearest direction of the grid explains."""
-_MOST_LOBES, _MOST_LOBES_OUTSIDE = 256, 24
-"""Of one source. The grid's heights are too rough to rank near twins, so all in view are tried."""
-_WELL_SUPPORTED = -2 * NEGLIGIBLE
-_SAME_LOBE, _TWIN_LOBE = 0.25, 0.5
-"""Steering vectors with a higher squared correlation share a lobe; or, if far apart, are twins."""
-_LOOK_AHEAD = 3
-_MASKING = 0.25
-"""With this share of a signature unexplained, one more source alone may gain too little."""
-_CHEAPEST_SOURCE = math.log(LISTED / (NEW_SOURCE * ECHO))
-"""With the logarithm of the number of beams: the least gain that could list one more source."""
-
-
-class Model(NamedTuple):
-    """What kind of sources a hypothesis holds."""
-
-    shape: int = POINT
-    elevated: bool = False
-    """Whether they may lie off the one elevation of the field of view."""
+_RIVALS = (
+    Mismatch.NONE,
+    Mismatch.ANTENNA_GAINS,
+    Mismatch.SPREAD,
+    Mismatch.COUPLING,
+    Mismatch.SMOOTH,
+    Mismatch.ELEVATION,
+    Mismatch.WIDEBAND,
+)
+# The stages: five for a local search, one for each rival, two for another local search, and one for
+# the lobes alone.
+FIRST_RIVAL = 5
+_AFTER_RIVALS = FIRST_RIVAL + len(_RIVALS)
+LAST_STAGE = _AFTER_RIVALS + 2
+_TWIN_LOBE = 0.5
+"""Steering vectors far apart that have a higher squared correlation are twins."""
+_RIVALS_SEARCHED = 3
+"""A rival's local search is skipped if this many have had a better start."""
 
 
-PLAIN = Model()
-MODELS = (Model(elevated=True), Model(COUPLED), Model(SMOOTH), Model(SPREAD), Model(WIDEBAND))
-"""The alternatives to plain sources."""
-
-
-class Hypothesis(NamedTuple):
-    """What `likelihood.evaluate` gives."""
-
-    evidence: float
-    sources: FloatArray
-    fits: FloatArray
-    amplitudes: ComplexArray
-    residuals: ComplexArray
-    model: Model
-
-    @property
-    def directions(self) -> FloatArray:
-        return self.sources[:, :2].copy()
-
-    @property
-    def fits_poorly(self) -> bool:
-        """Whether the residual of some signature is more than its expected error would leave."""
-        return any(self.fits[:, WORSE].tolist())
-
-    @property
-    def leaves_noise(self) -> bool:
-        """Whether the residuals are, within 2σ, what noise would leave."""
-        residual = freedom = 0.0
-        for fit in self.fits.tolist():
-            residual, freedom = residual + fit[HEADROOM], freedom + fit[FREEDOM]
-        return residual < freedom + 2 * math.sqrt(freedom)
-
-    @property
-    def headroom(self) -> float:
-        """The most that any other hypothesis could gain in likelihood."""
-        return float(sum(self.fits[:, HEADROOM].tolist()))
-
-
-class Search:
-    """For one scan and one model."""
-
-    def __init__(
-        self, signatures: Signatures, prior: FloatArray, known_mismatch: float, model: Model
-    ) -> None:
-        aperture = signatures.aperture.elevated if model.elevated else signatures.aperture
-        assert aperture is not None
-        self.aperture: Aperture = aperture
-        self.tried: list[Hypothesis] = []
-        self._signatures, self._prior, self._model = signatures, prior, model
-        self._known_mismatch, self._view = known_mismatch, aperture.view
-        # Each source takes a dimension from every signature, and half of one for each angle.
-        rank, elements = signatures.vectors.shape
-        self.most = min(
-            int((2 * elements - 1) * rank / (2 * rank + self._view.angles)), MAX_SOURCES
-        )
-
-    def fit(self, start: FloatArray) -> Hypothesis:
-        aperture, scan, model = self.aperture, self._signatures, self._model
-        evidence, sources, fits, amplitudes, residuals = evaluate(
-            aperture.elements, aperture.gains, aperture.whitening,
-            aperture.coupling if model.shape == COUPLED else NO_COUPLING, aperture.crowding,
-            self._view.packed, scan.vectors, scan.table, scan.threshold,
-            self._known_mismatch, self._prior, start, model.shape,
-        )  # fmt: skip
-        evidence += math.log(SHAPE) if model.elevated else 0.0
-        found = Hypothesis(evidence, sources, fits, amplitudes, residuals, model)
-        self.tried.append(found)
-        return found
-
-    def restart(self, directions: FloatArray) -> Hypothesis:
-        """From the `directions` of another model's sources; off their elevation, from the grid."""
-        if self._model.elevated:
-            return self.fit(self.music())
-        start = directions[: self.most].copy()
-        if self._view.angles == 1:
-            start[:, 1] = self._view.field.elevation[0]
-        return self.fit(start)
-
-    def music(self) -> FloatArray:
-        """The directions that lie in the span of the signatures."""
-        vectors, grid = self._signatures.vectors, self._view.grid
-        most, floor = min(len(vectors), self.most), 0.9 * ON_GRID[self._view.angles]
-        peaks = music_peaks(
-            vectors, self.aperture.grid, grid.preference, grid.neighbours, floor, most
-        )
-        tops: FloatArray = grid.directions.take(peaks, axis=0)
-        return tops
-
-    def climb(self, best: Hypothesis, lobes: bool = True) -> Hypothesis:
-        """Take any move that raises the evidence, until none does."""
-        moves = [self._removals, self._additions, self._relocations][: 2 + lobes]
-        for _ in range(4 * MAX_SOURCES):
-            options = (option for move in moves for option in move(best))
-            if not (better := next((h for h in options if h.evidence > best.evidence + 0.5), None)):
-                break
-            best = better
+@subroutine
+def search(cell: Cell) -> Fit:
+    budget = cell.store.budget
+    mismatch = _last_mismatch(cell)
+    start, first = _from_tracks(cell, mismatch)
+    was_tracked = len(start) > 0
+    cell.store.first_stage = first
+    cell.store.next_stage = LAST_STAGE + 1
+    best = fit(cell, start, mismatch, -math.inf) if was_tracked else _afresh(cell, mismatch)
+    if was_tracked and _confirms(cell, best):
         return best
+    if was_tracked and first == 0 and is_poor(best.fits) and not is_diffuse(mismatch):
+        best = better(best, _afresh(cell, mismatch))
 
-    def _removals(self, best: Hypothesis) -> Iterator[Hypothesis]:
-        """Without each source whose support is slight, or whose neighbour could stand in."""
-        rows = best.sources.tolist()
-        for n in sorted(range(len(rows)), key=lambda n: rows[n][SUPPORT]):
-            if rows[n][SUPPORT] < _WELL_SUPPORTED or rows[n][OVERLAP] > _SAME_LOBE:
-                yield self.fit(np.delete(best.directions, n, axis=0))
-
-    def _additions(self, best: Hypothesis) -> Iterator[Hypothesis]:
-        """With one more source, and more: equal arrivals mask each other until all are in."""
-        elements = len(self.aperture.rows)
-        needed = _CHEAPEST_SOURCE + math.log(self._view.beams)
-        for added in range(self.most - len(best.sources)):
-            unexplained = best.fits[0, ERROR] - self._signatures.table[0, VARIANCE]
-            masked = unexplained * elements > _MASKING and 2 * len(best.sources) < elements
-            if best.headroom < needed + 2:
-                return
-            if added and not masked and best.leaves_noise:  # No further ones can be hiding.
-                return
-            start, grid = np.empty((len(best.sources) + 1, 2)), self._view.grid
-            start[:-1] = best.sources[:, :2]
-            gain, top = newcomer(
-                self.aperture.steering(start[:-1]), best.residuals, best.fits[:, FREEDOM].copy(),
-                self.aperture.grid, grid.preference,
-            )  # fmt: skip
-            gain -= (len(best.fits) - 1) * best.leaves_noise  # Noise gives each signature about 1.
-            if not masked and (gain < needed or added > _LOOK_AHEAD * (self._model == PLAIN)):
-                return
-            start[-1] = grid.directions[top]
-            yield (best := self.fit(start))
-
-    def _relocations(self, best: Hypothesis) -> Iterator[Hypothesis]:
-        """With one source on another of its lobes, or sharing a stronger one's lobe with it.
-
-        A close pair has a false optimum, in which a faint source further off stands in for it.
-        """
-        rows, reach = best.sources.tolist(), 1.5 * self._view.beamwidth
-        for n, (row, lobes) in enumerate(zip(rows, self._lobes(best, rows), strict=True)):
-            for m, other in enumerate(rows):
-                share = row[SOURCE_POWER] / other[SOURCE_POWER]
-                if share < 0.25 and separation(row, other) < reach and best.model == PLAIN:
-                    start = best.directions
-                    step = math.sqrt(share) * np.array(arcs_to(other, row))
-                    start[n], start[m] = moved(other, *step), moved(other, *-step)
-                    start[:, 1] = start[:, 1] if self._view.angles == 2 else row[1]
-                    yield self.fit(start)
-            for lobe in lobes:
-                start = best.directions
-                start[n] = lobe
-                yield self.fit(start)
-
-    def _lobes(self, best: Hypothesis, rows: list[list[float]]) -> list[list[Direction]]:
-        """For each source, where else the array's response resembles its own."""
-        if not rows:
-            return []
-        view, grid, vectors = self._view, self._view.grid, self.aperture.steering(best.directions)
-        # The better a source fits, the higher a lobe must be to fit about as well.
-        room = max(len(self.aperture.rows) - len(rows), 1)
-        margins = [min((-NEGLIGIBLE - row[SUPPORT]) / room, 0) for row in rows]
-        floors = [ON_GRID[view.angles] * max(1 - 4 * math.exp(each), 0.5) for each in margins]
-        pairs = other_lobes(
-            vectors, np.array(floors), self.aperture.grid, grid.neighbours, _MOST_LOBES
-        )
-        tops: list[tuple[int, Direction | None]] = []
-        outside = [0] * len(rows)
-        for n, g in pairs.tolist():
-            outside[n] += not grid.in_view[g]
-            if grid.in_view[g] or outside[n] <= _MOST_LOBES_OUTSIDE:
-                tops.append((n, tuple(grid.directions[g].tolist())))
-        tops += [(n, view.mirror((row[0], row[1]))) for n, row in enumerate(rows)]
-        lobes: list[list[Direction]] = [[] for _ in rows]
-        for n, top in tops:
-            if top and separation(top, rows[n]) > view.beamwidth / 2:
-                lobes[n].append(top)
-        return lobes
+    if first >= FIRST_RIVAL:
+        best = as_spread(cell, best)
+    base, starts = best, real_vector(len(_RIVALS))
+    is_at_optimum, needs_rivals = False, first >= FIRST_RIVAL
+    for stage in range(first, LAST_STAGE + 1):
+        option = best
+        if FIRST_RIVAL <= stage < _AFTER_RIVALS:
+            if needs_rivals:
+                option = _rival(cell, base, stage - FIRST_RIVAL, starts, best)
+        elif stage == LAST_STAGE:
+            option = best if is_at_optimum else relocate(cell, best)
+        elif not is_at_optimum:
+            best = option = base = local_search(cell, best, True)
+            is_at_optimum, needs_rivals = True, _needs_rivals(cell, best)
+        if option.evidence > best.evidence:
+            best, is_at_optimum = option, False
+        if budget.ran_out:
+            cell.store.next_stage = max(stage, first + 1)
+            break
+    return best
 
 
-def search(
-    signatures: Signatures,
-    prior: FloatArray,
-    start: FloatArray,
-    known_mismatch: float,
-    model: Model,
-) -> tuple[Hypothesis, list[Hypothesis]]:
-    """The best hypothesis, and all that were tried.
-
-    `start` and `model` are those of the last scan. Other models are tried only if that could pay:
-    if the fit leaves more than expected, or a new source could be the shape of another.
-    """
-    first = Search(signatures, prior, known_mismatch, model)
-    best = first.fit(start[: first.most]) if len(start) and first.most else None
-    # A spread source beside a coasting track may be the two of them, crossing.
-    settled = model.shape == POINT or len(prior) == len(start)
-    if best and settled and _confirms(best, prior):
-        return best, first.tried
-    if best is None or best.fits_poorly:
-        afresh = first.fit(first.music() if first.most else NO_DIRECTIONS)
-        best = afresh if best is None or afresh.evidence > best.evidence else best
-    best = first.climb(best)
-
-    rows = best.sources.tolist()
-    suspects = [_could_be_a_shape(first.aperture.view, row, rows) for row in rows]
-    tracked = rows and all(row[TRACK] >= 0 for row in rows)
-    if settled and (tracked or not (any(suspects) or best.fits_poorly)):
-        return best, first.tried
-    kept = best.sources[np.logical_not(suspects)]
-    kept = kept[np.argsort(-kept[:, SOURCE_POWER]), :2]
-    others = [
-        Search(signatures, prior, known_mismatch, other)
-        for other in (PLAIN, *MODELS)
-        if other != model and (signatures.aperture.elevated or not other.elevated)
-    ]
-    # Each starts from the sources that are beyond suspicion. If that is all of them, and they
-    # explain most of every signature, the start tells which model is best. Else three go on.
-    starts = [(each.restart(kept), each) for each in others]
-    starts.sort(key=lambda pair: -pair[0].evidence)
-    if any(suspects) or not settled or best.fits[:, RESIDUAL].max() > _MASKING:
-        starts = [(each.climb(start, lobes=False), each) for start, each in starts[:3]]
-    found, winner = max(starts, key=lambda pair: pair[0].evidence)
-    if found.evidence > best.evidence:
-        best = winner.climb(found)
-    return best, [each for one in (first, *others) for each in one.tried]
+@subroutine
+def _afresh(cell: Cell, mismatch: Mismatch) -> Fit:
+    return _from_beams(cell, mismatch) if cell.is_echo else _from_music(cell, mismatch)
 
 
-def _confirms(best: Hypothesis, prior: FloatArray) -> bool:
+@subroutine
+def _from_beams(cell: Cell, mismatch: Mismatch) -> Fit:
+    """One source, or a pair that shares a fold. No move of either alone would lead to that."""
+    best = fit(cell, best_alone(cell, mismatch, (0, len(cell.folds))), mismatch, -math.inf)
+    if is_poor(best.fits) and most_sources(cell, mismatch) > 1:
+        for fold in range(len(cell.folds)):
+            one = fit(cell, best_alone(cell, mismatch, (fold, fold + 1)), mismatch, -math.inf)
+            if cell.store.budget.ran_out:
+                break
+            best = better(best, one)
+            pair, _ = with_newcomer(cell, one, (fold, fold + 1))
+            best = better(best, fit(cell, pair, mismatch, best.likelihood))
+    return best
+
+
+@subroutine
+def _from_music(cell: Cell, mismatch: Mismatch) -> Fit:
+    """Or from its runs of points as spread sources, if those are better even than many points."""
+    points = music(cell, mismatch)
+    if mismatch != Mismatch.NONE or len(points) < 2 * RUN_LENGTH:
+        return fit(cell, points, mismatch, -math.inf)
+    rough = fit(cell, points, mismatch, math.inf)
+    spread = as_spread(cell, rough)
+    if spread.number != rough.number:
+        return spread
+    refined = fit(cell, draft(cell.store, rough.sources, 0), mismatch, -math.inf)
+    return better(rough, refined)
+
+
+@subroutine
+def nearest_fold(cell: Cell, track: Track) -> tuple[int, float]:
+    """The fold on which the cell would best continue `track`, and its `range_likelihood`."""
+    best, highest = 0, 0.0
+    for f in range(len(cell.folds)):
+        near = range_likelihood(track, cell.folds[f].has_range, cell.folds[f].range)
+        if near > highest:
+            best, highest = f, near
+    return best, highest
+
+
+@subroutine
+def _is_near(cell: Cell, track: Track) -> bool:
+    return nearest_fold(cell, track)[1] * STAYS >= 1
+
+
+@subroutine
+def _last_mismatch(cell: Cell) -> Mismatch:
+    """That of the track which was seen last, if this scan can measure it."""
+    latest, missed = NO_TRACK, math.inf
+    for t in range(len(cell.tracks)):
+        if cell.tracks[t].missed < missed and _is_near(cell, cell.tracks[t]):
+            latest, missed = t, cell.tracks[t].missed
+    if latest == NO_TRACK or (missed > 1 and not cell.track_weight):
+        return Mismatch.NONE
+    mismatch = cell.tracks[latest].mismatch
+    if mismatch == Mismatch.ELEVATION and len(cell.aperture.views) == 1:
+        return Mismatch.NONE
+    if is_distortion(mismatch) and cell.known_mismatch:  # Few elements cannot measure it again.
+        return Mismatch.NONE
+    return mismatch
+
+
+@subroutine
+def _from_tracks(cell: Cell, mismatch: Mismatch) -> tuple[Table[Source], int]:
+    """A draft of the last scan's sources, and the stage that their search had reached."""
+    view = view_of(cell, mismatch)
+    sources = draft(cell.store, cell.store.sources[:0], most_sources(cell, mismatch))
+    count, stage = 0, 0
+    for track in cell.tracks:
+        if track.missed == 1 and track.is_likeliest and _is_near(cell, track):
+            if count == len(sources):
+                break
+            fold, _ = nearest_fold(cell, track)
+            elevation = track.bearing.elevation if view.angles == 2 else view.low
+            place(sources[count], (track.bearing.azimuth, elevation), fold, track.extent)
+            count += 1
+            if not track.is_settled:
+                stage = max(stage, track.next_stage)
+    return sources[:count], stage
+
+
+@subroutine
+def _is_vouched_for(cell: Cell, source: Source) -> bool:
+    """Whether its track is part of the prior."""
+    return (
+        cell.track_weight > 0 and source.track != NO_TRACK and cell.tracks[source.track].is_settled
+    )
+
+
+@subroutine
+def _may_hide_a_track(cell: Cell, best: Fit) -> bool:
+    """A spread source beside a coasting track may be the two of them, crossing."""
+    near = 0
+    for track in cell.tracks:
+        near += _is_near(cell, track)
+    return is_diffuse(best.mismatch) and near > len(best.sources)
+
+
+@subroutine
+def _confirms(cell: Cell, best: Fit) -> bool:
     """Whether the sources are just those that the tracks expect, and leave just what noise would.
 
     Another lobe or another source could then gain only by chance, and less than a track is worth.
     """
-    followed = [odds >= 1 for odds in prior[:, ODDS].tolist()]
-    for row in best.sources.tolist():
-        track = int(row[TRACK])
-        if track < 0 or not followed[track] or row[SUPPORT] < -NEGLIGIBLE:
+    for source in best.sources:
+        if not _is_vouched_for(cell, source) or source.support < -NEGLIGIBLE:
             return False
-    return len(best.sources) == sum(followed) and best.leaves_noise
+        if cell.tracks[source.track].missed > 1:
+            return False
+    expected = 0
+    for track in cell.tracks:
+        expected += track.odds * nearest_fold(cell, track)[1] >= 1
+    is_all = len(best.sources) == expected and not _may_hide_a_track(cell, best)
+    return is_all and leaves_noise(best.fits, 2.0)
 
 
-def _could_be_a_shape(view: View, row: list[float], rows: list[list[float]]) -> bool:
+@subroutine
+def _needs_rivals(cell: Cell, best: Fit) -> bool:
+    """Whether another kind of mismatch could pay."""
+    are_tracked, has_suspect = len(best.sources) > 0, False
+    for source in best.sources:
+        are_tracked &= _is_vouched_for(cell, source)
+        has_suspect |= _could_be_mismatch(view_of(cell, best.mismatch), source, best.sources)
+    if is_continuum(cell, best):
+        return False
+    if _may_hide_a_track(cell, best):
+        return True
+    if _stays_diffuse(cell, best):
+        return False
+    return not are_tracked and (has_suspect or is_poor(best.fits) or best.mismatch != Mismatch.NONE)
+
+
+@subroutine
+def _stays_diffuse(cell: Cell, best: Fit) -> bool:
+    """Whether its tracks were diffuse too, and its eigenvalues still fade into the noise."""
+    for source in best.sources:
+        if source.track == NO_TRACK:
+            return False
+        track = cell.tracks[source.track]
+        if not (track.is_settled and track.mismatch == best.mismatch):
+            return False
+    has_tail = is_diffuse(best.mismatch) and cell.subspace.count > 2 * len(best.sources)
+    return has_tail and cell.store.hypotheses[best.number].missing < TAIL_SCATTER
+
+
+@subroutine
+def _could_be_mismatch(view: ViewRecord, source: Source, sources: Table[Source]) -> bool:
     """Whether a source lies in a stronger one's main lobe or its twin, or is a faint copy of its
-    waveform. A mere sidelobe does not resemble what a shape adds to the stronger one."""
-    stronger = [each for each in rows if each[SOURCE_POWER] > row[SOURCE_POWER]]
-    in_lobe = row[OVERLAP] > _TWIN_LOBE or (
-        row[OVERLAP] > _SAME_LOBE
-        and any(view.in_main_lobe((row[0], row[1]), (each[0], each[1])) for each in stronger)
+    waveform. A mere sidelobe does not resemble what a mismatch adds to the stronger one."""
+    is_suspect = source.overlap > _TWIN_LOBE
+    for other in sources:
+        if other.power > source.power and source.overlap > SAME_LOBE:
+            is_suspect |= (
+                nulls_apart(view, direction_of(source.bearing), direction_of(other.bearing)) < 1
+            )
+        is_suspect |= source.power < other.power / 4 and source.coherence > 0.25
+    return is_suspect
+
+
+@subroutine
+def _rival(cell: Cell, base: Fit, number: int, starts: FloatVector, best: Fit) -> Fit:
+    """Another kind of mismatch, from those sources of `base` that are beyond suspicion.
+
+    If that is all of them, and they explain most of every signature, the start tells which kind is
+    best. Otherwise the best few are searched. `starts` keeps the evidence of each kind's start.
+    """
+    mismatch, aperture = _RIVALS[number], cell.aperture
+    starts[number] = -math.inf
+    if mismatch == base.mismatch or (mismatch == Mismatch.ELEVATION and len(aperture.views) == 1):
+        return base
+    normal = aperture.views[0].normal
+    if mismatch == Mismatch.WIDEBAND and aperture.views[0].angles == 1 and (normal[0] or normal[1]):
+        return base  # To a line it is the same as a spread.
+    if mismatch == Mismatch.ANTENNA_GAINS and not 1 < aperture.slots < len(aperture.rows):
+        return base
+    sources = _beyond_suspicion(cell, base, mismatch)
+    is_open = len(sources) < len(base.sources)
+    for each in base.fits:
+        is_open |= each.is_poor and each.residual > MASKING
+    if mismatch == Mismatch.ELEVATION or (mismatch == Mismatch.NONE and is_diffuse(base.mismatch)):
+        every = 0, len(cell.folds)
+        sources = best_alone(cell, mismatch, every) if cell.is_echo else music(cell, mismatch)
+        is_open |= mismatch == Mismatch.NONE
+    option = fit(cell, sources, mismatch, best.likelihood)
+    starts[number], ahead = option.evidence, 0
+    for other in range(number):
+        ahead += starts[other] > option.evidence
+    if not is_open or ahead >= _RIVALS_SEARCHED:
+        return option
+    option = grow(cell, option, best.likelihood)
+    return (
+        local_search(cell, option, False)
+        if option.evidence > best.evidence + 2 * NEGLIGIBLE
+        else option
     )
-    faint = any(row[SOURCE_POWER] < each[SOURCE_POWER] / 4 for each in stronger)
-    return in_lobe or (faint and row[COHERENCE] > 0.25)
+
+
+@subroutine
+def _beyond_suspicion(cell: Cell, base: Fit, mismatch: Mismatch) -> Table[Source]:
+    """A draft, the strongest first."""
+    view, powers = view_of(cell, mismatch), real_vector(len(base.sources))
+    for n in range(len(powers)):
+        powers[n] = base.sources[n].power
+    sources, count = draft(cell.store, base.sources[:0], most_sources(cell, mismatch)), 0
+    for n in falling_order(powers):
+        own = base.sources[n]
+        if count < len(sources) and not _could_be_mismatch(
+            view_of(cell, base.mismatch), own, base.sources
+        ):
+            elevation = own.bearing.elevation if view.angles == 2 else view.low
+            place(sources[count], (own.bearing.azimuth, elevation), own.fold, 0.0)
+            count += 1
+    return sources[:count]

@@ -24,11 +24,17 @@ class Cut:
         small = len(manifold.positions) * len(self.directions) <= _BLOCK_VALUES
         self._kept = manifold.steering(self.directions) if small else None
 
-    def spectrum_db(self, scene: Scene) -> FloatArray:
-        """A plain beam's power, over the noise of one element."""
-        aperture, powers = scene.signatures.aperture, spectrum(scene.signatures, "bartlett", 0)
-        blocks = [powers(aperture.gains[:, None] * v) for v in self._steering(aperture.rows)]
-        return self._decibels(np.concatenate(blocks) / scene.noise)
+    def spectrum_db(self, scene: Scene | None) -> FloatArray:
+        """A plain beam's power in the strongest cell, over the noise of one element."""
+        if scene is None:
+            return np.zeros(self._shape)
+        aperture, powers = scene.aperture, spectrum(scene.covariance, "bartlett", 0)
+        cycles = scene.cells.folds["cycles"][scene.detections["fold"][:1]].sum()
+        slots = np.arange(len(aperture.rows)) * aperture.slots // len(aperture.rows)
+        mixing = np.diag(aperture.gains * np.exp(2j * np.pi * cycles * slots))
+        mixing = aperture.whitening @ mixing if len(aperture.whitening) else mixing
+        blocks = [powers(mixing @ vectors) for vectors in self._steering(aperture.rows)]
+        return self._decibels(np.concatenate(blocks) / scene.summary.noise)
 
     def pattern_db(self, elements: list[int], weights: ComplexArray) -> FloatArray:
         """The power gain of `weights` that apply to calibrated elements."""

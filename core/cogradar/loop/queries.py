@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cogradar.antennas import Antennas, Subarray
+from cogradar.beamforming.gains import Gains
 from cogradar.errors import ConfigError
+from cogradar.messages.decision import Decision
 from cogradar.physics.bounds import arc_variances
 from cogradar.physics.view import View
 from cogradar.types import ComplexArray, FloatArray
@@ -22,6 +25,18 @@ def directions_of(
     if (np.abs(elevations) > 90).any():
         raise ConfigError("elevation_deg: must lie from -90 to 90")
     return np.radians(np.stack([azimuths, elevations], axis=-1))
+
+
+def calibrated_weights(
+    antennas: Antennas, learnt: Gains | None, decision: Decision
+) -> tuple[list[int], ComplexArray] | None:
+    if (receive := decision.complex_weights) is None:
+        return None
+    channels = antennas.channels(Subarray(decision.elements, decision.transmitters))
+    transmit = np.array(decision.transmit_weights or [(1.0, 0.0)]).view(np.complex128)
+    response = antennas.gains.reshape(-1, antennas.receivers) / antennas.factors
+    response = (response * (learnt.factors if learnt else 1)).ravel()[channels]
+    return channels, antennas.as_sent((transmit * receive).ravel()) * response.conj()
 
 
 def bounds_deg(

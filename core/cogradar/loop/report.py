@@ -1,134 +1,169 @@
-"""A scene in the words and units of a decision, as plain data."""
+"""A step in the words and units of a decision, as plain data. A field is made when it is read."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
-from cogradar.estimation.confidence import Source
-from cogradar.estimation.scene import Scene
-from cogradar.estimation.shapes import SPREAD, WIDEBAND
-from cogradar.estimation.subspace import VARIANCE
-from cogradar.loop.observe import Observation
-from cogradar.loop.tasks import DOUBT_SIGMAS, Task
-from cogradar.messages.decision import Status
+from cogradar.antennas import Subarray
+from cogradar.loop.conclusion import Outcome
+from cogradar.loop.policy import Action
+from cogradar.loop.tasks import DOUBT_SIGMAS
+from cogradar.loop.weights import Weights
+from cogradar.messages.decision import ScanKind
 from cogradar.physics.sphere import Sector
-from cogradar.priors import LISTED, MAX_SOURCES
-from cogradar.tracking.tracks import ID, IS_TARGET, MISSED, RATES, SNR
+from cogradar.records import Detection, Mismatch, Role, Track
+from cogradar.types import ComplexArray
 
 Fields = dict[str, Any]
-_NOTABLE_MISMATCH = 0.02**2
-_NOTABLE_CLIPPING = 0.003
+_STATUSES = "no_target", "ambiguous", "ok"
 
 
-class Roles(NamedTuple):
-    """A scene's sources as a decision lists them, strongest first."""
+@dataclass
+class Report:
+    """It holds none of the scan, so that a decision which is kept stays small."""
 
-    status: Status
-    targets: list[Source]
-    candidates: list[Source]
-    interferers: list[Source]
-    wanted: list[bool]
-    """For each of the scene's sources, whether it is a target."""
+    field: Sector
+    seq: int
+    scan: ScanKind
+    subarray: Subarray
+    outcome: Outcome
+    detections: list[Detection]
+    followed: list[Track]
+    dead: frozenset[int]
+    own_weights: Weights
+    next_weights: Weights
+    action: Action
+    warnings: list[str]
+    times_ns: tuple[int, int, int, int]
+    """At its start, and at the end of each stage."""
+
+    def fields(self) -> Fields:
+        return {
+            "seq": self.seq,
+            "status": self.status,
+            "scan": self.scan,
+            **_weighted(self.subarray, self.own_weights),
+            "targets": self.targets,
+            "candidates": self.candidates,
+            "interferers": self.interferers,
+            "tracks": self.tracks,
+            "dead_elements": sorted(self.dead),
+            "sinr_db": self.sinr_db,
+            "next": self.next,
+            "warnings": self.warnings,
+            "timing_us": self.timing_us,
+        }
+
+    @property
+    def status(self) -> str:
+        return _STATUSES[self.outcome.status]
+
+    @property
+    def targets(self) -> list[Fields]:
+        return self._sources(Role.TARGET, ())
+
+    @property
+    def interferers(self) -> list[Fields]:
+        return self._sources(Role.INTERFERER, (Role.TARGET,))
+
+    @property
+    def candidates(self) -> list[Fields]:
+        return self._sources(Role.CANDIDATE, (Role.TARGET, Role.INTERFERER))
+
+    def _sources(self, role: Role, numbered_before: tuple[Role, ...]) -> list[Fields]:
+        """An entry for each direction that each source of this role might be in."""
+        entries, number = [], -1
+        for each in self.detections if numbered_before else ():
+            number += each.is_likeliest and each.role in numbered_before
+        for each in self.detections:
+            if each.role == role:
+                number += each.is_likeliest
+                entry = _place(self.field, each)
+                entry["confidence"], entry["source"] = each.confidence, number
+                if each.has_range:
+                    entry["fold_confidence"] = each.fold_confidence
+                entries.append(entry)
+        return entries
+
+    @property
+    def tracks(self) -> list[Fields]:
+        entries = []
+        for track in sorted(self.followed, key=lambda each: each.id):
+            if track.id:
+                entry = _place(self.field, track)
+                level = max(math.cos(track.bearing.elevation), 1e-9)
+                entry["id"] = track.id
+                entry["role"] = "target" if track.is_wanted else "interferer"
+                entry["state"] = "coasting" if track.missed else "tracking"
+                entry["azimuth_rate_deg_s"] = math.degrees(track.across.rate) / level
+                entry["elevation_rate_deg_s"] = math.degrees(track.upward.rate)
+                entries.append(entry)
+        return entries
+
+    @property
+    def sinr_db(self) -> float | None:
+        gain_db = self.own_weights.gain_db
+        if gain_db is None or not any(each.role == Role.TARGET for each in self.detections):
+            return None
+        return gain_db + 10 * math.log10(self.outcome.target_snr)
+
+    @property
+    def next(self) -> Fields:
+        return command_of(self.action, self.next_weights)
+
+    @property
+    def timing_us(self) -> Fields:
+        started, read, perceived, decided = self.times_ns
+        return {
+            "total": (decided - started) / 1e3,
+            "read": (read - started) / 1e3,
+            "perceive": (perceived - read) / 1e3,
+            "decide": (decided - perceived) / 1e3,
+        }
 
 
-def roles_in(scene: Scene, task: Task) -> Roles:
-    """The strongest target gives the status, and is listed with the sure ones even if in doubt."""
-    targets: list[Source]
-    interferers: list[Source]
-    targets, candidates, interferers = [], [], []
-    status: Status = "ambiguous" if scene.undirected else "no_target"
-    wanted = [task.is_target(source) for source in scene.sources]
-    for source, is_target in zip(scene.sources, wanted, strict=True):
-        likely = source.is_likely
-        if not is_target:
-            interferers += [source] * likely
-        elif source.is_sure or (not (targets or source.artefact) and (likely or scene.undirected)):
-            status = status if targets else "ok" if source.is_sure else "ambiguous"
-            targets.append(source)
-        elif source.presence >= LISTED:
-            status = "ambiguous" if source.artefact and status == "no_target" else status
-            candidates.append(source)
-    return Roles(status, targets, candidates if status != "no_target" else [], interferers, wanted)
+def command_of(action: Action, weights: Weights) -> Fields:
+    fields = _weighted(action.subarray, weights)
+    fields["reason"] = action.reason
+    fields["selector"] = action.selector
+    fields["cause"] = action.cause
+    return fields
 
 
-def sources(field: Sector, listed: list[Source], first_number: int) -> list[Fields]:
-    """An entry for each direction that each of these sources might be in."""
-    entries = []
-    for number, source in enumerate(listed, first_number):
-        for lobe in source.lobes:
-            entry = _place(field, *lobe[:4], lobe.snr)
-            entry["confidence"], entry["source"] = lobe.confidence, number
-            entries.append(entry)
-    return entries
+def _weighted(subarray: Subarray, weights: Weights) -> Fields:
+    fields = {"elements": subarray.elements, "weights": _pairs(weights.receive)}
+    if subarray.transmitters:
+        fields["transmitters"] = subarray.transmitters
+        fields["transmit_weights"] = _pairs(weights.transmit)
+    return fields
 
 
-def tracks(field: Sector, rows: list[list[float]]) -> list[Fields]:
-    entries = []
-    for row in rows:
-        if row[ID]:
-            entry = _place(field, row[0], row[1], math.sqrt(row[2]), math.sqrt(row[3]), row[SNR])
-            entry["id"] = int(row[ID])
-            entry["role"] = "target" if row[IS_TARGET] else "interferer"
-            entry["state"] = "coasting" if row[MISSED] else "tracking"
-            entry["azimuth_rate_deg_s"] = math.degrees(row[RATES]) / max(math.cos(row[1]), 1e-9)
-            entry["elevation_rate_deg_s"] = math.degrees(row[RATES + 1])
-            entries.append(entry)
-    return sorted(entries, key=lambda entry: entry["id"]) if len(entries) > 1 else entries
+def _pairs(values: ComplexArray | None) -> Any:
+    return None if values is None else [(each.real, each.imag) for each in values.tolist()]
 
 
-def _place(
-    field: Sector, azimuth: float, elevation: float, across: float, upward: float, snr: float
-) -> Fields:
-    (left, right), (low, high) = field
+def _place(field: Sector, source: Detection | Track) -> Fields:
+    """What sources and tracks both have."""
+    (left, right), (low, high), bearing = *field, source.bearing
+    azimuth, elevation = bearing.azimuth, bearing.elevation
+    across, upward = math.sqrt(bearing.across_variance), math.sqrt(bearing.upward_variance)
     if not (left <= azimuth < right and low <= elevation <= high):
         if low < high and field.holds(azimuth, elevation, DOUBT_SIGMAS * max(across, upward)):
             azimuth, elevation = field.clamp(azimuth, elevation)
-        elif field.holds(azimuth, low, DOUBT_SIGMAS * across) and low == high:
+        elif low == high and field.holds(azimuth, low, DOUBT_SIGMAS * across):
             azimuth = field.clamp(azimuth, low)[0]
         azimuth = field.wrap(azimuth)
-    return {
+    entry = {
         "azimuth_deg": math.degrees(azimuth),
         "elevation_deg": math.degrees(elevation),
         "azimuth_std_deg": min(math.degrees(across) / math.cos(elevation), 180.0),
         "elevation_std_deg": math.degrees(upward) if upward else None,
-        "snr_db": 10 * math.log10(snr),
+        "snr_db": 10 * math.log10(source.snr),
     }
-
-
-def warnings(seen: Observation, clipped: float) -> list[str]:
-    scene, scan, found = seen.scene, seen.scene.signatures, [seen.fault] if seen.fault else []
-    if seen.dead:
-        found.append(f"dead elements are left out: {', '.join(map(str, sorted(seen.dead)))}")
-    if clipped > _NOTABLE_CLIPPING:
-        found.append(
-            f"clipping: {clipped:.1%} of the samples are on the converter's rails, so weak sources "
-            "may be its products; lower the gain"
-        )
-    if scene.offset:
-        found.append(
-            "a constant source at broadside may be an offset in the samples, or a still reflector; "
-            "if it is an offset, set remove_dc"
-        )
-    # Noise alone leaves K times a signature's variance, give or take.
-    notable = scene.mismatch > _NOTABLE_MISMATCH and scan.noise
-    if notable and scene.mismatch > 3 * len(scan.covariance) * scan.table[0, VARIANCE]:
-        found.append(
-            f"the array model fits poorly ({math.sqrt(scene.mismatch):.0%} rms), so the standard "
-            "deviations are wider: check the calibration and the positions, or expect multipath"
-        )
-    if scene.fit.model.shape in (SPREAD, WIDEBAND):
-        found.append("a source is spread in angle or frequency, and its error bars cover that")
-    if scene.undirected:
-        found.append(
-            "there is power with no sure direction: check the calibration and the positions, and "
-            "for offsets set remove_dc"
-        )
-    if len(scene.fit.sources) == MAX_SOURCES:
-        found.append(f"the list is full: there may be more than {MAX_SOURCES} sources")
-    elif scan.effective_share < 1:
-        found.append(
-            "the background is not white noise: the array may be full, with as many sources as "
-            "elements; or check oversampling, or expect clutter"
-        )
-    elif scan.noise and 1 < scan.rank == len(scan.covariance) - 1:
-        found.append(f"the array is full: {len(scan.covariance)} elements cannot show more sources")
-    return found
+    if source.extent and source.mismatch == Mismatch.SPREAD:
+        entry["extent_deg"] = math.degrees(source.extent)
+    if source.has_range:
+        entry["range_m"], entry["range_rate_m_s"] = source.range.value, source.range.rate
+        entry["range_std_m"] = math.sqrt(source.range.variance)
+        entry["range_rate_std_m_s"] = math.sqrt(source.range.rate_variance)
+    return entry

@@ -1,36 +1,31 @@
-"""What a radar remembers between scans. Only `Radar` writes it, with what each stage returns."""
+"""All that a radar remembers. It is a value: a step makes a new one, and leaves the old alone."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cogradar.beamforming.gains import Gains
-from cogradar.estimation.scene import Scene
-from cogradar.estimation.search import PLAIN, Model
-from cogradar.estimation.shapes import POINT, SMOOTH
+from cogradar.front_ends.reading import Reading
 from cogradar.loop.clock import Clock
-from cogradar.loop.planner import Schedule
-from cogradar.tracking.tracks import Tracks
+from cogradar.loop.perception import Health, Perception
+from cogradar.loop.policy import Action
+from cogradar.loop.report import Report
+from cogradar.records import Track
+from cogradar.tables import Table
 
 
-class Expectation(NamedTuple):
-    """What the last full scan showed that a few elements cannot measure well."""
-
-    mismatch: float = 0.0
-    model: Model = PLAIN
-
-    @classmethod
-    def after(cls, scene: Scene) -> "Expectation":
-        """A shape that carries its source's own waveform is in the mismatch already."""
-        shape, elevated = scene.fit.model
-        return cls(scene.mismatch, Model(POINT if shape >= SMOOTH else shape, elevated))
+class LastScan(NamedTuple):
+    reading: Reading
+    perception: Perception
+    report: Report
 
 
-@dataclass(slots=True)
-class State:
+class State(NamedTuple):
     clock: Clock
-    schedule: Schedule
-    heading_deg: float | None = None
-    dead: frozenset[int] = frozenset()
-    expected: Expectation = Expectation()  # noqa: RUF009
-    tracks: Tracks = field(default_factory=Tracks.none)
+    action: Action
+    scans: int = 0
+    tracks: Table[Track] = Track.table(0)
+    last_id: int = 0
+    health: Health = Health()
+    mismatch_share: float = 0.0
+    """What the last full scan showed of white errors, which a few elements cannot measure well."""
     gains: Gains | None = None
+    last: LastScan | None = None

@@ -1,6 +1,7 @@
 """A radar's config."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -22,10 +23,10 @@ from cogradar.messages.document import AnyCase, Document, Name, Range
 from cogradar.messages.switch import Switch
 from cogradar.messages.waveforms import MAX_CUBE_SAMPLES, Waveform
 from cogradar.physics.geometry import FLAT_WAVELENGTHS, principal_axes
-from cogradar.physics.sphere import Sector
-from cogradar.types import FloatArray
+from cogradar.physics.sphere import Direction, Sector
 
 SELECTORS = ("auto", "exhaustive", "greedy", "random", "fixed")
+MAX_SECTORS = 64
 _FOR_SNAPSHOTS = (
     "acquisition",
     "estimator",
@@ -120,8 +121,8 @@ class Look(Document):
         return f"azimuth {self.azimuth_deg:g}°, elevation {self.elevation_deg:g}°"
 
     @property
-    def direction(self) -> FloatArray:
-        return np.radians([self.azimuth_deg, self.elevation_deg])
+    def direction(self) -> Direction:
+        return math.radians(self.azimuth_deg), math.radians(self.elevation_deg)
 
 
 class DoaTask(Document):
@@ -129,7 +130,9 @@ class DoaTask(Document):
 
     kind: Literal["doa"]
     sectors: list[SectorOfInterest] = Field(
-        [], max_length=64, description="If any are given, sources outside them are interferers."
+        [],
+        max_length=MAX_SECTORS,
+        description="If any are given, sources outside them are interferers.",
     )
 
 
@@ -303,6 +306,12 @@ class RadarConfig(Document):
     scan_period_s: float = Field(
         0.01, ge=1e-9, le=1e6, description="In seconds, for scans that give no `time_s`."
     )
+    budget_s: float | None = optional(
+        ge=1e-9,
+        le=1e6,
+        description="The CPU time that a step may take on an ordinary core; by default, "
+        "`scan_period_s`. What is not settled in time is not `ok`, and goes on in the next scan.",
+    )
     noise_power: list[Annotated[float, Field(ge=1e-60, le=1e60)]] | None = Field(
         None,
         max_length=MAX_ELEMENTS,
@@ -414,7 +423,7 @@ class RadarConfig(Document):
 
     def look_fault(self, look: Look) -> str | None:
         """Why this radar cannot look there, or None if it can."""
-        if self.field_of_view.sector.holds(*look.direction.tolist()):
+        if self.field_of_view.sector.holds(*look.direction):
             return None
         return f"look: {look} is outside the field of view ({self.field_of_view})"
 

@@ -1,9 +1,9 @@
 """What a radar answers."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from cogradar.messages.config import RadarConfig, optional
 from cogradar.messages.described import Described
@@ -46,6 +46,7 @@ class Source(Reply):
     source: int = Field(
         description="Entries that share this number are directions of one source, likeliest first."
     )
+    extent_deg: float | None = optional(description="Of a source that is spread in angle: its rms.")
     range_m: float | None = optional(description="At the middle of the frame. A jammer has none.")
     range_rate_m_s: float | None = optional(description="Positive going away.")
     range_std_m: float | None = optional(description="One standard deviation.")
@@ -69,6 +70,7 @@ class Track(Reply):
     azimuth_rate_deg_s: float = Field(description="Positive anticlockwise.")
     elevation_rate_deg_s: float = Field(description="Positive upward.")
     snr_db: float = Field(description="Smoothed, up to when it was last seen.")
+    extent_deg: float | None = optional(description="Of a spread source, when it was last seen.")
     range_m: float | None = optional(description="With a waveform. A jammer has none.")
     range_rate_m_s: float | None = optional(description="Positive going away.")
     range_std_m: float | None = optional(description="One standard deviation.")
@@ -126,6 +128,48 @@ class Decision(_Weighted):
     next: Command = Field(description="What the front end should run next.")
     warnings: list[str] = Field(description="What may make this decision less exact, in words.")
     timing_us: Timing = Field(description="Of this step and its stages, in microseconds.")
+
+    # A decision from a radar makes its fields when they are read. All of pydantic reads them
+    # through `__dict__`, so that makes any which are still missing.
+    __slots__ = ("_report",)
+
+    @classmethod
+    def from_report(cls, report: Any) -> Self:
+        """`report` has `fields()`, and an attribute for each of the fields that are read most."""
+        decision = cls.__new__(cls)
+        object.__setattr__(decision, "_report", report)
+        object.__setattr__(decision, "__pydantic_extra__", None)
+        object.__setattr__(decision, "__pydantic_private__", None)
+        return decision
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name in _READ_MOST:
+                value = _FIELDS.__get__(self)[name] = _READ_MOST[name](getattr(self._report, name))
+                return value
+            if name in _NAMES and self._complete():
+                return getattr(self, name)
+            raise AttributeError(f"'Decision' object has no attribute {name!r}")
+
+        def _complete(self) -> dict[str, Any]:
+            made = _FIELDS.__get__(self)
+            if (report := getattr(self, "_report", None)) is not None:
+                whole = Decision.model_validate(report.fields())
+                _FIELDS.__set__(self, made := _FIELDS.__get__(whole) | made)
+                object.__setattr__(self, "__pydantic_fields_set__", whole.model_fields_set)
+                object.__setattr__(self, "_report", None)
+            return made
+
+        __dict__ = property(_complete, lambda self, fields: _FIELDS.__set__(self, fields))
+
+
+def _sources(entries: list[dict[str, Any]]) -> list[Source]:
+    return [Source.__pydantic_validator__.validate_python(each) for each in entries]
+
+
+_FIELDS, _NAMES = vars(BaseModel)["__dict__"], {*Decision.model_fields, "__pydantic_fields_set__"}
+_READ_MOST = {"status": str, "targets": _sources, "next": Command.model_validate}
 
 
 class RadarState(Reply):

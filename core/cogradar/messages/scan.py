@@ -140,11 +140,11 @@ class Scan(Message):
     )
 
     @classmethod
-    def of(cls, given: "ScanLike") -> Self:
+    def of(cls, given: "ScanLike", is_cube: bool = False) -> Self:
         if type(given) is dict:  # Asked first, since `isinstance` on a model is slow.
             return cls.parse(given)
         if isinstance(given, np.ndarray):
-            return cls.parse({"cube" if given.ndim > 3 else "iq": given})
+            return cls.parse({"cube" if is_cube or given.ndim > 3 else "iq": given})
         return given if isinstance(given, cls) else cls.parse(given)
 
     @model_validator(mode="wrap")
@@ -181,6 +181,12 @@ class Scan(Message):
     def samples(self) -> ComplexArray | bytes:
         samples: ComplexArray | bytes = getattr(self, self.field)
         return samples
+
+    @property
+    def size(self) -> int:
+        """About how many complex samples it holds."""
+        samples = self.samples
+        return len(samples) // WIRE_SAMPLE.itemsize if isinstance(samples, bytes) else samples.size
 
     @property
     def rows(self) -> int | None:

@@ -5,11 +5,11 @@ import warnings
 
 import numpy as np
 
-from cogradar.algebra import FIRST, eliminate
-from cogradar.compiling import compilable, compiled
+from cogradar.compiling import compiled
 from cogradar.errors import ConfigError
+from cogradar.linalg import eliminate
 from cogradar.physics.manifold import Manifold
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.types import ComplexArray, ComplexMatrix, FloatArray, FloatVector
 
 _RIDGE = 1e-10
 """Keeps singular cases finite, so that they come out huge and subarrays still rank."""
@@ -46,22 +46,8 @@ def arc_variances(columns: ComplexArray, snr: FloatArray) -> FloatArray:
     return np.abs(gram.diagonal()[sources:]).reshape(sources, -1)
 
 
-@compilable
-def to_fisher(gram: ComplexArray, start: int, end: int, signal: ComplexArray) -> None:
-    """Turn DᴴΠD, the block `start`:`end` of `gram`, into the Fisher matrix 2 Re[(DᴴΠD) ⊙ Uᵀ].
-
-    D holds the derivatives of the steering vectors, source after source, and Π projects away from
-    the steering vectors. `signal` [N, N] is U, the sources' covariance over the noise's variance.
-    """
-    angles = (end - start) // max(len(signal), 1)
-    for i in range(end - start):
-        for j in range(end - start):
-            entry = gram[start + i, start + j] * signal[j // angles, i // angles]
-            gram[start + i, start + j] = 2 * entry.real
-
-
 @compiled
-def invert_fisher(gram: ComplexArray, snr: FloatArray, signal: ComplexArray) -> None:
+def invert_fisher(gram: ComplexMatrix, snr: FloatVector, signal: ComplexMatrix) -> None:
     """Overwrite the last block of `gram`, [A D]ᴴ[A D], with the bound for one snapshot.
 
     For Gaussian sources U = P Aᴴ R⁻¹ A P, with P = diag(`snr`) and R = A P Aᴴ + I. That equals
@@ -73,12 +59,17 @@ def invert_fisher(gram: ComplexArray, snr: FloatArray, signal: ComplexArray) -> 
             signal[i, j] = gram[i, j]
         signal[i, i] += 1 / snr[i]
         gram[i, i] += _RIDGE
-    eliminate(signal, FIRST, sources, sources, _RIDGE)
+    eliminate(signal, 0, sources, sources, _RIDGE)
     for i in range(sources):
         for j in range(sources):
-            signal[i, j] = snr[i] * (i == j) - signal[i, j]
-    eliminate(gram, FIRST, sources, size, _RIDGE)
-    to_fisher(gram, sources, size, signal)
+            signal[i, j] = -signal[i, j]
+        signal[i, i] += snr[i]
+    eliminate(gram, 0, sources, size, _RIDGE)
+    angles = size // sources - 1
+    for i in range(size - sources):  # The Fisher matrix is 2 Re[(DᴴΠD) ⊙ Uᵀ].
+        for j in range(size - sources):
+            entry = gram[sources + i, sources + j] * signal[j // angles, i // angles]
+            gram[sources + i, sources + j] = 2 * entry.real
     for i in range(sources, size):
         gram[i, i] += _RIDGE * (abs(gram[i, i].real) + 1e-6)
     eliminate(gram, sources, size, size, 1e-6 * _RIDGE)

@@ -5,66 +5,98 @@ arrays differ only in `Manifold.elements`.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.algebra import squared, zeros
-from cogradar.compiling import compiled
+from cogradar.compiling import compiled, subroutine
+from cogradar.linalg import (
+    add_scaled,
+    complex_matrix,
+    inner,
+    real_matrix,
+    set_scaled,
+    squared,
+)
 from cogradar.physics.patterns import pattern
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.physics.sphere import Direction
+from cogradar.types import (
+    ComplexArray,
+    ComplexMatrix,
+    ComplexStack,
+    ComplexVector,
+    FloatArray,
+    FloatMatrix,
+    IndexVector,
+)
 
 ACROSS, UPWARD, RADIAL = 0, 1, 2
+"""The axes at a direction. A relative change of frequency acts along the third."""
+
+
+class Response(NamedTuple):
+    """A change that all elements share belongs to the signal. So the derivatives are orthogonal to
+    the vector, and the slopes have zero mean."""
+
+    vector: ComplexVector
+    """[K]: the steering vector a."""
+    derivatives: ComplexMatrix
+    """[2, K]: of a, by the arcs across and upward."""
+    slopes: FloatMatrix
+    """[3, K]: of the positions' phases, along each axis."""
+
+
+@subroutine
+def response(
+    elements: FloatMatrix, rows: IndexVector, gains: ComplexVector, direction: Direction
+) -> Response:
+    """Of these `rows` of `elements`, which have the `gains` [K]."""
+    azimuth, elevation = direction
+    cos_az, sin_az = math.cos(azimuth), math.sin(azimuth)
+    cos_el, sin_el = math.cos(elevation), math.sin(elevation)
+    columns, slopes = complex_matrix(3, len(rows)), real_matrix(3, len(rows))
+    vector, derivatives = columns[0], columns[1:]
+    for k in range(len(rows)):
+        m = rows[k]
+        x, y, z = math.tau * elements[m, 0], math.tau * elements[m, 1], math.tau * elements[m, 2]
+        along = x * cos_az + y * sin_az
+        slopes[ACROSS, k] = across = y * cos_az - x * sin_az
+        slopes[UPWARD, k] = upward = z * cos_el - along * sin_el
+        slopes[RADIAL, k] = phase = along * cos_el + z * sin_el
+        wave = gains[k] * complex(math.cos(phase), math.sin(phase))
+        f, f_across, f_upward = 1 + 0j, 0j, 0j
+        if elements.shape[1] > 3:
+            f, f_across, f_upward = pattern(elements[m], azimuth, elevation)
+        vector[k] = f * wave
+        derivatives[ACROSS, k] = (f_across + 1j * across * f) * wave
+        derivatives[UPWARD, k] = (f_upward + 1j * upward * f) * wave
+
+    length = inner(vector, vector).real + 1e-300
+    for axis in range(3):
+        mean = 0.0
+        for k in range(len(rows)):
+            mean += squared(vector[k]) * slopes[axis, k]
+        for k in range(len(rows)):
+            slopes[axis, k] -= mean / length
+    for axis in range(2):
+        add_scaled(derivatives[axis], -inner(vector, derivatives[axis]) * (1 / length), vector)
+    return Response(vector, derivatives, slopes)
 
 
 @compiled
-def response(
-    elements: FloatArray, gains: ComplexArray, directions: FloatArray
-) -> tuple[ComplexArray, ComplexArray, FloatArray]:
-    """Towards `directions` [N, 2]: the steering vectors [N, M], their derivatives [2 N, M] by the
-    arcs across and upward, and the slopes [N, 3, M] of the positions' phases.
-
-    The third slope is by a relative change of frequency. A change that all elements share belongs
-    to the signal, so the slopes have zero mean, and a derivative is orthogonal to its vector.
-    """
-    count, size = len(directions), len(elements)
-    vectors, derivatives = zeros(count, size), zeros(2 * count, size)
-    slopes = np.zeros((count, 3, size))
-    for n in range(count):
-        cos_az, sin_az = math.cos(directions[n, 0]), math.sin(directions[n, 0])
-        cos_el, sin_el = math.cos(directions[n, 1]), math.sin(directions[n, 1])
-        length = 1e-300
-        for m in range(size):
-            x, y, z = (
-                math.tau * elements[m, 0],
-                math.tau * elements[m, 1],
-                math.tau * elements[m, 2],
-            )
-            along = x * cos_az + y * sin_az
-            slopes[n, ACROSS, m] = across = y * cos_az - x * sin_az
-            slopes[n, UPWARD, m] = upward = z * cos_el - along * sin_el
-            slopes[n, RADIAL, m] = phase = along * cos_el + z * sin_el
-            wave = gains[m] * complex(math.cos(phase), math.sin(phase))
-            f, f_across, f_upward = 1 + 0j, 0j, 0j
-            if elements.shape[1] > 3:
-                f, f_across, f_upward = pattern(elements[m], directions[n, 0], directions[n, 1])
-            vectors[n, m] = f * wave
-            derivatives[2 * n, m] = (f_across + 1j * across * f) * wave
-            derivatives[2 * n + 1, m] = (f_upward + 1j * upward * f) * wave
-            length += squared(vectors[n, m])
-        for axis in range(3):
-            mean = 0.0
-            for m in range(size):
-                mean += squared(vectors[n, m]) * slopes[n, axis, m]
-            for m in range(size):
-                slopes[n, axis, m] -= mean / length
-        for k in range(2 * n, 2 * n + 2):
-            shared = 0j
-            for m in range(size):
-                shared += vectors[n, m].conjugate() * derivatives[k, m]
-            shared *= 1 / length
-            for m in range(size):
-                derivatives[k, m] -= shared * vectors[n, m]
-    return vectors, derivatives, slopes
+def _responses(
+    elements: FloatMatrix,
+    rows: IndexVector,
+    gains: ComplexVector,
+    directions: FloatMatrix,
+    result: ComplexStack,
+) -> None:
+    """Fill `result` [N, 1 + angles, K] with each steering vector, and then its derivatives."""
+    for n in range(len(directions)):
+        found = response(elements, rows, gains, (directions[n, 0], directions[n, 1]))
+        set_scaled(result[n, 0], 1.0, found.vector)
+        for axis in range(result.shape[1] - 1):
+            set_scaled(result[n, 1 + axis], 1.0, found.derivatives[axis])
 
 
 class Manifold:
@@ -78,19 +110,18 @@ class Manifold:
         self.elements: FloatArray = np.array(elements, float, order="C")
         self.positions: FloatArray = self.elements[:, :3].copy()
         self.isotropic = self.elements.shape[1] == 3
-        self._gains = np.ones(len(elements), np.complex128)
+        self._rows, self._gains = np.arange(len(elements)), np.ones(len(elements), np.complex128)
 
     def steering(self, directions: FloatArray) -> ComplexArray:
         """A, [..., M, N], towards `directions` [..., N, 2]."""
-        return self._response(directions)[0].reshape(*directions.shape[:-1], len(self.elements)).mT
+        return self._responses(directions, 0)[..., 0, :].mT
 
     def columns(self, directions: FloatArray, angles: int) -> ComplexArray:
         """[A D], [..., M, N (1 + angles)]. D holds each source's derivatives in turn."""
-        (*batch, count, _), size = directions.shape, len(self.elements)
-        vectors, derivatives, _ = self._response(directions)
-        derivatives = derivatives.reshape(-1, 2, size)[:, :angles]
-        derivatives = derivatives.reshape(*batch, count * angles, size)
-        return np.concatenate([vectors.reshape(*batch, count, size), derivatives], axis=-2).mT
+        found = self._responses(directions, angles)
+        *batch, count, _, size = found.shape
+        derivatives = found[..., 1:, :].reshape(*batch, count * angles, size)
+        return np.concatenate([found[..., 0, :], derivatives], axis=-2).mT
 
     def moved(self, offsets: FloatArray) -> "Manifold":
         """The same elements, displaced by `offsets` [M, 3]."""
@@ -103,9 +134,11 @@ class Manifold:
         positions = senders[:, :3] + receivers[:, :3]
         return Manifold(np.hstack([positions, senders[:, 3:], receivers[:, 3:]]))
 
-    def _response(self, directions: FloatArray) -> tuple[ComplexArray, ComplexArray, FloatArray]:
+    def _responses(self, directions: FloatArray, angles: int) -> ComplexArray:
         flat = np.array(directions, float, order="C").reshape(-1, 2)
-        return response(self.elements, self._gains, flat)
+        result = np.empty((len(flat), 1 + angles, len(self.elements)), np.complex128)
+        _responses(self.elements, self._rows, self._gains, flat, result)
+        return result.reshape(*directions.shape[:-1], *result.shape[1:])
 
 
 def steering(positions: FloatArray, directions: FloatArray) -> ComplexArray:

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from cogradar.compiling import compilable
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.compiling import inlined, subroutine
+from cogradar.types import ComplexArray, FloatArray, FloatVector
 
 _COS, _SPLINE = 0, 1
 _NORMAL, _EXPONENT, _FLOOR = 2, 5, 6
@@ -38,8 +38,8 @@ def spline_rows(
     return np.hstack([np.tile(head, (len(flat), 1)), flat])
 
 
-@compilable
-def pattern(row: FloatArray, azimuth: float, elevation: float) -> tuple[complex, complex, complex]:
+@subroutine
+def pattern(row: FloatVector, azimuth: float, elevation: float) -> tuple[complex, complex, complex]:
     """An element's f, and its derivatives by the arcs across and upward."""
     value, across, upward, at = 1 + 0j, 0j, 0j, 3
     while at < len(row):
@@ -52,9 +52,9 @@ def pattern(row: FloatArray, azimuth: float, elevation: float) -> tuple[complex,
     return value, across, upward
 
 
-@compilable
+@subroutine
 def _cos(
-    row: FloatArray, at: int, azimuth: float, elevation: float
+    row: FloatVector, at: int, azimuth: float, elevation: float
 ) -> tuple[complex, complex, complex]:
     x, y, z, exponent = row[at + _NORMAL], row[at + 3], row[at + 4], row[at + _EXPONENT]
     along = x * math.cos(azimuth) + y * math.sin(azimuth)
@@ -68,9 +68,9 @@ def _cos(
     return complex(value), complex(across), complex(upward)
 
 
-@compilable
+@subroutine
 def _spline(
-    row: FloatArray, at: int, azimuth: float, elevation: float
+    row: FloatVector, at: int, azimuth: float, elevation: float
 ) -> tuple[complex, complex, complex]:
     span = row[at + _AZIMUTHS + 1] * row[at + _AZIMUTHS + 2]
     start = row[at + _AZIMUTHS] + span / 2 - math.pi
@@ -90,7 +90,7 @@ def _spline(
     return value, across * (x_scale / max(math.cos(elevation), 1e-6)), upward * y_scale
 
 
-@compilable
+@inlined
 def _interval(row: FloatArray, axis: int, angle: float) -> tuple[int, float, float]:
     """Which interval holds `angle`, how far into it, and the intervals in a radian; 0 outside."""
     place, count = (angle - row[axis]) / row[axis + 1], row[axis + 2]
@@ -99,7 +99,7 @@ def _interval(row: FloatArray, axis: int, angle: float) -> tuple[int, float, flo
     return index, held - index, (abs(place - held) < 1e-6) / row[axis + 1]
 
 
-@compilable
+@inlined
 def _b_spline(t: float) -> tuple[float, float]:
     """The cubic B-spline and its derivative, for |t| ≤ 2."""
     outer, inner = 2 - abs(t), max(1 - abs(t), 0.0)

@@ -20,12 +20,6 @@ def receive(
     return signal + complex_normal(rng, signal.shape)
 
 
-def sample_covariance(samples: ComplexArray) -> ComplexArray:
-    """R = X Xᴴ / L, from [..., M, L] to [..., M, M]."""
-    covariance: ComplexArray = samples @ samples.conj().mT / samples.shape[-1]
-    return covariance
-
-
 def model_covariance(steering: ComplexArray, powers: FloatArray) -> ComplexArray:
     """R = A diag(p) Aᴴ + I, for uncorrelated sources of `powers` [..., N] in unit noise."""
     signal = (steering * powers[..., None, :]) @ steering.conj().mT

@@ -5,16 +5,16 @@ so the zenith is a direction like any other.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.compiling import compilable
+from cogradar.compiling import subroutine
 from cogradar.types import FloatArray, IndexArray
 
 Direction = tuple[float, float]
-DirectionLike = Sequence[float] | FloatArray
+Interval = tuple[float, float]
+Vector = tuple[float, float, float]
 
 
 def unit_vectors(directions: FloatArray) -> FloatArray:
@@ -22,6 +22,12 @@ def unit_vectors(directions: FloatArray) -> FloatArray:
     azimuth, elevation = directions[..., 0], directions[..., 1]
     level = np.cos(elevation)
     return np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], axis=-1)
+
+
+@subroutine
+def unit_vector(direction: Direction) -> Vector:
+    level = math.cos(direction[1])
+    return level * math.cos(direction[0]), level * math.sin(direction[0]), math.sin(direction[1])
 
 
 def nearest(
@@ -34,8 +40,8 @@ def nearest(
     return 2 * np.arcsin(np.minimum(np.asarray(chords) / 2, 1)), np.asarray(indices, np.intp)
 
 
-@compilable
-def arcs_to(start: DirectionLike, end: DirectionLike) -> tuple[float, float]:
+@subroutine
+def arcs_to(start: Direction, end: Direction) -> tuple[float, float]:
     """The great circle from `start` to `end`, as arcs across and upward at `start`."""
     turn, level, height = end[0] - start[0], math.cos(end[1]), math.sin(end[1])
     across, along = level * math.sin(turn), level * math.cos(turn)
@@ -48,8 +54,8 @@ def arcs_to(start: DirectionLike, end: DirectionLike) -> tuple[float, float]:
     return across * stretch, upward * stretch
 
 
-@compilable
-def separation(first: DirectionLike, second: DirectionLike) -> float:
+@subroutine
+def separation(first: Direction, second: Direction) -> float:
     """The great-circle angle between two directions."""
     if not (first[1] or second[1]):
         return abs((first[0] - second[0] + math.pi) % math.tau - math.pi)
@@ -57,8 +63,8 @@ def separation(first: DirectionLike, second: DirectionLike) -> float:
     return math.hypot(across, upward)
 
 
-@compilable
-def moved(start: DirectionLike, across: float, upward: float) -> Direction:
+@subroutine
+def moved(start: Direction, across: float, upward: float) -> Direction:
     """The inverse of `arcs_to`: the direction that lies these arcs from `start`."""
     arc = math.hypot(across, upward)
     shrink = math.sin(arc) / arc if arc else 1.0
@@ -68,22 +74,22 @@ def moved(start: DirectionLike, across: float, upward: float) -> Direction:
     return start[0] + math.atan2(across, along), math.atan2(height, math.hypot(across, along))
 
 
-@compilable
-def mirrored(direction: DirectionLike, normal: DirectionLike) -> Direction:
+@subroutine
+def mirrored(direction: Direction, normal: Vector) -> Direction:
     """The image of `direction` in the plane with this unit `normal`."""
-    level = math.cos(direction[1])
-    x, y, z = level * math.cos(direction[0]), level * math.sin(direction[0]), math.sin(direction[1])
+    x, y, z = unit_vector(direction)
     twice = 2 * (x * normal[0] + y * normal[1] + z * normal[2])
     x, y, z = x - twice * normal[0], y - twice * normal[1], z - twice * normal[2]
     return math.atan2(y, x), math.atan2(z, math.hypot(x, y))
 
 
-@compilable
-def arc_outside(sector: DirectionLike, direction: DirectionLike) -> float:
-    """How far `direction` lies outside (left, right, low, high); 0 if it is inside."""
-    beyond = (direction[0] - sector[0]) % math.tau
-    turn = max(min(beyond - (sector[1] - sector[0]), math.tau - beyond), 0.0)
-    rise = max(sector[2] - direction[1], direction[1] - sector[3], 0.0)
+@subroutine
+def arc_outside(azimuths: Interval, elevations: Interval, direction: Direction) -> float:
+    """How far `direction` lies outside these ranges; 0 if it is inside."""
+    (left, right), (low, high) = azimuths, elevations
+    beyond = (direction[0] - left) % math.tau
+    turn = max(min(beyond - (right - left), math.tau - beyond), 0.0)
+    rise = max(low - direction[1], direction[1] - high, 0.0)
     return math.hypot(turn * math.cos(direction[1]), rise)
 
 
@@ -110,4 +116,4 @@ class Sector(NamedTuple):
         (left, right), (low, high) = self
         if left <= azimuth <= right and low <= elevation <= high:
             return True
-        return arc_outside(self.azimuth + self.elevation, (azimuth, elevation)) <= slack + 1e-9
+        return arc_outside(self.azimuth, self.elevation, (azimuth, elevation)) <= slack + 1e-9

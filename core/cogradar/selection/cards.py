@@ -76,6 +76,11 @@ class AnyArrayCard(_Card):
 
     def mismatch(self, config: RadarConfig) -> str | None:
         (least, most), elements = self.elements, len(config.array.positions())
+        if config.waveform:  # It sees one side at a time, and is not asked about a small one.
+            size = max(elements, config.transmitters)
+            return (
+                None if size <= most else f"it is for up to {most} elements on a side, not {size}"
+            )
         fits = least <= elements <= most
         return None if fits else f"it is for {least} to {most} elements, not {elements}"
 
@@ -111,6 +116,10 @@ class ClassifierCard(_Card):
     def mismatch(self, config: RadarConfig) -> str | None:
         """Why this model does not fit a radar, or None if it does."""
         own, other = self.array.positions(), config.array.positions()
+        if config.waveform:
+            return (
+                'it classifies covariance matrices, and a cube has none; use "any-array" or "auto"'
+            )
         if self.task != config.task.kind:
             return f"its task is {self.task}, not {config.task.kind}"
         if len(own) != len(other):

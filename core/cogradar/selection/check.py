@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cogradar.messages.switch import Switch
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
-from cogradar.selection.proposal import Proposal, Question, Scrutiny
+from cogradar.selection.problem import Problem, Proposal, Verification
 from cogradar.selection.search import polish, search
 from cogradar.types import BoolArray, IndexArray
 
@@ -20,40 +19,45 @@ class Choice:
     subarray: IndexArray
     selector: str
     """What really chose it."""
+    is_verified: bool = True
 
 
 def check(
     proposal: Proposal,
-    question: Question,
+    problem: Problem,
     in_use: Choice | None,
     hold_within_db: float,
     search_margin_db: float,
 ) -> Choice:
     """The subarray to run next. This is `in_use` itself when nothing changes."""
-    choice, criterion = Choice(proposal.subarrays[0], proposal.selector), question.criterion
-    alone = len(proposal.subarrays) == 1 and not (in_use or question.sight)
-    if proposal.scrutiny is Scrutiny.SWAPS or (proposal.scrutiny is Scrutiny.HOLD and not alone):
+    is_verified, criterion = proposal.verification is not Verification.NONE, problem.criterion
+    choice = Choice(proposal.subarrays[0], proposal.selector, is_verified)
+    alone = len(proposal.subarrays) == 1 and not (in_use or problem.sight)
+    if proposal.verification is Verification.SWAPS or (
+        proposal.verification is Verification.HOLD and not alone
+    ):
         costs = criterion(proposal.subarrays)
         choice, cost = Choice(proposal.subarrays[first_best(costs)], choice.selector), costs.min()
-        if proposal.scrutiny is Scrutiny.SWAPS:
-            swapped, swapped_cost = criterion.best_swap(question.switch, choice.subarray)
+        if proposal.verification is Verification.SWAPS and criterion.budget.left > 0:
+            swapped, swapped_cost = criterion.best_swap(problem.switch, choice.subarray)
             if swapped_cost < cost - search_margin_db - TIE_DB:
-                choice, cost = _take_over(question, swapped)
+                choice, cost = _take_over(problem, swapped)
         tolerated = cost + hold_within_db + TIE_DB
         if in_use and criterion(in_use.subarray[None])[0] <= tolerated:
             choice = in_use
-        if question.sight and not sees(question.sight, choice.subarray[None])[0]:
+        if problem.sight and not sees(problem.sight, choice.subarray[None])[0]:
             order = costs.argsort()
             near = proposal.subarrays[order[costs[order] <= tolerated]]
-            if len(near) and len(seeing := near[sees(question.sight, near)]):
+            if len(near) and len(seeing := near[sees(problem.sight, near)]):
                 choice = Choice(seeing[0], proposal.selector)
     return in_use if in_use and in_use.subarray.tolist() == choice.subarray.tolist() else choice
 
 
-def surely_holds(
-    in_use: Choice, criterion: Criterion, switch: Switch, hold_within_db: float
-) -> bool:
+def surely_holds(in_use: Choice, problem: Problem, hold_within_db: float) -> bool:
     """Whether theory shows that no proposal could displace `in_use`, which saves asking for any."""
+    criterion, switch = problem.criterion, problem.switch
+    if switch.count == 1:
+        return True
     best = criterion.shortlist(switch.members, switch.size) if len(switch.pools) == 1 else None
     if best is None:
         return False
@@ -62,10 +66,10 @@ def surely_holds(
     )
 
 
-def _take_over(question: Question, swapped: IndexArray) -> tuple[Choice, float]:
-    found, method = search(question.criterion, question.switch)
-    finalists = np.array([found, polish(question.criterion, question.switch, swapped)])
-    costs = question.criterion(finalists)
+def _take_over(problem: Problem, swapped: IndexArray) -> tuple[Choice, float]:
+    found, method = search(problem.criterion, problem.switch)
+    finalists = np.array([found, polish(problem.criterion, problem.switch, swapped)])
+    costs = problem.criterion(finalists)
     return Choice(finalists[first_best(costs)], method), costs.min()
 
 

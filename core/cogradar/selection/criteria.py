@@ -1,6 +1,6 @@
 """What makes a subarray good. Costs are in dB, and lower is better.
 
-Both criteria see a subarray only through the Gram matrix of its rows of one tall matrix.
+Both the bound and the SINR see a subarray only through the Gram matrix of its rows.
 """
 
 import copy
@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
+from cogradar.budget import CALL, Budget
 from cogradar.messages.switch import Switch
-from cogradar.selection.costs import subarray_costs
+from cogradar.selection.costs import Scenes, subarray_costs
 from cogradar.selection.exchanges import swap_costs, thin
 from cogradar.selection.lobes import LobeGuard
 from cogradar.types import ComplexArray, FloatArray, IndexArray
@@ -19,7 +20,11 @@ TIE_DB = 1e-6
 
 
 class Criterion:
-    """The cost of any subarray in one scene, or in a batch of scenes [...]."""
+    """The cost of any subarray in one scene, or in a batch of scenes [...].
+
+    Attributes:
+        budget: It pays for all that is asked, and searches stop when nothing is left.
+    """
 
     guard: LobeGuard | None = None
     exact_within_db = 0.0
@@ -28,21 +33,36 @@ class Criterion:
     def __init__(self, columns: ComplexArray, snr: FloatArray, targets: list[int]) -> None:
         *self._batch, self.elements, width = columns.shape
         self.columns, self.snr, self.targets = columns, snr, targets
-        scenes = math.prod(self._batch)
-        self._scenes = (
-            np.ascontiguousarray(columns).reshape(scenes, self.elements, width),
-            np.array(snr, float).reshape(scenes, snr.shape[-1]),
-            np.array(targets, np.intp),
-        )
+        self.budget, count = Budget(math.inf, False), math.prod(self._batch)
+        self.groups = [
+            Scenes(
+                np.ascontiguousarray(columns).reshape(count, self.elements, width),
+                np.empty((count, 0, width), np.complex128),
+                np.array(snr, float).reshape(count, snr.shape[-1]),
+                np.array(targets, np.intp),
+            )
+        ]
 
     def __call__(self, subarrays: IndexArray, guarded: bool = True) -> FloatArray:
         """The costs [..., Q] of `subarrays` [Q, K], or of each scene's own [..., Q, K]."""
         *_, count, size = subarrays.shape
-        added = np.array(subarrays, np.intp, order="C").reshape(-1, count, size)
-        costs = subarray_costs(*self._scenes, added)
+        stacked = np.array(subarrays, np.intp, order="C").reshape(-1, count, size)
+        self.budget.left -= self.operations(count, size)
+        costs: FloatArray = 10 * np.log10(self._linear(stacked))
         if self.guard and guarded:
-            self.guard.penalise(costs, added, self.exact_within_db if count > 2 else math.inf)
+            margin_db = self.exact_within_db if count > 2 else math.inf
+            self.guard.penalise(costs, stacked, margin_db, self.budget)
         return costs.reshape(*self._batch, count)
+
+    def _linear(self, subarrays: IndexArray) -> FloatArray:
+        return costs_in(self.groups[0], subarrays)
+
+    def operations(self, count: int, size: int) -> float:
+        """What scoring so many subarrays of this size takes."""
+        total = 0.0
+        for scenes, _, width in (group.receive.shape for group in self.groups):
+            total += 3 * CALL + scenes * count * (width**2 * (width + size + 10) + 150)
+        return total
 
     def unguarded(self) -> "Criterion":
         """The same costs, with no penalty for false lobes."""
@@ -53,7 +73,8 @@ class Criterion:
     def thinned(self, switch: Switch) -> IndexArray:
         """In one scene, what is left once the least useful elements have gone, one at a time."""
         surplus, members = switch.surplus.copy(), switch.members.copy()
-        return thin(*self._only_scene(), switch.pool_of, surplus, members)
+        self.budget.left -= self._exchange_operations(len(members), len(members) - switch.size)
+        return members[: thin(*self._only_scene(), switch.pool_of, surplus, members)]
 
     def best_swap(
         self, switch: Switch, subarray: IndexArray, guarded: bool = True
@@ -62,23 +83,33 @@ class Criterion:
 
         The cost is infinite if the switch has no such subarray.
         """
-        costs = swap_costs(*self._only_scene(), switch.pool_of, subarray)
+        costs = self._swap_costs(switch, subarray)
         if self.guard and guarded and (allowed := costs < math.inf).any():
-            places, added = allowed.nonzero()
-            swapped = np.where(
-                np.arange(len(subarray)) == places[:, None], added[:, None], subarray
-            )
-            self.guard.penalise(costs := costs[None, allowed], swapped[None], 0.0)
+            swapped, costs = _swapped(subarray, allowed), 10 * np.log10(costs[None, allowed])
+            self.guard.penalise(costs, swapped[None], 0.0, self.budget)
             best = np.sort(swapped[costs.argmin()])
             return best, float(self(best[None])[0])
         best, (place, element) = subarray.copy(), divmod(int(costs.argmin()), self.elements)
         best[place] = element
         best.sort()
-        return best, float(costs[place, element])
+        return best, 10 * math.log10(costs[place, element])
+
+    def _swap_costs(self, switch: Switch, subarray: IndexArray) -> FloatArray:
+        """[K, M], linear."""
+        costs = np.empty((len(subarray), self.elements))
+        checked = swap_costs(*self._only_scene(), switch.pool_of, subarray, costs)
+        self.budget.left -= self._exchange_operations(len(subarray), len(subarray))
+        self.budget.left -= checked * (self.columns.shape[-1] ** 3 + 2 * costs.size)
+        return costs
+
+    def _exchange_operations(self, size: int, exchanges: int) -> float:
+        width: int = self.columns.shape[-1]
+        regression = width**2 * (2 * width + size + self.elements)
+        return float(4 * CALL + regression + exchanges * self.elements * (4 * width + 10))
 
     def _only_scene(self) -> tuple[ComplexArray, FloatArray, IndexArray]:
-        columns, snr, targets = self._scenes
-        return columns[0], snr[0], targets
+        scenes = self.groups[0]
+        return scenes.receive[0], scenes.snr[0], scenes.targets
 
     def __getitem__(self, scene: int) -> "Criterion":
         return Criterion(self.columns[scene], self.snr[scene], self.targets)
@@ -113,9 +144,8 @@ class DirectionCriterion(Criterion):
         if self.columns.shape[1:] != (2,):
             return None
         vector, derivative = self.columns[members].T
-        if np.ptp(levels := np.abs(vector)) > 1e-9 * levels[0]:
-            return None
-        if np.ptp((slopes := derivative / vector).real) > 1e-9:
+        levels, slopes = np.abs(vector), derivative / vector
+        if levels.max() - levels.min() > 1e-9 * levels[0] or np.abs(slopes.real).max() > 1e-9:
             return None
         order = members[np.argsort(slopes.imag.round(9), kind="stable")]
         return np.sort(order[np.arange(size) - np.arange(size + 1)[:, None]], axis=1)
@@ -130,6 +160,53 @@ class SinrCriterion(Criterion):
     def __init__(self, look: ComplexArray, interferers: ComplexArray, inr: FloatArray) -> None:
         scaled = interferers * np.sqrt(inr)[..., None, :]
         super().__init__(np.concatenate([scaled, look[..., None]], axis=-1), inr, [])
+
+
+class VirtualCriterion(Criterion):
+    """Either cost on a virtual array, summed over the cells of one frame.
+
+    An antenna is in several of its channels, so no rank-one update applies, and swaps are scored.
+    """
+
+    def __init__(self, groups: list[Scenes], guard: LobeGuard | None) -> None:
+        self.groups, self.guard, self._batch = groups, guard, []
+        self.elements = groups[0].receive.shape[1] + groups[0].transmit.shape[1]
+        self.budget = Budget(math.inf, False)
+
+    def _linear(self, subarrays: IndexArray) -> FloatArray:
+        by_cell = np.concatenate([costs_in(each, subarrays) for each in self.groups])
+        total: FloatArray = by_cell.sum(axis=0, keepdims=True)
+        return total
+
+    def thinned(self, switch: Switch) -> IndexArray:
+        kept, surplus = switch.members, switch.surplus.copy()
+        while len(spare := kept[surplus[switch.pool_of[kept]] > 0]):
+            others = np.broadcast_to(kept, (len(spare), len(kept)))[kept != spare[:, None]]
+            dropped = spare[first_best(self(others.reshape(len(spare), -1), guarded=False))]
+            kept = kept[kept != dropped]
+            surplus[switch.pool_of[dropped]] -= 1
+        return kept
+
+    def _swap_costs(self, switch: Switch, subarray: IndexArray) -> FloatArray:
+        allowed = switch.pool_of[subarray, None] == switch.pool_of
+        allowed[:, subarray] = False
+        costs = np.full(allowed.shape, math.inf)
+        if allowed.any():
+            costs[allowed] = 10 ** (self(_swapped(subarray, allowed), guarded=False) / 10)
+        return costs
+
+
+def costs_in(scenes: Scenes, subarrays: IndexArray) -> FloatArray:
+    """[B, Q], linear, for `subarrays` [B or 1, Q, K]."""
+    costs = np.empty((len(scenes.snr), subarrays.shape[1]))
+    subarray_costs(scenes, subarrays, costs)
+    return costs
+
+
+def _swapped(subarray: IndexArray, allowed: np.ndarray) -> IndexArray:
+    """`subarray` with its kth antenna replaced by m, wherever `allowed` [K, M]."""
+    places, added = allowed.nonzero()
+    return np.where(np.arange(len(subarray)) == places[:, None], added[:, None], subarray)
 
 
 def first_best(costs: FloatArray) -> IndexArray:

@@ -4,16 +4,18 @@ from functools import lru_cache
 
 import numpy as np
 
+from cogradar.budget import CALL
 from cogradar.messages.switch import Switch
 from cogradar.selection.cards import ClassifierCard
 from cogradar.selection.criteria import Criterion
 from cogradar.selection.features import covariance_planes, element_graph
-from cogradar.selection.proposal import Proposal, Question, Scrutiny
+from cogradar.selection.problem import Problem, Proposal, Verification
 from cogradar.selection.search import search
 from cogradar.selection.store import Network
 from cogradar.types import FloatArray, IndexArray
 
 _LIKELIEST_CLASSES = 3
+"""That are proposed. On a border between classes the favourite may be the worse."""
 _GUARDED_CLASSES = 12
 """Its classes change with the SNR too, which one scan gives only roughly."""
 DRAWS_PER_HEAD = 4
@@ -25,25 +27,26 @@ class Classifier:
     def __init__(self, card: ClassifierCard, network: Network, verify: bool) -> None:
         self.name, self.card, self._network = card.name, card, network
         self._classes = np.sort(card.classes, axis=1)
-        self._scrutiny = Scrutiny.SWAPS if verify else Scrutiny.NONE
+        self._verification = Verification.of(verify)
 
-    def was_trained_for(self, question: Question) -> bool:
+    def was_trained_for(self, problem: Problem) -> bool:
         """Whether this is its kind of scene: one target or one interferer, on a whole array."""
         return (
-            question.criterion.snr.shape == (1,)
-            and len(question.switch.members) == question.switch.elements
-            and not (question.look and self.card.look_mismatch(question.look))
+            problem.criterion.snr.shape == (1,)
+            and len(problem.switch.members) == problem.switch.elements
+            and not (problem.look and self.card.look_mismatch(problem.look))
         )
 
-    def propose(self, question: Question) -> Proposal:
-        scores = self._network(planes=covariance_planes(question.covariance()[None]))[0]
+    def propose(self, problem: Problem) -> Proposal:
+        problem.criterion.budget.left -= self._network.size + 20 * CALL
+        scores = self._network(planes=covariance_planes(problem.covariance[None]))[0]
         ranked = self._classes[(-scores).argsort()]
         count = _GUARDED_CLASSES if self.card.criterion == "guarded" else _LIKELIEST_CLASSES
-        runnable = ranked[question.switch.allows(ranked)][:count]
+        runnable = ranked[problem.switch.allows(ranked)][:count]
         if len(runnable):
-            return Proposal(runnable, self.name, self._scrutiny)
-        subarray, method = search(question.criterion, question.switch)  # Each holds a dead element.
-        return Proposal(subarray[None], method, Scrutiny.HOLD)
+            return Proposal(runnable, self.name, self._verification)
+        subarray, method = search(problem.criterion, problem.switch)  # Each holds a dead element.
+        return Proposal(subarray[None], method, Verification.HOLD)
 
 
 class ElementScorer:
@@ -51,11 +54,17 @@ class ElementScorer:
 
     def __init__(self, name: str, network: Network, verify: bool) -> None:
         self.name, self._network = name, network
-        self._scrutiny = Scrutiny.SWAPS if verify else Scrutiny.NONE
+        self._verification = Verification.of(verify)
 
-    def propose(self, question: Question) -> Proposal:
-        subarrays = element_proposals(self._network, question.criterion, question.switch)
-        return Proposal(subarrays, self.name, self._scrutiny)
+    def propose(self, problem: Problem) -> Proposal:
+        problem.criterion.budget.left -= scoring_operations(problem.switch)
+        subarrays = element_proposals(self._network, problem.criterion, problem.switch)
+        return Proposal(subarrays, self.name, self._verification)
+
+
+def scoring_operations(switch: Switch) -> float:
+    """What the any-array network takes, with its features."""
+    return 300 * CALL + 400 * len(switch.members) ** 2
 
 
 def element_proposals(network: Network, criterion: Criterion, switch: Switch) -> IndexArray:

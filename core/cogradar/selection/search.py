@@ -1,9 +1,11 @@
 """Finding a good subarray for one scene without a network."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
 
+from cogradar.budget import Budget
 from cogradar.messages.switch import Switch, all_subarrays
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
 from cogradar.types import FloatArray, IndexArray
@@ -28,6 +30,7 @@ def costs_of(criterion: Criterion, subarrays: IndexArray) -> FloatArray:
 
 def exhaustive(criterion: Criterion, switch: Switch) -> IndexArray:
     """A best subarray, [K]."""
+    criterion.budget = Budget(math.inf, False)  # It was asked for by name.
     return search(criterion, switch, switch.count)[0]
 
 
@@ -38,10 +41,12 @@ def greedy(criterion: Criterion, switch: Switch, restarts: int = 0) -> IndexArra
     """
     found = _descend(criterion, switch, criterion.thinned(switch))
     for start in _starts(switch, restarts) if restarts else ():
+        if criterion.budget.left <= 0:
+            break
         found = min(found, _descend(criterion, switch, start), key=lambda pair: round(pair[1], 5))
     subarray, cost = found
     # Penalties are slow to work out. If this subarray has none, no swap can gain by them.
-    if criterion(subarray[None])[0] > cost + TIE_DB:
+    if criterion.guard and criterion(subarray[None])[0] > cost + TIE_DB:
         return polish(criterion, switch, subarray)
     return subarray
 
@@ -68,6 +73,8 @@ def _descend(
 ) -> tuple[IndexArray, float]:
     cost = float(criterion(subarray[None], guarded)[0])
     for _ in range(rounds):
+        if criterion.budget.left <= 0:
+            break
         swapped, swapped_cost = criterion.best_swap(switch, subarray, guarded)
         if not swapped_cost < cost - 100 * TIE_DB:
             break
@@ -93,7 +100,8 @@ def search(
     """The exact optimum where that is cheap, else the greedy one, and the name of the method."""
     if (best := shortlist(criterion, switch)) is not None:
         return best[0], "exhaustive"
-    if switch.count <= min(most, most_enumerated(switch)):
+    is_few = switch.count <= min(most, most_enumerated(switch))
+    if is_few and criterion.operations(switch.count, switch.size) <= criterion.budget.left:
         subarrays = all_subarrays(switch)
         return subarrays[first_best(costs_of(criterion, subarrays))].astype(np.intp), "exhaustive"
     return greedy(criterion, switch, _RESTARTS * (switch.elements <= _RESTARTS_UP_TO)), "greedy"

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cogradar.antennas import Antennas
 from cogradar.errors import ConfigError, ModelError
 from cogradar.messages.config import RadarConfig
 from cogradar.selection import search
 from cogradar.selection.cards import AnyArrayCard, Card
 from cogradar.selection.check import sees
-from cogradar.selection.networks import Classifier, ElementScorer
-from cogradar.selection.proposal import Proposal, Question, Scrutiny, Selector
+from cogradar.selection.networks import Classifier, ElementScorer, scoring_operations
+from cogradar.selection.problem import Problem, Proposal, Selector, Verification
+from cogradar.selection.sides import SideScorer
 from cogradar.selection.store import ModelStore
 from cogradar.types import FloatArray
 
@@ -27,25 +29,27 @@ class Search:
 
     name: str
 
-    def propose(self, question: Question) -> Proposal:
+    def propose(self, problem: Problem) -> Proposal:
         if self.name == "search":
-            subarray, method = search.search(question.criterion, question.switch)
+            subarray, method = search.search(problem.criterion, problem.switch)
         else:
             find = search.greedy if self.name == "greedy" else search.exhaustive
-            subarray, method = find(question.criterion, question.switch), self.name
-        return Proposal(subarray[None], method, Scrutiny.HOLD)
+            subarray, method = find(problem.criterion, problem.switch), self.name
+        return Proposal(subarray[None], method, Verification.HOLD)
 
 
 @dataclass(frozen=True)
 class Random:
     """A baseline: a new draw at every full scan."""
 
-    rng: np.random.Generator
+    seed: int
     name = "random"
 
-    def propose(self, question: Question) -> Proposal:
-        scores = self.rng.random((1, question.switch.elements))
-        return Proposal(question.switch.highest(scores), self.name, Scrutiny.NONE)
+    def propose(self, problem: Problem) -> Proposal:
+        scores = np.random.default_rng([self.seed, problem.scan]).random(
+            (1, problem.switch.elements)
+        )
+        return Proposal(problem.switch.highest(scores), self.name, Verification.NONE)
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,8 @@ class Fixed:
     preference: FloatArray
     name = "fixed"
 
-    def propose(self, question: Question) -> Proposal:
-        return Proposal(question.switch.highest(self.preference[None]), self.name, Scrutiny.NONE)
+    def propose(self, problem: Problem) -> Proposal:
+        return Proposal(problem.switch.highest(self.preference[None]), self.name, Verification.NONE)
 
 
 @dataclass(frozen=True)
@@ -69,16 +73,17 @@ class SearchFirst:
     network: Selector
     name = "search"
 
-    def propose(self, question: Question) -> Proposal:
-        criterion, sight = question.criterion, question.sight
-        subarray, method = search.search(criterion.unguarded(), question.switch, _AUTO_SUBARRAYS)
+    def propose(self, problem: Problem) -> Proposal:
+        criterion, sight = problem.criterion, problem.sight
+        subarray, method = search.search(criterion.unguarded(), problem.switch, _AUTO_SUBARRAYS)
         found, stuck = subarray[None], False
         if criterion.guard and criterion(found)[0] > (least := criterion(found, False)[0]):
-            found, method = search.polish(criterion, question.switch, subarray)[None], "greedy"
+            found, method = search.polish(criterion, problem.switch, subarray)[None], "greedy"
             stuck = criterion(found)[0] > least + _CHEAP_DB
-        if stuck or (sight and not sees(sight, found)[0]):
-            return self.network.propose(question)
-        return Proposal(found, method, Scrutiny.HOLD)
+        is_wanted = stuck or (sight and not sees(sight, found)[0])
+        if is_wanted and scoring_operations(problem.switch) < criterion.budget.left:
+            return self.network.propose(problem)
+        return Proposal(found, method, Verification.HOLD)
 
 
 @dataclass(frozen=True)
@@ -92,9 +97,9 @@ class Auto:
     def name(self) -> str:
         return self.classifiers[0].name if self.classifiers else self.otherwise.name
 
-    def propose(self, question: Question) -> Proposal:
-        trained = (each for each in self.classifiers if each.was_trained_for(question))
-        return next(trained, self.otherwise).propose(question)
+    def propose(self, problem: Problem) -> Proposal:
+        trained = (each for each in self.classifiers if each.was_trained_for(problem))
+        return next(trained, self.otherwise).propose(problem)
 
 
 def passed_over(config: RadarConfig, models: ModelStore) -> list[str]:
@@ -105,40 +110,47 @@ def passed_over(config: RadarConfig, models: ModelStore) -> list[str]:
         for name in models.own
         if name in models.faults or models.cards[name].mismatch(config)
     }
-    if config.selector != "auto" or len(reasons) < len(models.own):
+    if config.selector != "auto" or config.waveform or len(reasons) < len(models.own):
         return []
     notes = [f"auto passed over your own model, since {reason}" for reason in reasons.values()]
     more = len(notes) - _MOST_NOTES
     return notes[:_MOST_NOTES] + [f"auto passed over {more} more of your models"] * (more > 0)
 
 
-def selector_for(config: RadarConfig, models: ModelStore) -> Selector:
-    def load(card: Card) -> Classifier | ElementScorer:
-        if isinstance(card, AnyArrayCard):
-            return ElementScorer(card.name, models.network(card.name), config.verify)
-        return Classifier(card, models.network(card.name), config.verify)
+def selector_for(config: RadarConfig, antennas: Antennas, models: ModelStore) -> Selector:
+    def load(card: Card) -> Selector:
+        network = models.network(card.name)
+        if not isinstance(card, AnyArrayCard):
+            return Classifier(card, network, config.verify)
+        if config.waveform:
+            return SideScorer(card, network, config.verify)
+        return ElementScorer(card.name, network, config.verify)
 
+    switch = antennas.switch()
     match name := config.selector:
         case "auto":
-            fitting = [load(card) for card in models.cards.values() if not card.mismatch(config)]
-            general = (each for each in fitting if isinstance(each, ElementScorer))
-            classifiers = [each for each in fitting if isinstance(each, Classifier)]
-            if (network := next(general, None)) is None:
+            fitting = [card for card in models.cards.values() if not card.mismatch(config)]
+            classifiers = [each for each in map(load, fitting) if isinstance(each, Classifier)]
+            general = next((load(card) for card in fitting if isinstance(card, AnyArrayCard)), None)
+            if general is None or (config.waveform and switch.count <= search.QUICK_SUBARRAYS):
                 return Auto(classifiers, Search("search"))
-            return Auto(
-                classifiers, network if network.name in models.own else SearchFirst(network)
-            )
-        case "exhaustive" if (switch := config.wiring()).count > search.most_enumerated(switch):
+            goes_first = config.waveform or general.name in models.own
+            return Auto(classifiers, general if goes_first else SearchFirst(general))
+        case "exhaustive" if switch.count > search.most_enumerated(switch):
+            what = "pairs of transmitters and receivers" if config.waveform else "subarrays"
             raise ConfigError(
-                f"selector: there are {switch.count:.2e} subarrays, and exhaustive search stops at "
+                f"selector: there are {switch.count:.2e} {what}, and exhaustive search stops at "
                 f'{search.most_enumerated(switch):,}; use "greedy" or "auto"'
             )
         case "exhaustive" | "greedy":
             return Search(name)
         case "random":
-            return Random(np.random.default_rng(config.seed))
+            return Random(config.seed)
         case "fixed":
-            return Fixed(spread(config.array.positions(), config.fixed_elements or [0]))
+            first = config.transmit.fixed_elements if config.transmit else None
+            inward = spread(antennas.receive.positions, config.fixed_elements or [0])
+            outward = spread(antennas.transmit.positions, first or [0])
+            return Fixed(np.append(inward, outward)[: switch.elements])
     card = models.card(name)
     if reason := card.mismatch(config):
         raise ModelError(f"selector: model {name} does not fit this radar: {reason}")

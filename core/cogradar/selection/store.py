@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class Network:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read once, at import.
         import onnxruntime
 
+        self.size = len(onnx) // 4
+        """About its number of weights."""
         options = onnxruntime.SessionOptions()
         # More threads only spin: one scan's work is too small to share.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -52,7 +55,8 @@ class ModelStore:
         """The names of the user's models."""
         self._paths: dict[str, Path] = {}
         self._networks: dict[str, Network] = {}
-        for folder in map(Path, (*folders, cogradar_models.FOLDER)):
+        self._folders = [Path(folder).absolute() for folder in folders]
+        for folder in (*self._folders, cogradar_models.FOLDER):
             if not folder.is_dir():
                 raise ModelError(f"there is no model folder at {folder}")
             paths = [p for p in sorted(folder.glob("*.onnx")) if p.stem not in self._paths]
@@ -61,6 +65,10 @@ class ModelStore:
             cards = [card for path in paths if (card := self._read_card(path))]
             cards.sort(key=_preference)
             self.cards |= {card.name: card for card in cards}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy reads the same folders again."""
+        return (ModelStore, (self._folders,)) if self._folders else (shipped_models, ())
 
     def card(self, name: str) -> Card:
         if name in self.faults:

@@ -1,262 +1,262 @@
-"""Sources over time. The table of tracks is also the estimator's prior."""
+"""Sources over time. Each step reads one table of tracks and fills another."""
 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from cogradar.algebra import FIRST
-from cogradar.compiling import compilable, compiled
-from cogradar.estimation.prior import (
-    ACROSS_VARIANCE,
-    AZIMUTH,
-    BEAMWIDTH,
-    ELEVATION,
-    ODDS,
-    UPWARD_VARIANCE,
-    associate,
-    offsets,
-)
+from cogradar.compiling import compiled, subroutine
+from cogradar.linalg import index_vector, real_matrix, real_vector
 from cogradar.physics.sphere import moved, separation
-from cogradar.priors import FIRST_RATE, MAX_SOURCES, RETURNS, STAYS
-from cogradar.tracking.motion import (
-    MODELS,
-    OFFSET,
-    OFFSET_VARIANCE,
-    RATE,
-    RATE_VARIANCE,
+from cogradar.priors import FIRST_RATE, RETURNS, STAYS, SURE
+from cogradar.records import NO_TRACK, Detection, Track, direction_of
+from cogradar.tables import Table
+from cogradar.tracking.association import assign, direction_density, offsets, range_likelihood
+from cogradar.tracking.kalman import (
     advance,
+    advance_filters,
     blend,
-    correct,
+    correct_both,
+    correct_filters,
     interact,
     normalise,
+    restart,
 )
-from cogradar.types import FloatArray
+from cogradar.types import IndexVector
 
-NOISE_SHARE, SNR, LIKELIEST, IS_TARGET, IS_SURE = range(4, 9)
-"""The columns of a measurement, after its direction and variances. A source that is surely on one
-of several lobes gives a measurement for each, and LIKELIEST marks the first."""
-ID, MISSED, COMEBACKS, RATES, RATE_VARIANCES, BIASES = 8, 9, 10, 11, 13, 15
-"""The columns of a track, after those of a prior and SNR, LIKELIEST and IS_TARGET. The last three
-are pairs, across and upward. A lobe that is in doubt has the ID 0, and is not reported. BIASES are
-the variances that do not average out."""
-COLUMNS = 17
 INTERMITTENT = 2
 """A source that has come back this often is expected back. Once may be another, by chance."""
 MERGED_BEAMS = 0.15
 """Sources that are closer may give one estimate."""
 _CROSSING_SCANS = 10
-CAPACITY = 4 * MAX_SOURCES
+"""Two tracks that will meet within this many are crossing."""
 _SNR_MEMORY = 0.8
+"""Of a level that has changed by less than 3 dB."""
 _SURGE = 10 ** (15 / 10)
 """A source that grows this much in one scan may be hiding a newcomer on its grating lobe."""
 
 
-class Tracks(NamedTuple):
-    table: FloatArray
-    """[CAPACITY, COLUMNS], of which `size` rows are in use."""
-    filters: FloatArray
-    """[CAPACITY, models, 2, 5], as in `motion`."""
-    weights: FloatArray
-    """[CAPACITY, models]: the probability of each model."""
-    size: int
+class Lifetime(NamedTuple):
+    """When a track that is not seen ends."""
+
+    coast_scans: int
+    most_tracks: int
+    nearest_m: float
+    farthest_m: float
+
+
+class Turnover(NamedTuple):
+    tracks: int
     last_id: int
-
-    @classmethod
-    def none(cls, last_id: int = 0, capacity: int = CAPACITY, columns: int = COLUMNS) -> "Tracks":
-        filters, weights = np.zeros((capacity, MODELS, 2, 5)), np.zeros((capacity, MODELS))
-        return cls(np.zeros((capacity, columns)), filters, weights, 0, last_id)
-
-    @property
-    def rows(self) -> FloatArray:
-        return self.table[: self.size]
+    came: int
+    """Sources that are new, or have jumped."""
+    went: int
+    """Sources that used to stay."""
 
 
 @compiled
 def predict(
-    table: FloatArray,
-    filters: FloatArray,
-    weights: FloatArray,
-    gap_s: float,
-    usual_gap_s: float,
-    turn: float,
-    beamwidth: float,
-) -> FloatArray:
-    """Move the tracks on in place, on an array that has turned by `turn` anticlockwise.
-
-    Returns the directions of the last scan's sources, where the next fit starts.
-    """
-    start, count = np.zeros((len(table), 2)), 0
-    for t in range(len(table)):
-        track = table[t]
-        if not track[MISSED]:
-            interact(filters[t], weights[t])
-        for axis in range(1 + (track[UPWARD_VARIANCE] > 0)):
-            advance(filters[t], axis, gap_s, beamwidth**2 / usual_gap_s**3)
-        track[AZIMUTH] -= turn
-        _recentre(track, filters[t], weights[t])
-        track[ODDS] = RETURNS if track[MISSED] else STAYS
-        if track[LIKELIEST] and not track[MISSED]:
-            start[count, 0], start[count, 1] = track[AZIMUTH], track[ELEVATION]
-            count += 1
-        track[MISSED] += 1
-    return start[:count]
-
-
-@compiled
-def update(
-    table: FloatArray,
-    filters: FloatArray,
-    weights: FloatArray,
-    size: int,
-    last_id: int,
-    measurements: FloatArray,
-    view: FloatArray,
-    gap_s: float,
-    coast_scans: int,
-) -> tuple[int, int, int, int]:
-    """Correct, start and end tracks in place.
-
-    The sure `measurements` come first, and claim their tracks before any lobe that is in doubt.
-    Returns `size` and `last_id`; how many sources are new; and how many went that used to stay.
-    """
-    rows, new, gone = np.zeros(len(measurements), np.intp), 0, 0
-    sure = 0
-    while sure < len(rows) and measurements[sure, IS_SURE]:
-        sure += 1
-    for first, last in ((FIRST, sure), (sure, len(rows))):
-        claims, _ = associate(view, table[:size], measurements[first:last])
-        for n in range(last - first):
-            rows[first + n] = claims[n]
-            if claims[n] >= 0:
-                table[claims[n], ODDS] = 0
-    for n in range(len(rows)):
-        if rows[n] >= 0:
-            track = table[rows[n]]
-            new += measurements[n, SNR] > _SURGE * track[SNR] and track[MISSED] == 1
-            # A faint source that is missed once has not gone anywhere.
-            track[COMEBACKS] += track[MISSED] > 1 + (measurements[n, SNR] < 1)
-            # Any newcomer may fall into a wide gate, so only a return on the spot counts.
-            track[COMEBACKS] *= track[ACROSS_VARIANCE] < (MERGED_BEAMS * view[BEAMWIDTH]) ** 2
-            track[MISSED] = 0
-    for n in range(len(rows)):
-        measured, t = measurements[n], rows[n]
-        if t < 0:
-            new += measured[LIKELIEST] > 0
-            if size == CAPACITY:
-                continue
-            t, size = size, size + 1
-            start_track(table[t], weights[t], measured)
-        track, confusion = table[t], _confusion(table[:size], t, gap_s, view[BEAMWIDTH])
-        take_in(track, filters[t], weights[t], measured, confusion, view[BEAMWIDTH], gap_s)
-        if measured[IS_SURE] and not track[ID]:
-            last_id += 1
-            track[ID] = last_id
-    for track in table[:size]:
-        gone += track[MISSED] == 1 and track[ID] > 0 and track[COMEBACKS] < INTERMITTENT
-    return drop_lost(table, filters, weights, size, coast_scans), last_id, new, gone
-
-
-@compilable
-def take_in(
-    track: FloatArray,
-    filters: FloatArray,
-    weights: FloatArray,
-    measured: FloatArray,
-    confusion: float,
-    beamwidth: float,
-    gap_s: float,
+    before: Table[Track], tracks: Table[Track], gap_s: float, usual_gap_s: float, turn: float
 ) -> None:
-    """Correct one track's direction and level. `confusion` adds to the measurement's variance."""
-    arcs = offsets(track, measured)
-    for axis in range(2):
-        variance = measured[ACROSS_VARIANCE + axis]
-        if variance and track[ACROSS_VARIANCE + axis]:
-            correct(filters, weights, axis, arcs[axis], variance + confusion, gap_s)
-        else:  # It is new, or its elevation was not estimated before or is not now.
-            track[AZIMUTH + axis] = measured[AZIMUTH + axis]
-            rate_variance = (FIRST_RATE * beamwidth / gap_s) ** 2 * (variance > 0)
-            for model in range(MODELS):
-                for k in range(5):
-                    filters[model, axis, k] = 0.0
-                filters[model, axis, OFFSET_VARIANCE] = variance
-                filters[model, axis, RATE_VARIANCE] = rate_variance
-        track[BIASES + axis] = variance * (1 - measured[NOISE_SHARE])
-    _recentre(track, filters, weights)
-    steady = 0.5 < measured[SNR] / track[SNR] < 2
-    track[SNR] = measured[SNR] + _SNR_MEMORY * steady * (track[SNR] - measured[SNR])
-    track[LIKELIEST], track[IS_TARGET] = measured[LIKELIEST], measured[IS_TARGET]
+    """Fill `tracks` for the next scan, on an array that has turned by `turn` anticlockwise."""
+    for t in range(len(before)):
+        tracks[t] = before[t]
+        track = tracks[t]
+        if not track.missed:
+            interact(before[t].filters[:], track.filters[:])
+        unit = track.resolution.beamwidth**2 / usual_gap_s**3
+        advance_filters(track.filters[:], gap_s, unit, 2 if track.bearing.upward_variance else 1)
+        track.bearing.azimuth -= turn
+        _recentre(track)
+        # A speed that changed by more than a cell from frame to frame would blur within one.
+        advance(track.range, gap_s, track.resolution.speed_m_s**2 / usual_gap_s)
+        track.travel_m = abs(track.range.rate) * gap_s
+        track.odds = (RETURNS if track.missed else STAYS) * track.confidence
+        track.missed += 1
 
 
-@compilable
-def drop_lost(
-    table: FloatArray, filters: FloatArray, weights: FloatArray, size: int, coast_scans: int
-) -> int:
-    """Close up the table over the tracks that end. Returns how many are left."""
-    kept = 0
-    for t in range(size):
-        track = table[t]
-        # Half of the table stays free for the sources of the next scan.
-        has_room = size - t + kept <= len(table) // 2
-        if not track[MISSED] or (track[ID] > 0 and track[MISSED] <= coast_scans and has_room):
-            for k in range(table.shape[1] * (kept < t)):
-                table[kept, k] = track[k]
-            for model in range(MODELS * (kept < t)):
-                weights[kept, model] = weights[t, model]
-                for k in range(10):
-                    filters[kept, model, k // 5, k % 5] = filters[t, model, k // 5, k % 5]
-            kept += 1
-    return kept
+@subroutine
+def update(
+    predicted: Table[Track],
+    detections: Table[Detection],
+    tracks: Table[Track],
+    last_id: int,
+    gap_s: float,
+    lifetime: Lifetime,
+) -> Turnover:
+    """Fill `tracks` by correcting, starting and ending them.
+
+    A source that is surely on one of several lobes or folds gives a track for each. A detection on
+    a track gets the range rate that the origin sees.
+    """
+    rows = _associate(predicted, detections)
+    count, came, went = len(predicted), 0, 0
+    for t in range(count):
+        tracks[t] = predicted[t]
+    for n in range(len(rows)):
+        if rows[n] != NO_TRACK:
+            came += detections[n].snr > _SURGE * tracks[rows[n]].snr and tracks[rows[n]].missed == 1
+            _note_return(tracks[rows[n]], detections[n].snr)
+    for n in range(len(rows)):
+        detection, row = detections[n], rows[n]
+        if detection.presence < SURE:
+            continue
+        if row == NO_TRACK:
+            came += detection.is_likeliest
+            row, count = count, count + 1
+            _start(tracks[row], detection)
+        elif detection.has_range:
+            _refer_to_origin(detection, tracks[row])
+            correct_both(tracks[row].range, detection.range)
+        _take_in(tracks[row], detection, _confusion(tracks[:count], row, gap_s), gap_s)
+        if detection.confidence >= SURE and not tracks[row].id:
+            last_id += 1
+            tracks[row].id = last_id
+    for track in tracks[:count]:
+        went += track.missed == 1 and track.id > 0 and track.comebacks < INTERMITTENT
+    return Turnover(_drop_lost(tracks[:count], lifetime), last_id, came, went)
 
 
-@compilable
-def start_track(track: FloatArray, weights: FloatArray, measured: FloatArray) -> None:
-    for k in range(len(track)):
-        track[k] = 0.0
-    track[AZIMUTH], track[ELEVATION], track[SNR] = (
-        measured[AZIMUTH],
-        measured[ELEVATION],
-        measured[SNR],
-    )
-    for model in range(MODELS):
-        weights[model] = 0.1**model
-    normalise(weights)
+@subroutine
+def _associate(tracks: Table[Track], detections: Table[Detection]) -> IndexVector:
+    """Sure detections claim their tracks before any lobe that is in doubt."""
+    rows, is_taken = index_vector(len(detections)), index_vector(len(tracks))
+    for n in range(len(rows)):
+        rows[n] = NO_TRACK
+    for are_sure in (True, False):
+        intensities, births = real_matrix(len(rows), len(tracks)), real_vector(len(rows))
+        for n in range(len(rows)):
+            detection = detections[n]
+            if detection.presence >= SURE and (detection.confidence >= SURE) == are_sure:
+                births[n] = detection.birth_intensity
+                for t in range(len(tracks)):
+                    near = range_likelihood(tracks[t], detection.has_range, detection.range)
+                    if near and not is_taken[t]:
+                        density = direction_density(tracks[t], detection.bearing)
+                        intensities[n, t] = tracks[t].odds * near * density
+        claims = assign(intensities, births)
+        for n in range(len(rows)):
+            if claims[n] != NO_TRACK:
+                rows[n] = claims[n]
+                is_taken[claims[n]] = True
+    return rows
 
 
-@compilable
-def _confusion(table: FloatArray, own: int, gap_s: float, beamwidth: float) -> float:
+@subroutine
+def _note_return(track: Track, snr: float) -> None:
+    # A faint source that is missed once has not gone anywhere.
+    if track.missed > (2 if snr < 1 else 1):
+        track.comebacks += 1
+    # Any newcomer may fall into a wide gate, so only a return on the spot counts.
+    if track.bearing.across_variance >= (MERGED_BEAMS * track.resolution.beamwidth) ** 2:
+        track.comebacks = 0
+    track.missed = 0
+
+
+@subroutine
+def _start(track: Track, detection: Detection) -> None:
+    """With no variances yet, so that `_take_in` starts the filters."""
+    track.id = track.missed = track.comebacks = 0
+    track.bearing.across_variance = track.bearing.upward_variance = 0.0
+    track.has_range, track.range, track.snr = detection.has_range, detection.range, detection.snr
+    track.odds = track.travel_m = 0.0
+    for model in range(len(track.filters)):
+        track.filters[model].weight = 0.1**model
+    normalise(track.filters[:])
+
+
+@subroutine
+def _refer_to_origin(detection: Detection, track: Track) -> None:
+    """From a point c the range is less by c·u, so the range rate is less by c·u̇ as u turns."""
+    across, upward = detection.across_lever, detection.upward_lever
+    detection.range.rate += across * track.across.rate + upward * track.upward.rate
+    detection.range.rate_variance += across**2 * track.across.rate_variance
+    detection.range.rate_variance += upward**2 * track.upward.rate_variance
+
+
+@subroutine
+def _take_in(track: Track, detection: Detection, confusion: float, gap_s: float) -> None:
+    """Correct the direction and the level. `confusion` adds to the measured variances."""
+    own, measured, filters = track.bearing, detection.bearing, track.filters[:]
+    across, upward = offsets(own, measured)
+    rate_variance = (FIRST_RATE * detection.resolution.beamwidth / gap_s) ** 2
+    if own.across_variance:
+        correct_filters(filters, False, across, measured.across_variance + confusion, gap_s)
+    else:
+        own.azimuth = measured.azimuth
+        for each in filters:
+            restart(each.across, measured.across_variance, rate_variance)
+    if own.upward_variance and measured.upward_variance:
+        correct_filters(filters, True, upward, measured.upward_variance + confusion, gap_s)
+    else:  # It is new, or its elevation was not estimated before or is not now.
+        own.elevation = measured.elevation
+        rate_variance = rate_variance if measured.upward_variance else 0.0
+        for each in filters:
+            restart(each.upward, measured.upward_variance, rate_variance)
+    track.across_bias = measured.across_variance * (1 - detection.noise_share)
+    track.upward_bias = measured.upward_variance * (1 - detection.noise_share)
+    _recentre(track)
+
+    memory = _SNR_MEMORY if 0.5 < detection.snr / track.snr < 2 else 0.0
+    track.snr = detection.snr + memory * (track.snr - detection.snr)
+    track.resolution = detection.resolution
+    track.mismatch, track.extent = detection.mismatch, detection.extent
+    track.confidence, track.is_likeliest = detection.confidence, detection.is_likeliest
+    track.is_settled, track.next_stage = detection.is_settled, detection.next_stage
+    track.is_wanted = detection.is_wanted
+
+
+@subroutine
+def _confusion(tracks: Table[Track], row: int, gap_s: float) -> float:
     """The variance that a crossing adds: two sources merge into one estimate, or two mixed ones."""
-    track, variance = table[own], 0.0
-    for t in range(len(table)):
-        other = table[t]
-        if t != own and other[ID] and track[ID]:
-            closing = math.hypot(other[RATES] - track[RATES], other[RATES + 1] - track[RATES + 1])
-            reach = MERGED_BEAMS * beamwidth * (other[MISSED] > 0)
-            reach = max(reach, min(_CROSSING_SCANS * closing * gap_s, 2 * MERGED_BEAMS * beamwidth))
-            variance = max(variance, reach**2 * (separation(other, track) < reach))
+    track, variance = tracks[row], 0.0
+    if track.has_range or not track.id:
+        return variance
+    merged = MERGED_BEAMS * track.resolution.beamwidth
+    for t in range(len(tracks)):
+        other = tracks[t]
+        if t != row and other.id and not other.has_range:
+            across = other.across.rate - track.across.rate
+            upward = other.upward.rate - track.upward.rate
+            reach = min(_CROSSING_SCANS * math.hypot(across, upward) * gap_s, 2 * merged)
+            if other.missed:
+                reach = max(reach, merged)
+            if separation(direction_of(other.bearing), direction_of(track.bearing)) < reach:
+                variance = max(variance, reach**2)
     return variance
 
 
-@compilable
-def _recentre(track: FloatArray, filters: FloatArray, weights: FloatArray) -> None:
-    """Move the track to the mean of its models, and fill in its rates and variances."""
-    mean, before = np.zeros((2, 5)), (track[AZIMUTH], track[ELEVATION])
-    for axis in range(2):
-        blend(filters, weights, axis, mean[axis])
-        track[ACROSS_VARIANCE + axis] = mean[axis, OFFSET_VARIANCE] + track[BIASES + axis]
-        track[RATE_VARIANCES + axis] = mean[axis, RATE_VARIANCE]
-    across, upward, turn = mean[0, OFFSET], mean[1, OFFSET], 0.0
-    if track[UPWARD_VARIANCE]:  # "Across" and "upward" turn along the way, most at the zenith.
-        track[AZIMUTH], track[ELEVATION] = moved(before, across, upward)
-        turn = (track[AZIMUTH] - before[0]) * math.sin((track[ELEVATION] + before[1]) / 2)
+@subroutine
+def _recentre(track: Track) -> None:
+    """Move the track to the mean of its filters, and fill in its rates and variances."""
+    bearing, before = track.bearing, direction_of(track.bearing)
+    blend(track.filters[:], 0, 1.0, track.across, track.upward)
+    bearing.across_variance = track.across.variance + track.across_bias
+    bearing.upward_variance = track.upward.variance + track.upward_bias
+    across, upward, turn = track.across.value, track.upward.value, 0.0
+    if bearing.upward_variance:  # "Across" and "upward" turn along the way, most at the zenith.
+        bearing.azimuth, bearing.elevation = moved(before, across, upward)
+        turn = (bearing.azimuth - before[0]) * math.sin((bearing.elevation + before[1]) / 2)
     else:
-        track[AZIMUTH] += across / math.cos(before[1])
+        bearing.azimuth += across / math.cos(bearing.elevation)
     rotation = complex(math.cos(turn), -math.sin(turn))
-    for model in range(MODELS):
-        own = filters[model]
-        own[0, OFFSET] -= across
-        own[1, OFFSET] -= upward
-        rate = complex(own[0, RATE], own[1, RATE]) * rotation
-        own[0, RATE], own[1, RATE] = rate.real, rate.imag
-    rate = complex(mean[0, RATE], mean[1, RATE]) * rotation
-    track[RATES], track[RATES + 1] = rate.real, rate.imag
+    for each in track.filters:
+        each.across.value -= across
+        each.upward.value -= upward
+        rate = complex(each.across.rate, each.upward.rate) * rotation
+        each.across.rate, each.upward.rate = rate.real, rate.imag
+    rate = complex(track.across.rate, track.upward.rate) * rotation
+    track.across.rate, track.upward.rate = rate.real, rate.imag
+
+
+@subroutine
+def _drop_lost(tracks: Table[Track], lifetime: Lifetime) -> int:
+    """Close up the table over the tracks that end. Returns how many are left."""
+    kept = 0
+    for t in range(len(tracks)):
+        track = tracks[t]
+        has_room = kept + len(tracks) - t <= lifetime.most_tracks
+        in_range = lifetime.nearest_m <= track.range.value <= lifetime.farthest_m
+        may_coast = track.id > 0 and has_room and (in_range or not track.has_range)
+        if not track.missed or (may_coast and track.missed <= lifetime.coast_scans):
+            tracks[kept] = track
+            kept += 1
+    return kept

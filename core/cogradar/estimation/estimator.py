@@ -1,0 +1,322 @@
+"""From cells to detections: the one estimator that every front end feeds."""
+
+import math
+from typing import Annotated, NamedTuple
+
+from cogradar.compiling import compiled, subroutine
+from cogradar.estimation.beams import add_beams
+from cogradar.estimation.confidence import detect
+from cogradar.estimation.eigen import NOISE_FLOOR
+from cogradar.estimation.evidence import fit
+from cogradar.estimation.hypotheses import Cell, Fit, SignatureFit, Source, Store, draft, is_poor
+from cogradar.estimation.noise_levels import are_signals_level, split_evenly
+from cogradar.estimation.search import search
+from cogradar.estimation.subspace import MAX_SIGNATURES, NoiseModel, Subspace
+from cogradar.linalg import complex_matrix, copy_into, inner, set_scaled
+from cogradar.physics.aperture import Aperture, rescaled
+from cogradar.priors import (
+    LISTED,
+    MAX_SOURCES,
+    NEW_SOURCE,
+    RETURNS,
+    STAYS,
+    SURE,
+    chi_square_quantile,
+)
+from cogradar.records import Detection, Fold, Mismatch, Track, is_distortion
+from cogradar.tables import Record, Table
+from cogradar.tracking.association import range_likelihood
+from cogradar.types import ComplexArray, ComplexMatrix, ComplexStack, FloatVector
+
+ECHO_DETECTIONS = 12
+"""The most that one echo gives."""
+_GROWTH = 4.0
+"""A known mismatch may seem this many times larger on other elements, or in another direction."""
+
+
+class Cells(NamedTuple):
+    """What a front end gives, on one aperture. The strongest cell comes first."""
+
+    aperture: Aperture
+    data: ComplexStack
+    """[1, K, K]: a covariance with a mean power of 1. Or [C, 1, K]: for each of C echoes, a
+    snapshot whose noise is white and of power 1."""
+    snapshots: float
+    """The independent ones in a covariance."""
+    are_echoes: bool
+    folds: Table[Fold]
+    """Of each cell in turn."""
+
+    @property
+    def covariance(self) -> ComplexArray:
+        """Of the first cell."""
+        data: ComplexArray = self.data[0]
+        return data.T * data.conj() if self.are_echoes else data
+
+
+class Prior(NamedTuple):
+    """As the fields of a `Cell`."""
+
+    tracks: Table[Track]
+    track_weight: float
+    known_mismatch: float
+
+
+class Summary(Record):
+    """Of the first cell."""
+
+    mismatch: Mismatch
+    noise_model: NoiseModel
+    noise: float
+    """Per element: as the eigenvalues show it, or else all that the fit leaves."""
+    signatures: int
+    rank: int
+    sources: int
+    faintest_snr: float
+    mismatch_share: float
+    """The share of the signal's power that is neither noise nor a source that is surely there."""
+    noise_variance: float
+    """In an entry of the first signature."""
+    has_new_mismatch: bool
+    """Whether its kind differs from the one that the search started with."""
+    is_poor: bool
+    is_worse: bool
+    """Whether the fit leaves clearly more than noise and the known mismatch would."""
+    is_undirected: bool
+    """Whether there is power that is surely no noise, and has no direction."""
+    is_rescaled: bool
+    """Whether the rows' noise had to be made equal."""
+    gains_are_rescaled: bool
+    """Whether that made their signals unequal."""
+
+
+class Details(Record):
+    """The first cell's best hypothesis."""
+
+    subspace: Subspace
+    sources: Annotated[Table[Source], MAX_SOURCES]
+    fits: Annotated[Table[SignatureFit], MAX_SIGNATURES]
+
+
+class Results(NamedTuple):
+    detections: Table[Detection]
+    summary: Table[Summary]
+    details: Table[Details]
+    matrices: ComplexStack
+    """[3, signatures, K]: their vectors, their residuals, and the sources' amplitudes in them."""
+    scales: FloatVector
+    """[K]: what the rows of a covariance were multiplied by."""
+
+
+@compiled
+def estimate_cells(
+    cells: Cells, prior: Prior, allowance: float, stores: Table[Store], results: Results
+) -> tuple[int, float]:
+    """Fill `results`. Returns the number of detections, and the operations that it took.
+
+    The cells share the `allowance`. The strongest go first, and each leaves some to the rest.
+    """
+    store, count, first_fold, left = stores[0], 0, 0, allowance
+    subspace, reserve = store.subspace, allowance / (2 * len(cells.data))
+    results.summary[0].is_rescaled = results.summary[0].gains_are_rescaled = False
+    vectors = complex_matrix(results.matrices.shape[1], len(cells.aperture.rows))
+    for index in range(len(cells.data)):
+        last_fold = first_fold
+        while last_fold < len(cells.folds) and cells.folds[last_fold].cell == index:
+            last_fold += 1
+        folds = cells.folds[first_fold:last_fold]
+        store.budget.left = given = left - reserve * (len(cells.data) - 1 - index)
+        store.budget.ran_out = False
+        store.hypothesis_count = store.source_count = store.fit_count = 0
+
+        aperture, tracks, weight = cells.aperture, prior.tracks, prior.track_weight
+        if cells.are_echoes:
+            _take_snapshot(cells.data[index], subspace, vectors)
+        else:
+            aperture = _take_covariance(cells, prior, store, vectors, results)
+        if subspace.noise_model == NoiseModel.COLOURED:
+            weight /= STAYS  # It has peaks of its own near any track, so a track vouches for none.
+        cell = Cell(
+            aperture,
+            subspace,
+            vectors[: subspace.count],
+            folds,
+            cells.are_echoes,
+            _near(tracks, folds, store),
+            weight,
+            prior.known_mismatch,
+            store,
+        )
+        found = _estimate(cell, index == 0, results, results.detections[count:])
+        for detection in results.detections[count : count + found]:
+            detection.fold += first_fold
+        count, first_fold, left = count + found, last_fold, left - given + store.budget.left
+    return count, allowance - left
+
+
+@subroutine
+def _near(tracks: Table[Track], folds: Table[Fold], store: Store) -> Table[Track]:
+    """Copies of the tracks that could be in a cell."""
+    count = 0
+    for track in tracks:
+        is_near = False
+        for fold in folds:
+            is_near |= range_likelihood(track, fold.has_range, fold.range) > 0
+        if is_near and count < len(store.tracks):
+            store.tracks[count] = track
+            count += 1
+    store.budget.left -= 10 * len(tracks) * len(folds)
+    return store.tracks[:count]
+
+
+@subroutine
+def _take_snapshot(snapshot: ComplexMatrix, subspace: Subspace, vectors: ComplexMatrix) -> None:
+    """An echo's noise is known from the cells around it, so one snapshot can judge a fit."""
+    signature, power = subspace.signatures[0], inner(snapshot[0], snapshot[0]).real + 1e-30
+    set_scaled(vectors[0], power**-0.5, snapshot[0])
+    signature.power, signature.is_beam = power, False
+    signature.variance = signature.white_variance = 1 / power
+    subspace.count = subspace.rank = 1
+    subspace.noise = subspace.snapshots = subspace.effective_snapshots = 1.0
+    subspace.noise_model, subspace.is_detected = NoiseModel.WHITE, True
+    subspace.threshold = math.inf
+
+
+@subroutine
+def _take_covariance(
+    cells: Cells, prior: Prior, store: Store, vectors: ComplexMatrix, results: Results
+) -> Aperture:
+    """Find the signatures. Returns the aperture as it is once the rows' noise is equal.
+
+    If each source of the last scan has an eigenvector, faint newcomers can wait for the next full
+    scan. A track that has none lowers the bar for a beam.
+    """
+    aperture, subspace, summary = cells.aperture, store.subspace, results.summary[0]
+    elements, tracks, followed = len(aperture.rows), 0, 0
+    for track in prior.tracks:
+        if prior.track_weight and track.is_settled and not track.has_range:
+            tracks += 1
+            followed += track.is_likeliest and track.missed == 1
+    covariance = complex_matrix(elements, elements)
+    copy_into(covariance, cells.data[0])
+    for m in range(elements):
+        covariance[m, m] += NOISE_FLOOR
+    subspace.snapshots, is_evenly_lit = cells.snapshots, aperture.dominance < 1
+    summary.is_rescaled = summary.gains_are_rescaled = split_evenly(
+        covariance, followed, is_evenly_lit, subspace, vectors, results.scales, store.budget
+    )
+    if summary.is_rescaled and not aperture.dominance:
+        summary.gains_are_rescaled = not are_signals_level(
+            subspace, vectors, aperture.gains, results.scales
+        )
+    if summary.gains_are_rescaled:
+        aperture = rescaled(aperture, results.scales)
+        store.budget.left -= 3 * aperture.grid.steering.size
+
+    has_floor, rank = subspace.noise_model != NoiseModel.UNKNOWN, subspace.rank
+    if has_floor and elements - rank > 1 and not 0 < followed <= rank == subspace.count:
+        odds = RETURNS if tracks > rank else NEW_SOURCE / aperture.views[0].beams
+        add_beams(
+            aperture, covariance, max(math.log(LISTED / odds), 2.0), subspace, vectors, store.budget
+        )
+    else:
+        subspace.rank = subspace.count
+    subspace.threshold = math.inf
+    if has_floor and elements - subspace.rank > 2:
+        subspace.threshold = 2 * subspace.noise * math.sqrt(elements / subspace.effective_snapshots)
+    return aperture
+
+
+@subroutine
+def _estimate(cell: Cell, is_first: bool, results: Results, room: Table[Detection]) -> int:
+    """Search one cell, and list what it holds."""
+    store, subspace = cell.store, cell.subspace
+    best = search(cell)
+    noise, is_undirected = subspace.noise, False
+    for i in range(subspace.rank):
+        own = subspace.signatures[i]
+        is_undirected |= (best.fits[i].error - own.variance) * cell.vectors.shape[1] > 0.5
+        if subspace.noise_model == NoiseModel.UNKNOWN:
+            noise += own.power * best.fits[i].error
+    store.budget.left -= 100 * store.hypothesis_count * (1 + len(best.sources))
+    room = room[:ECHO_DETECTIONS] if cell.is_echo else room
+    detections, is_any_present = room[: detect(cell, best, noise, room)], False
+    for detection in detections:
+        is_any_present |= detection.presence >= SURE
+    is_undirected = subspace.is_detected and (is_undirected or not is_any_present)
+    for detection in detections:
+        detection.has_power = is_undirected
+    if is_first:
+        results.summary[0].noise, results.summary[0].is_undirected = noise, is_undirected
+        _summarise(cell, best, detections, results.summary[0])
+        _keep(cell, best, results)
+    return len(detections)
+
+
+@subroutine
+def _summarise(cell: Cell, best: Fit, detections: Table[Detection], summary: Summary) -> None:
+    subspace, elements = cell.subspace, cell.vectors.shape[1]
+    summary.mismatch, summary.noise_model = best.mismatch, subspace.noise_model
+    summary.signatures = subspace.count
+    summary.rank = subspace.rank
+    summary.sources = len(best.sources)
+    summary.has_new_mismatch = best.mismatch != cell.store.hypotheses[0].mismatch
+    summary.noise_variance = subspace.signatures[0].variance
+    summary.is_poor, summary.is_worse, summary.faintest_snr = is_poor(best.fits), False, math.inf
+    total, unexplained = 1e-300, 0.0
+    for i in range(subspace.rank):
+        signature, own = subspace.signatures[i], best.fits[i]
+        total += signature.power
+        unexplained += signature.power * (own.error - signature.variance) * elements
+        if own.is_poor:
+            allowed = signature.variance + _GROWTH * cell.known_mismatch / elements
+            allowed *= chi_square_quantile(max(2 * own.freedom - 1, 1.0))
+            summary.is_worse |= own.error > allowed + 1e-12
+    for detection in detections:
+        summary.faintest_snr = min(summary.faintest_snr, detection.snr)
+        if detection.is_likeliest and detection.column >= 0 and subspace.rank:
+            source = best.sources[detection.column]
+            if is_distortion(best.mismatch):
+                unexplained += source.mismatch_power
+            if detection.presence < SURE and source.coherence > 0.5:
+                unexplained += source.power
+    summary.mismatch_share = min(unexplained / total, 1.0)
+
+
+@subroutine
+def _keep(cell: Cell, best: Fit, results: Results) -> None:
+    details = results.details[0]
+    details.subspace = cell.subspace
+    for n in range(len(best.sources)):
+        details.sources[n] = best.sources[n]
+    for i in range(len(best.fits)):
+        details.fits[i] = best.fits[i]
+    copy_into(results.matrices[0], cell.vectors)
+    copy_into(results.matrices[1], best.residuals)
+    copy_into(results.matrices[2], best.amplitudes)
+
+
+@compiled
+def refit_as_points(
+    cells: Cells,
+    before: Results,
+    prior: Prior,
+    allowance: float,
+    stores: Table[Store],
+    results: Results,
+) -> float:
+    """Fit the first cell's sources again, on the aperture of `cells`. Returns the operations."""
+    store, summary, details = stores[0], before.summary[0], before.details[0]
+    store.budget.left, store.budget.ran_out = allowance, False
+    store.hypothesis_count = store.source_count = store.fit_count = 0
+    vectors = before.matrices[0, : summary.signatures]
+    cell = Cell(
+        cells.aperture, details.subspace, vectors, cells.folds, False, prior.tracks, 0.0, 0.0, store
+    )
+    mismatch = Mismatch.ELEVATION if summary.mismatch == Mismatch.ELEVATION else Mismatch.NONE
+    _keep(
+        cell,
+        fit(cell, draft(store, details.sources[: summary.sources], 0), mismatch, -math.inf),
+        results,
+    )
+    return allowance - store.budget.left

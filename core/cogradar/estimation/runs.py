@@ -1,0 +1,149 @@
+"""A run of points, each about a beamwidth from the next, may stand in for one spread source.
+
+Points can mimic any spread. A wide one of few rays they even fit better than its own model does,
+since rays do cluster. The eigenvalues tell the two apart: N points give N that stand clear of the
+noise, and those of a spread fade into it.
+"""
+
+import math
+
+from cogradar.compiling import subroutine
+from cogradar.estimation.evidence import fit
+from cogradar.estimation.hypotheses import (
+    Cell,
+    Fit,
+    Source,
+    better,
+    draft,
+    is_poor,
+    place,
+    view_of,
+    whole_power,
+)
+from cogradar.linalg import falling_order, index_vector, real_vector
+from cogradar.physics.sphere import arcs_to, moved, separation
+from cogradar.physics.view import ViewRecord, nulls_apart
+from cogradar.priors import TAIL_SIGMAS, WIDEST_SPREAD
+from cogradar.records import Mismatch, direction_of
+from cogradar.tables import Table
+from cogradar.types import IndexVector
+
+RUN_LENGTH = 3
+"""Two points are a pair."""
+RUN_GAP = 1.5
+"""In first nulls. The points that stand in for a spread are about one apart."""
+TAIL_SCATTER = 30.0
+"""A true spread of few rays lacks an eigenvalue of up to this many times the threshold."""
+_VALLEY = 0.1
+"""A point with less than this share of the power of the peaks on both its sides parts two runs."""
+_WIDE_BEAMS, _FADING_EIGENVALUES, _FADED = 1 / 3, 5, 0.01
+"""A spread of this rms has this many eigenvalues, the last with under this share of its power."""
+
+
+@subroutine
+def is_continuum(cell: Cell, best: Fit) -> bool:
+    """Whether a source is spread widely, and the eigenvalues fade into the noise as it predicts."""
+    subspace, wide = cell.subspace, _WIDE_BEAMS * view_of(cell, best.mismatch).beamwidth
+    own = min(subspace.rank, subspace.count - len(best.sources) + 1)
+    if best.mismatch != Mismatch.SPREAD or own < _FADING_EIGENVALUES:
+        return False
+    fades, last = False, subspace.signatures[subspace.count - 1].power
+    for source in best.sources:
+        fades |= source.extent > wide and last < _FADED * whole_power(source)
+    return fades and cell.store.hypotheses[best.number].missing < TAIL_SCATTER
+
+
+@subroutine
+def are_distinct(view: ViewRecord, first: Source, second: Source) -> bool:
+    """Whether they lie beyond each other's tails, or would together be too wide for one source."""
+    apart = separation(direction_of(first.bearing), direction_of(second.bearing))
+    is_wide = _joint_extent(view, first, second) > WIDEST_SPREAD * view.beamwidth
+    return is_wide or apart > TAIL_SIGMAS * (first.extent + second.extent)
+
+
+@subroutine
+def _joint_extent(view: ViewRecord, first: Source, second: Source) -> float:
+    apart = separation(direction_of(first.bearing), direction_of(second.bearing))
+    share = whole_power(second) / (whole_power(first) + whole_power(second))
+    variance = (1 - share) * first.extent**2 + share * second.extent**2
+    return math.sqrt(variance + share * (1 - share) * apart**2 / view.angles)
+
+
+@subroutine
+def as_spread(cell: Cell, best: Fit) -> Fit:
+    """With one spread source for each run, if that is better or is a continuum.
+
+    It is also tried if several eigenvalues have no point. Adding points would then go on for long.
+    """
+    points, store = best.sources, cell.store
+    if best.mismatch == Mismatch.ELEVATION or best.mismatch == Mismatch.WIDEBAND or not len(points):
+        return best
+    sources = draft(store, points, 0)
+    sources = sources[: _merge_runs(view_of(cell, best.mismatch), sources)]
+    lacks_points = best.mismatch == Mismatch.NONE and cell.subspace.rank >= len(points) + 2
+    if len(sources) == len(points) and not (lacks_points and is_poor(best.fits)):
+        return best
+    spread = fit(cell, sources, Mismatch.SPREAD, -math.inf)
+    if spread.evidence == -math.inf or store.hypotheses[spread.number].missing >= TAIL_SCATTER:
+        return best
+    if not is_continuum(cell, spread):
+        return better(best, spread)
+    for other in store.hypotheses[: spread.number]:
+        other.evidence = -math.inf
+    return spread
+
+
+@subroutine
+def _merge_runs(view: ViewRecord, sources: Table[Source]) -> int:
+    """Close up `sources` over each run, and over what is part of a spread. Gives how many stay."""
+    peaks, members = _peaks_of_runs(view, sources), index_vector(len(sources))
+    for peak in peaks:
+        members[peak] += 1
+    for n in range(len(sources)):
+        if members[peaks[n]] >= RUN_LENGTH and peaks[n] != n:
+            _absorb(view, sources[peaks[n]], sources[n])
+    for source in sources:
+        for other in sources:
+            if 0 < whole_power(other) < whole_power(source) and not are_distinct(
+                view, source, other
+            ):
+                _absorb(view, source, other)
+    count = 0
+    for n in range(len(sources)):
+        if whole_power(sources[n]):
+            sources[count] = sources[n]
+            count += 1
+    return count
+
+
+@subroutine
+def _peaks_of_runs(view: ViewRecord, points: Table[Source]) -> IndexVector:
+    """For each point, the strongest of its run. It is a watershed, from the strongest down."""
+    peaks, powers = index_vector(len(points)), real_vector(len(points))
+    for n in range(len(points)):
+        peaks[n], powers[n] = n, whole_power(points[n])
+    order = falling_order(powers)
+    for place_in_order in range(len(order)):
+        n = order[place_in_order]
+        for m in order[:place_in_order]:
+            own, other = direction_of(points[n].bearing), direction_of(points[m].bearing)
+            low, high = peaks[n], peaks[m]
+            if powers[low] > powers[high]:
+                low, high = high, low
+            if nulls_apart(view, own, other) < RUN_GAP and powers[n] > _VALLEY * powers[low]:
+                for k in range(len(points)):
+                    peaks[k] = high if peaks[k] == low else peaks[k]
+    return peaks
+
+
+@subroutine
+def _absorb(view: ViewRecord, source: Source, other: Source) -> None:
+    """Give `source` the power, the mean direction and the rms spread of both, and `other` none."""
+    total = whole_power(source) + whole_power(other)
+    share = whole_power(other) / total
+    across, upward = arcs_to(direction_of(source.bearing), direction_of(other.bearing))
+    azimuth, elevation = moved(direction_of(source.bearing), share * across, share * upward)
+    direction = azimuth, elevation if view.angles == 2 else view.low
+    place(source, direction, source.fold, _joint_extent(view, source, other))
+    source.power, other.power = total, 0.0
+    source.mismatch_power = other.mismatch_power = 0.0

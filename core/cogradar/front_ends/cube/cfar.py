@@ -1,0 +1,158 @@
+"""Which peaks of the range-Doppler map are echoes, at a constant rate of false alarms.
+
+A peak must stand above the noise, the clutter around it, and the sidelobes of stronger peaks.
+Noise is measured by medians over Doppler and then over range, on whichever side it is greater.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betainccinv, gammainccinv, gammaincinv
+
+from cogradar.compiling import compiled, subroutine
+from cogradar.front_ends.cube.clutter import clutter_at, margin_over, misfit_of
+from cogradar.front_ends.cube.peaks import Map, Peak, bin_at, is_by_product, sidelobe
+from cogradar.front_ends.cube.window import CORRELATION_BINS, MEDIAN_EFFICIENCY
+from cogradar.linalg import median, real_vector
+from cogradar.tables import Table
+from cogradar.types import FloatArray, FloatMatrix, FloatVector, SingleComplexCube, SingleMatrix
+
+DYNAMIC_RANGE = 1e11
+"""Single precision leaves a floor of its own, which is below this."""
+_FAINT = 4.0
+"""An echo of 15 dB reaches this many times the noise, after the window's losses and bad luck."""
+_SECOND_LOOKS = 3.0
+"""The most peaks of noise in a frame that are measured in case they are such an echo."""
+_NOISE_SAMPLES = 500
+"""With as many, the error in the noise level costs under 0.2 dB."""
+_CLUTTER_CELLS = 1000
+"""About how many cells of a frame are taken to hold clutter."""
+_QUARTILE = 4.0
+"""Clutter from one direction has a mean of 3.5 times its lower quartile."""
+_SIGMAS = 3.0
+"""Of the noise that adds to a sidelobe."""
+
+
+class Thresholds(NamedTuple):
+    """For one number of channels."""
+
+    detection: float
+    """Times the noise."""
+    second_look: float
+    confirmation: float
+    """For an unwindowed echo's SNR, summed over the channels."""
+    clutter: float
+    """The probability of a false alarm in a cell of clutter."""
+    usual: float
+    quartile: float
+    """The median and the lower quartile of a cell of noise, over its mean."""
+    bins: int
+    """How many range bins on either side the noise is measured over."""
+
+
+@lru_cache(32)
+def thresholds(per_frame: float, rows: int, ranges: int, channels: int) -> Thresholds:
+    """A cell of noise over its measured level is F-distributed. Each test gets half of the rate."""
+    in_a_bin = channels * rows * (MEDIAN_EFFICIENCY / CORRELATION_BINS) ** 2
+    bins = min(max(math.ceil(_NOISE_SAMPLES / in_a_bin), 9), 33) | 1
+
+    def over_noise(rate: float) -> float:
+        share = betainccinv(channels, in_a_bin * bins, min(rate / (rows * ranges), 0.5))
+        return float(share / (1 - share) * in_a_bin * bins / channels)
+
+    detection = over_noise(per_frame / 2)
+    second_look = min(detection, max(over_noise(_SECOND_LOOKS), _FAINT))
+    # A search between the bins has more chances: π/3 times the threshold for each (Rice's formula).
+    chances = math.pi / 3 * gammainccinv(channels, min(per_frame / (rows * ranges), 0.5))
+    confirmation = channels * over_noise(per_frame / 2 / float(chances))
+    usual, quartile = (gammaincinv(channels, [0.5, 0.25]) / channels).tolist()
+    clutter = per_frame / _CLUTTER_CELLS
+    return Thresholds(detection, second_look, confirmation, clutter, usual, quartile, bins)
+
+
+def noise_levels(power: np.ndarray, limits: Thresholds, least: float) -> FloatArray:
+    """[2, ranges]: the mean power of noise at each range, and of all in that range bin alone.
+
+    Separate targets can fill half of a range bin too, but then its lower quartile is far lower.
+    """
+    ordered, levels = np.array(power.T, order="C"), np.empty((2, power.shape[1]))
+    ordered.sort()
+    _greater_side(ordered, limits, least, levels[0], levels[1])
+    return levels
+
+
+@compiled
+def _greater_side(
+    ordered: SingleMatrix, limits: Thresholds, least: float, noise: FloatVector, in_bin: FloatVector
+) -> None:
+    (ranges, rows), bins = ordered.shape, limits.bins
+    wrapped, ahead = real_vector(ranges + bins), real_vector(ranges)
+    for k in range(len(wrapped)):
+        middle = ordered[k % ranges, (rows - 1) // 2] + ordered[k % ranges, rows // 2]
+        wrapped[k] = middle / (2 * limits.usual)
+    for k in range(ranges):
+        ahead[k] = median(wrapped[k : k + bins])
+    for k in range(ranges):
+        noise[k] = max(ahead[k], ahead[(k - bins + 1) % ranges], least)
+        excess = ordered[k, rows // 4] - limits.quartile * noise[k]
+        in_bin[k] = min(wrapped[k], noise[k] + _QUARTILE * excess)
+
+
+@compiled
+def sift(
+    frame: Map,
+    peaks: Table[Peak],
+    stills: Table[Peak],
+    still: SingleComplexCube,
+    point_shape: tuple[float, float],
+    levels: FloatMatrix,
+    limits: Thresholds,
+    most: int,
+    allowance: float,
+) -> tuple[int, int, float]:
+    """Move to the front of `peaks`, which fall in power, those that are no clutter or by-product.
+
+    `stills` are the peaks of `still`, which the notch took out. It stops at `most`, or when the
+    `allowance` is spent. Returns how many it kept, how many it looked at, and the operations.
+    """
+    channels, count, spent = frame.spectrum.shape[1] * frame.spectrum.shape[2], 0, 0.0
+    for p in range(len(peaks)):
+        if count == most or spent > allowance:
+            return count, p, spent
+        peak = peaks[p]
+        own = bin_at(frame.power, peak.doppler_bin, peak.range_bin)
+        noise, lobes = levels[0, own[1]], frame.leakage[own]
+        rest = frame.power[own] - lobes * (lobes + _SIGMAS * math.sqrt(2 * noise / channels))
+        if rest < limits.second_look * noise:
+            continue
+        clutter = clutter_at(frame, own, noise, levels[1, own[1]], limits.usual)
+        spent += 5000 + 500 * channels + 20 * (count + len(stills))
+        if clutter:
+            misfit = misfit_of(frame, own, noise, point_shape)
+            margin, clutter = margin_over(clutter, misfit, limits.clutter)
+            rest -= margin
+        if rest < limits.second_look * noise or is_by_product(frame, peak, stills, still, noise):
+            continue
+        if not is_by_product(frame, peak, peaks[:count], frame.spectrum, noise):
+            peak.noise, peak.over_noise = noise + clutter, 1 + clutter / noise
+            peak.leaked = ((2 * lobes) ** 2 + _SIGMAS**2 * clutter) / peak.power
+            peak.is_detected = rest >= limits.detection * noise
+            _add_leakage(frame, peak)
+            peaks[count] = peak
+            count += 1
+            spent += frame.power.size / 2
+    return count, len(peaks), spent
+
+
+@subroutine
+def _add_leakage(frame: Map, peak: Peak) -> None:
+    rows, ranges = frame.leakage.shape
+    profile = real_vector(ranges)
+    for k in range(ranges):
+        profile[k] = math.sqrt(peak.power) * sidelobe(frame.range_lobes, k, peak.range_bin, ranges)
+    for row in range(rows):
+        share = sidelobe(frame.doppler_lobes, row, peak.doppler_bin, rows)
+        for k in range(ranges):
+            frame.leakage[row, k] += share * profile[k]

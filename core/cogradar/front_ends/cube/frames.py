@@ -1,0 +1,225 @@
+"""A frame's way from its cube to its echoes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cogradar.budget import CALL, Budget
+from cogradar.errors import ScanError
+from cogradar.front_ends.cube import cfar
+from cogradar.front_ends.cube.background import Background, background_of, matrix_power
+from cogradar.front_ends.cube.echoes import Echo, Echoes, Model, Transforms, fit_echoes, fit_through
+from cogradar.front_ends.cube.fast_time import fast_time_of
+from cogradar.front_ends.cube.peaks import SIDEBAND, Map, Peak, local_maxima
+from cogradar.front_ends.cube.transform import Workspace
+from cogradar.front_ends.cube.window import TAPS, centred, point_shape, sidelobes, window
+from cogradar.messages.config import RadarConfig
+from cogradar.tables import Table
+from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
+
+MAX_CELLS = 128
+"""In a frame's list. The strongest are kept."""
+CELL_OPERATIONS = 60_000
+"""What the rest of a step takes for one echo of a few channels, if it is a plain one."""
+_SUBBAND_ROWS = 7
+"""Either side of an echo that does not migrate. Its slope has 92% of its energy within them."""
+_STILL_BINS = 0.25
+"""With `remove_clutter`, anything slower is still."""
+_NOTCH_BINS = 2.5
+"""An echo this slow loses part of its main lobe with the clutter."""
+
+
+class Frame(NamedTuple):
+    echoes: Echoes
+    listed: IndexArray
+    """Those of them that are cells."""
+    background: Background | None
+    slots: int
+    power: np.ndarray
+    noise: FloatArray
+    """Of `power`, at each range bin."""
+    ranges: slice
+    """The range bins that are in view."""
+    is_full: bool
+    """Whether there are more echoes than `MAX_CELLS`, or than the budget allows."""
+
+
+class Processor:
+    def __init__(self, config: RadarConfig) -> None:
+        assert config.waveform
+        assert config.field_of_view.range_m
+        self.waveform = waveform = config.waveform
+        self.fast_time = fast = fast_time_of(waveform)
+        self._ranges_m, self._rate = config.field_of_view.range_m, config.false_alarms_per_frame
+        channels = config.transmitters * len(config.array.positions())
+        self._workspace = Workspace(waveform.chirps, channels, fast.window)
+        noise_gain = (TAPS[0] ** 2 + 2 * TAPS[1] ** 2 + 2 * TAPS[2] ** 2) * (
+            fast.window @ fast.window
+        )
+        echo_gain = (TAPS[0] * (fast.amplitude @ fast.window)) ** 2 / (
+            fast.amplitude @ fast.amplitude
+        )
+        self.model = Model(
+            fast.amplitude,
+            fast.window,
+            fast.band_hz / waveform.carrier_hz,
+            float(noise_gain),
+            float(echo_gain),
+            fast.model_error,
+            config.remove_clutter,
+        )
+        self._point_shape = point_shape(fast.amplitude * fast.window)
+        self._sidelobes: dict[int, tuple[FloatArray, FloatArray]] = {}
+
+    def operations(self, channels: int) -> float:
+        """Of the transforms and the noise levels."""
+        waveform = self.waveform
+        each = 7 if waveform.kind == "fmcw" else 12
+        return waveform.chirps * waveform.samples * (each * channels + 10) + 100 * CALL
+
+    def process(self, cube: np.ndarray, is_used: BoolArray, budget: Budget) -> Frame:
+        """`cube` is as a scan holds it, and `is_used` says which of its elements count."""
+        (chirps, slots, elements), space = cube.shape[:3], self._workspace
+        ranges = self._bins_in_view(cube)
+        budget.left -= self.operations(slots * elements)
+        with np.errstate(all="ignore"):
+            self.fast_time.load(cube, _scale_for(cube), space.shape_for(slots, elements))
+            space.transform(self.model.notch)
+        power = space.power()
+        if not (top := float(power.max())) < math.inf:
+            raise _not_finite(cube)
+        least = float(space.still_power().max(initial=top)) / cfar.DYNAMIC_RANGE + 1e-30
+        background = background_of(space.spectrum, ranges, is_used, least)
+        channels = slots * int(is_used.sum())
+        if background or channels < slots * elements:
+            whitening = (
+                matrix_power(background.covariance, -0.5) if background else np.eye(elements)
+            )
+            space.whiten(whitening * is_used)
+            power = space.power() * np.float32(slots * elements / channels)
+            budget.left -= space.spectrum.size * (3 + elements / 2) + 150 * CALL
+
+        limits = cfar.thresholds(self._rate, chirps, ranges.stop - ranges.start, channels)
+        levels = cfar.noise_levels(power, limits, least)
+        peaks, is_full = self._sift(power, levels, limits, budget)
+        is_wanted = (ranges.start - 1 <= peaks["range_bin"]) & (peaks["range_bin"] <= ranges.stop)
+        most = int(min(max(0.7 * budget.left / CELL_OPERATIONS, 1), MAX_CELLS))
+        is_full |= bool(is_wanted.sum() > most)
+        is_wanted &= is_wanted.cumsum() <= most
+
+        fits = Echo.table(len(peaks))
+        amplitudes = np.zeros((len(peaks), 2, slots * elements), complex)
+        echoes = Echoes(peaks, fits, amplitudes, np.empty((len(peaks), 3 * slots)))
+        fits["is_wanted"] = is_wanted
+        allowance = 0.7 * (budget.left - CELL_OPERATIONS * is_wanted.sum())
+        budget.left -= fit_echoes(self.model, self._transforms(), echoes, allowance)
+        is_confirmed = (fits["window_loss"] == 1) & (fits["energy"] > limits.confirmation)
+        is_wanted &= peaks["is_detected"] | is_confirmed
+        if self.model.notch:
+            is_wanted &= np.abs(fits["doppler_bin"]) >= _STILL_BINS
+        return Frame(
+            echoes, np.flatnonzero(is_wanted), background, slots, power, levels[0], ranges, is_full
+        )
+
+    def _sift(
+        self, power: np.ndarray, levels: FloatArray, limits: cfar.Thresholds, budget: Budget
+    ) -> tuple[Table[Peak], bool]:
+        """The peaks that are echoes, the strongest first; and whether more were left unsifted."""
+        space, stills = self._workspace, Peak.table(0)
+        peaks = _peaks(power, limits.second_look * levels[0])
+        peaks = peaks[np.argsort(-peaks["power"])]
+        budget.left -= 300 * len(peaks)
+        if self.model.notch:
+            stills = _peaks(np.pad(space.still_power(), ((0, 2), (0, 0))), levels[0] / SIDEBAND)
+        frame = Map(
+            power,
+            space.spectrum,
+            *self._sidelobes_for(space.spectrum.shape[1]),
+            np.zeros_like(power),
+        )
+        count, seen, spent = cfar.sift(
+            frame,
+            peaks,
+            stills,
+            space.still,
+            self._point_shape,
+            levels,
+            limits,
+            4 * MAX_CELLS,
+            0.3 * budget.left,
+        )
+        budget.left -= spent
+        kept = self._without_notch_lobes(peaks[:count]) if self.model.notch else peaks[:count]
+        return kept, seen < len(peaks)
+
+    def fit_beam(
+        self, frame: Frame, peak: int, weights: ComplexArray, folds: list[int], budget: Budget
+    ) -> list[Echo]:
+        """An echo of the last frame through `weights` of length 1, on each of these folds."""
+        fits, doppler_bin = Echo.table(len(folds)), frame.echoes.fits["doppler_bin"][peak]
+        fits["migration"] = self.model.band * (doppler_bin + np.array(folds) * self.waveform.chirps)
+        budget.left -= fit_through(
+            self.model, self._transforms(), frame.echoes, peak, weights, fits
+        )
+        return Echo.rows(fits)
+
+    def _transforms(self) -> Transforms:
+        space = self._workspace
+        chirps, slots = space.spectrum.shape[:2]
+        reach = _SUBBAND_ROWS + math.ceil(self.model.band * slots * chirps / 4)
+        return Transforms(
+            space.rows.view(np.float32), space.spectrum, space.subband(min(2 * reach + 1, chirps))
+        )
+
+    def _bins_in_view(self, cube: np.ndarray) -> slice:
+        """Without Q, the upper half of the beat frequencies mirrors the lower."""
+        fast, first = self.fast_time, cube[0, 0]
+        parts = first[..., 1] if cube.ndim == 5 else first.imag
+        is_real = (cube.ndim == 4 and cube.dtype.kind != "c") or bool(
+            first.any() and not parts.any()
+        )
+        if is_real and self.waveform.kind == "pulse":
+            raise ScanError("cube: the samples are real only; a pulse needs I and Q")
+        near, far = ((each - fast.first_m) / fast.bin_m for each in self._ranges_m)
+        start = max(math.floor(near), 0)
+        stop = min(math.ceil(far) + 1, fast.bins // 2 - 2 if is_real else fast.bins)
+        if start >= stop:
+            raise ScanError("cube: real samples reach half as far, short of field_of_view.range_m")
+        return slice(start, stop)
+
+    def _sidelobes_for(self, slots: int) -> tuple[FloatArray, FloatArray]:
+        """In range and in Doppler. The window hides the ends of the fastest echo's migration."""
+        if slots not in self._sidelobes:
+            fast, chirps = self.fast_time, self.waveform.chirps
+            smear = self.model.band * slots * chirps / 2 / 4
+            self._sidelobes[slots] = (
+                sidelobes(fast.point_echoes * fast.window, smear),
+                sidelobes(window(centred(chirps)), smear),
+            )
+        return self._sidelobes[slots]
+
+    def _without_notch_lobes(self, peaks: Table[Peak]) -> Table[Peak]:
+        """The notch cuts a slow echo's lobe in two. The greater part stands for it."""
+        slow = np.flatnonzero(
+            (peaks["doppler_bin"] + _NOTCH_BINS) % self.waveform.chirps < 2 * _NOTCH_BINS
+        )
+        beside = np.abs(peaks["range_bin"][slow, None] - peaks["range_bin"][slow]) < 1
+        return peaks[np.delete(np.arange(len(peaks)), slow[np.tril(beside, -1).any(axis=1)])]
+
+
+def _peaks(power: np.ndarray, lowest: FloatArray) -> Table[Peak]:
+    room = Peak.room((len(power) + 1) * (power.shape[1] + 1) // 4)
+    return room[: local_maxima(power, lowest, room)]
+
+
+def _scale_for(cube: np.ndarray) -> float:
+    """What keeps the powers within single precision, judged by the first chirp."""
+    size = float(np.abs(cube[0, 0, :, ::4]).max()) if cube.dtype.kind != "i" else 1.0
+    return 1.0 if 1e-6 < size < 1e6 or not 1e-300 < size < math.inf else 1 / size
+
+
+def _not_finite(cube: np.ndarray) -> ScanError:
+    if len(places := np.argwhere(~np.isfinite(cube))):
+        return ScanError(f"cube: the sample at {places[0, :4].tolist()} is NaN or infinite")
+    return ScanError("cube: some samples are vastly larger than the rest; check `sample_type`")

@@ -1,0 +1,369 @@
+"""A cube gives a cell for each echo, and one for its background if a jammer fills that."""
+
+import math
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from cogradar.antennas import Antennas, Subarray
+from cogradar.budget import CALL, Budget
+from cogradar.errors import ScanError
+from cogradar.estimation.estimator import Cells
+from cogradar.estimation.scene import NO_DETECTIONS, NO_FOLDS, Scene, directions_in
+from cogradar.front_ends.cube.background import matrix_power
+from cogradar.front_ends.cube.echoes import Echo
+from cogradar.front_ends.cube.frames import MAX_CELLS, Frame, Processor
+from cogradar.front_ends.cube.speeds import folds_of, motion_of
+from cogradar.front_ends.health import (
+    clipped_share,
+    doubt,
+    noisy_elements,
+    of_each_source,
+    silent_elements,
+)
+from cogradar.front_ends.reading import FrontEnd, RangeDopplerMap, Reading, Reflection, antennas_in
+from cogradar.messages.config import RadarConfig
+from cogradar.messages.cubes import AXES, channels_in, shaped
+from cogradar.messages.scan import Scan
+from cogradar.physics.aperture import aperture_of
+from cogradar.physics.sphere import moved, unit_vectors
+from cogradar.priors import NEGLIGIBLE, SURE
+from cogradar.records import Detection, Fold, Role
+from cogradar.tables import Table
+from cogradar.tracking.tracks import Lifetime
+from cogradar.types import ComplexArray, FloatArray
+
+_JAMMED = 2.0
+"""A background eigenvalue this far above the receivers' noise is worth listing as a jammer."""
+_NEAR_M, _NEAR_CELLS = 0.5, 3
+"""How far a reflector may seem from where the user put it."""
+
+
+@dataclass(slots=True)
+class CubeReading(Reading):
+    """Its fingerprint is two chirps of each element."""
+
+    frame: Frame
+    snapshots: ComplexArray
+    """[cells, slots, elements], at baseband. The noise has the power 1, or the background's."""
+    folds: Table[Fold]
+
+
+class Cubes(FrontEnd[CubeReading]):
+    full_scans_need_no_tracks = False  # Only they can settle a speed's fold.
+
+    def __init__(self, config: RadarConfig, antennas: Antennas) -> None:
+        super().__init__(antennas)
+        assert config.field_of_view.range_m
+        self.processor = Processor(config)
+        self.lifetime = Lifetime(config.coast_scans, MAX_CELLS, *config.field_of_view.range_m)
+
+    def least_operations(self, scan: Scan) -> float:
+        return self.processor.operations(len(self.antennas.gains))
+
+    def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> CubeReading:
+        cube, subarray = self._cube_in(scan, commanded)
+        part = cube[:: max(len(cube) // 2, 1), 0][:2].swapaxes(0, 1)
+        excerpt = np.array(part @ [1, 1j] if part.ndim == 4 else part, complex, order="C")
+        excerpt = excerpt.reshape(len(excerpt), -1)
+        with np.errstate(all="ignore"):  # The transforms refuse what is not finite.
+            scaled = excerpt / (np.abs(excerpt).max() or 1.0)
+            silent = silent_elements(subarray.elements, np.vecdot(scaled, scaled).real)
+        is_used = np.array(
+            [each not in silent and each not in self.antennas.off for each in subarray.elements]
+        )
+        frame = self.processor.process(cube, is_used if is_used.any() else ~is_used, budget)
+
+        snapshots = frame.echoes.amplitudes[frame.listed, 0].conj()
+        snapshots *= np.sqrt(
+            frame.echoes.fits["energy"][frame.listed] / np.vecdot(snapshots, snapshots).real
+        )[:, None]
+        snapshots = snapshots.reshape(-1, frame.slots, len(is_used))
+        if frame.background:
+            snapshots = snapshots @ matrix_power(frame.background.covariance, 0.5)
+            silent |= noisy_elements(subarray.elements, frame.background.covariance)
+        budget.left -= 100 * CALL
+        return CubeReading(
+            subarray,
+            scaled,
+            silent,
+            not (len(snapshots) or frame.power.any()),
+            clipped_share(excerpt),
+            frame,
+            snapshots,
+            folds_of(self.processor, frame),
+        )
+
+    def _cube_in(self, scan: Scan, commanded: Subarray) -> tuple[np.ndarray, Subarray]:
+        if scan.cube is None:
+            raise ScanError(f"{scan.field}: this radar has a waveform, so send a cube of {AXES}")
+        antennas = self.antennas
+        waveform = self.processor.waveform
+        kind = scan.sample_type or "cf32"
+        full, shape = antennas.full, scan.shape if isinstance(scan.cube, bytes) else scan.cube.shape
+        assert commanded.transmitters
+        assert full.transmitters
+        if shape is None:  # Bytes without a shape hold a full frame, or else what was commanded.
+            slots = len(scan.transmitters or full.transmitters)
+            rows = len(scan.elements or full.elements)
+            if slots * rows != channels_in(scan.cube, kind, waveform.chirps, waveform.samples):
+                slots = len(scan.transmitters or commanded.transmitters)
+                rows = len(scan.elements or commanded.elements)
+        else:
+            slots, rows = shape[1:3]
+        is_full = (slots, rows) == (len(full.transmitters), len(full.elements))
+        hearing, sending = (
+            (full.elements, full.transmitters)
+            if is_full
+            else (commanded.elements, commanded.transmitters)
+        )
+        sending = antennas_in(
+            "transmitters",
+            scan.transmitters,
+            slots,
+            sending,
+            full.transmitters,
+            len(antennas.transmit.positions),
+        )
+        hearing = antennas_in(
+            "elements", scan.elements, rows, hearing, full.elements, antennas.receivers
+        )
+        wanted = waveform.chirps, len(sending), len(hearing), waveform.samples
+        return shaped(scan.cube, shape, wanted, kind, scan.order == "column"), Subarray(
+            hearing, sending
+        )
+
+    def _in_use(self, reading: CubeReading, unused: frozenset[int]) -> list[int]:
+        """Places in the cube. If all its elements are unused, all are taken."""
+        elements = reading.subarray.elements
+        return [n for n, each in enumerate(elements) if each not in unused] or list(
+            range(len(elements))
+        )
+
+    def cells(
+        self, reading: CubeReading, unused: frozenset[int], whiten: bool = True
+    ) -> Cells | None:
+        if not len(reading.snapshots):
+            return None
+        antennas, frame, places = self.antennas, reading.frame, self._in_use(reading, unused)
+        elements = [reading.subarray.elements[n] for n in places]
+        snapshots = reading.snapshots[..., places]
+        channels = antennas.channels(reading.subarray._replace(elements=elements))
+        if frame.background and whiten:
+            whitening = matrix_power(frame.background.covariance[np.ix_(places, places)], -0.5)
+            mixing = np.kron(np.eye(frame.slots), whitening.conj()).astype(complex)
+            aperture = aperture_of(antennas.view, channels, antennas.gains, mixing, frame.slots)
+            snapshots = snapshots @ whitening
+        else:
+            aperture = antennas.aperture(frame.slots, *channels)
+        data = np.ascontiguousarray(snapshots).reshape(len(snapshots), 1, -1)
+        return Cells(aperture, data, 1.0, True, reading.folds)
+
+    def background(self, reading: CubeReading, unused: frozenset[int]) -> Cells | None:
+        places, background = self._in_use(reading, unused), reading.frame.background
+        if background is None or len(places) < 2:
+            return None
+        covariance = background.covariance[np.ix_(places, places)].conj()
+        elements, antennas = [reading.subarray.elements[n] for n in places], self.antennas
+        aperture = aperture_of(antennas.receive_view, elements, antennas.receive_gains)
+        return Cells(
+            aperture,
+            np.ascontiguousarray(covariance[None]),
+            float(background.samples),
+            False,
+            NO_FOLDS,
+        )
+
+    def detections(
+        self, reading: CubeReading, scene: Scene | None, jamming: Scene | None, budget: Budget
+    ) -> Table[Detection]:
+        found = NO_DETECTIONS if scene is None else self._echoes(reading, scene, budget)
+        if jamming is None:
+            return found
+        jammers, elements = jamming.detections, jamming.cells.data.shape[2]
+        is_loud = of_each_source(
+            jammers, jammers["snr"][jammers["is_likeliest"]] * elements > _JAMMED - 1
+        )
+        return Detection.joined(jammers[is_loud & (jammers["presence"] >= SURE)], found)
+
+    def _echoes(self, reading: CubeReading, scene: Scene, budget: Budget) -> Table[Detection]:
+        """Referred to the origin and the receivers' own noise, and within the ranges."""
+        frame, found = reading.frame, scene.detections
+        budget.left -= 60 * CALL
+        is_first = np.diff(found["cell"], prepend=-1) > 0
+        if len(scene.cells.aperture.rows) == 1:  # One channel hears every direction alike.
+            found, is_first = found[is_first], is_first[is_first]
+            found["bearing"] = np.mean(self.antennas.view.field.azimuth), 0.0, math.pi**2, 0.0
+        if (found["is_likeliest"] & ~is_first).any():
+            found = self._part_cells(reading, scene, budget)
+        peaks, heads = frame.listed[found["cell"]], found["is_likeliest"]
+        found["snr"] *= (
+            frame.echoes.peaks["over_noise"][peaks] * frame.echoes.fits["window_loss"][peaks]
+        )
+        found["has_power"] = True
+
+        # The channels' mean path starts and ends at the middle of the virtual array.
+        positions = self.antennas.view.positions[scene.cells.aperture.rows]
+        centre = positions.mean(axis=0) * (self.processor.waveform.wavelength_m / 2)
+        directions, bearings = directions_in(found), found["bearing"]
+        across = unit_vectors(directions * [1, 0] + [math.pi / 2, 0]) @ centre
+        upward = unit_vectors(directions + np.array([0, math.pi / 2])) @ centre
+        found["across_lever"], found["upward_lever"] = across, upward
+        found["range"]["value"] += unit_vectors(directions) @ centre
+        spread = np.minimum(bearings["across_variance"] + bearings["upward_variance"], 1.0)
+        found["range"]["variance"] += (across**2 + upward**2) * spread
+
+        ranges_m = of_each_source(found, found["range"]["value"][heads])
+        order = np.argsort(-of_each_source(found, found["snr"][heads]), kind="stable")
+        in_view = (self.lifetime.nearest_m <= ranges_m) & (ranges_m <= self.lifetime.farthest_m)
+        return found[order[in_view[order]]]
+
+    def _part_cells(self, reading: CubeReading, scene: Scene, budget: Budget) -> Table[Detection]:
+        """Where a cell has several sources, drop what may be leakage, and measure the rest."""
+        found, frame = scene.detections, reading.frame
+        heads = found[found["is_likeliest"]]
+        is_first = np.diff(heads["cell"], prepend=-1) > 0
+        totals = np.bincount(heads["cell"], heads["snr"], len(frame.listed))
+        leakage = frame.echoes.peaks["leaked"][frame.listed] * totals
+        # Their speeds differ by up to a bin, which turns the slots of all but the strongest.
+        totals[heads["cell"][is_first]] -= heads["snr"][is_first]
+        leakage += totals * (math.tau / self.processor.waveform.chirps) ** 2 / 12
+        is_kept = is_first | ((heads["presence"] >= SURE) & (heads["snr"] > leakage[heads["cell"]]))
+        found, sources = found[of_each_source(found, is_kept)], np.bincount(heads["cell"][is_kept])
+        reserve = budget.left / 2
+        for cell in np.flatnonzero(sources > 1).tolist():
+            own = found[slice(*np.searchsorted(found["cell"], [cell, cell + 1]))]
+            if budget.left > reserve and frame.echoes.fits["is_fitted"][frame.listed[cell]]:
+                self._part(reading, scene, own, budget)
+            else:  # Each lies somewhere in the cell's main lobe.
+                own["range"]["variance"] += own["resolution"]["range_m"] ** 2 / 4
+                own["range"]["rate_variance"] += own["resolution"]["speed_m_s"] ** 2 / 4
+        return found
+
+    def _part(
+        self, reading: CubeReading, scene: Scene, own: Table[Detection], budget: Budget
+    ) -> None:
+        """Measure each of a cell's sources through a beam with nulls on the others.
+
+        Its own Doppler corrects its direction, and its own migration checks its fold.
+        """
+        frame, folds, processor = reading.frame, reading.folds, self.processor
+        aperture, starts = scene.cells.aperture, np.flatnonzero(own["is_likeliest"]).tolist()
+        vectors = aperture.steering(
+            directions_in(own[starts]), folds["cycles"][own["fold"][starts]]
+        )
+        peak, channels = int(frame.listed[own["cell"][0]]), self.antennas.channels(reading.subarray)
+        first, doppler_bin = frame.echoes.fits[peak].first_fold, frame.echoes.fits[peak].doppler_bin
+        beams = np.zeros((len(starts), len(channels)), complex)
+        beams[:, [channels.index(row) for row in aperture.rows.tolist()]] = np.linalg.pinv(
+            vectors.T
+        )
+        for beam, start, stop in zip(beams, starts, [*starts[1:], len(own)], strict=True):
+            lobes, numbers = own[start:stop], folds["number"][own["fold"][start:stop]].tolist()
+            rivals = [numbers[0], *range(first + frame.slots, first + 2 * frame.slots)]
+            fit, *others = processor.fit_beam(
+                frame, peak, beam / np.linalg.norm(beam), rivals, budget
+            )
+            lobes["range"] = [astuple(motion_of(processor, fit, n, frame.slots)) for n in numbers]
+            self._turn(
+                lobes,
+                scene,
+                (fit.doppler_bin - doppler_bin) / (processor.waveform.chirps * frame.slots),
+            )
+            # The energies of a windowed fit and a plain one are on different scales.
+            alike = [
+                each.energy
+                for each in (fit, *others)
+                if (each.window_loss > 1) == (fit.window_loss > 1)
+            ]
+            if fit.energy - max(alike) < NEGLIGIBLE * (1 + processor.model.error * fit.energy):
+                doubt(lobes, np.ones(len(lobes), bool))
+            budget.left -= 80 * CALL
+
+    def _turn(self, lobes: Table[Detection], scene: Scene, cycles: float) -> None:
+        """Had each transmitter's phase been so many `cycles` further on than the last's."""
+        view, aperture = self.antennas.view, scene.cells.aperture
+        positions = view.positions[aperture.rows] - view.positions[aperture.rows].mean(axis=0)
+        phases = math.tau * cycles * (np.arange(len(positions)) * aperture.slots // len(positions))
+        for n, (azimuth, elevation) in enumerate(directions_in(lobes).tolist()):
+            axes = np.array([[azimuth + math.pi / 2, 0], [azimuth, elevation + math.pi / 2]])
+            slopes = math.tau * unit_vectors(axes[: view.angles]) @ positions.T
+            # An angle that the array hardly sees moves by no more than a lobe's width allows.
+            prior = np.eye(view.angles) / view.beamwidth**2 / lobes["snr"][n]
+            arcs = np.linalg.solve(slopes @ slopes.T + prior, slopes @ phases).tolist()
+            turned = moved((azimuth, elevation), *[*arcs, 0.0][:2])
+            lobes["bearing"]["azimuth"][n] = turned[0]
+            lobes["bearing"]["elevation"][n] = turned[1] if view.angles == 2 else elevation
+
+    def warnings(
+        self, reading: CubeReading, scene: Scene | None, listed: list[Detection]
+    ) -> list[str]:
+        found, wanted = [], [each for each in listed if each.role in (Role.TARGET, Role.CANDIDATE)]
+        doubtful = [
+            each
+            for each in wanted
+            if each.is_settled and not each.is_artefact and each.confidence < SURE
+        ]
+        if not reading.clipped and any(each.is_artefact for each in wanted):
+            found.append(
+                "a cell's sources are in doubt: they share it, or the array needs a calibration"
+            )
+        if folded := [each for each in doubtful if each.fold_confidence < SURE]:
+            found.append(
+                f"the fold of the speed is in doubt for {len(folded)} of the echoes, the "
+                f"strongest at {folded[0].range.value:.4g} m; each likely fold is listed, with "
+                "its direction"
+            )
+        if lost := [
+            each for each in doubtful if each.presence < SURE and reading.snapshots[0].size > 1
+        ]:
+            found.append(
+                f"{len(lost)} of the echoes have no sure direction: check the calibration, the "
+                "positions and the transmitters' order, or expect extended targets"
+            )
+        if reading.frame.is_full:
+            limit = (
+                "" if len(reading.snapshots) == MAX_CELLS else ", which is all that budget_s allows"
+            )
+            found.append(
+                f"the list is full: there may be more than {len(reading.snapshots)} echoes{limit}"
+            )
+        return found
+
+    def range_doppler_db(self, reading: CubeReading) -> RangeDopplerMap:
+        frame, fast, waveform = reading.frame, self.processor.fast_time, self.processor.waveform
+        bins = np.arange(frame.ranges.start, frame.ranges.stop)
+        rows = np.arange(waveform.chirps, dtype=float)
+        levels = np.fft.fftshift(frame.power[:, bins], 0) / np.median(frame.noise[bins])
+        return RangeDopplerMap(
+            fast.first_m + bins * fast.bin_m,
+            (rows - waveform.chirps // 2) * waveform.speed_cell_m_s(frame.slots),
+            10 * np.log10(np.maximum(levels, 1e-3)),
+        )
+
+    def reflection(
+        self, reading: CubeReading | None, direction: FloatArray, range_m: float | None
+    ) -> Reflection:
+        reach, still = max(_NEAR_M, _NEAR_CELLS * self.processor.waveform.range_cell_m), []
+        if reading:
+            frame = reading.frame
+            for cell, echo in enumerate(Echo.rows(frame.echoes.fits[frame.listed])):
+                own_m = motion_of(self.processor, echo, 0, frame.slots).value
+                energy = (
+                    echo.energy
+                    * echo.window_loss
+                    * frame.echoes.peaks["over_noise"][frame.listed[cell]]
+                )
+                if abs(echo.doppler_bin) < 0.5 and (
+                    range_m is None or abs(own_m - range_m) <= reach
+                ):
+                    still.append((energy, own_m, cell))
+        if not (reading and still):
+            where = "" if range_m is None else f" within {reach:.2g} m of {range_m:g} m"
+            hint = "; remove_clutter drops it" if self.processor.model.notch else ""
+            raise ScanError(f"the last frame holds no still echo{where}{hint}")
+        energy, own_m, cell = max(still)
+        ideal, snapshot = self.antennas.view.steering(direction)[:, 0], reading.snapshots[cell]
+        gains = snapshot / ideal[self.antennas.channels(reading.subarray)].reshape(snapshot.shape)
+        gains = self.antennas.as_sent(gains / np.sqrt(np.mean(np.abs(gains) ** 2)))
+        return Reflection(own_m, 10 * math.log10(energy / snapshot.size), gains)

@@ -1,0 +1,56 @@
+"""From an echo's bins to metres and metres a second, on each fold of its speed."""
+
+import math
+
+import numpy as np
+
+from cogradar.front_ends.cube.echoes import Echo
+from cogradar.front_ends.cube.frames import Frame, Processor
+from cogradar.priors import NEGLIGIBLE, SLOW_CELLS, STILL, STILL_CELLS, TOO_FAST, TRACK_WORTH
+from cogradar.records import Fold, Motion
+from cogradar.tables import Table
+
+
+def motion_of(processor: Processor, echo: Echo, fold: int, slots: int) -> Motion:
+    """The range is the mean of the channels' half paths. The fields may be arrays."""
+    cell_m_s, fast = processor.waveform.speed_cell_m_s(slots), processor.fast_time
+    rate = (echo.doppler_bin + fold * processor.waveform.chirps) * cell_m_s
+    return Motion(
+        fast.range_m(echo.range_bin, rate),
+        rate,
+        (echo.range_variance + fast.bias_variance) * fast.bin_m**2,
+        0.0,
+        echo.doppler_variance * cell_m_s**2,
+    )
+
+
+def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
+    """Those that the transmitters' phases can tell apart, and any beyond that could matter."""
+    waveform, slots = processor.waveform, frame.slots
+    fits, migrations = frame.echoes.fits[frame.listed], frame.echoes.migrations[frame.listed]
+    echo = Echo(*(fits[name][:, None] for name in Echo.__annotations__))  # type: ignore[arg-type]
+    numbers = echo.first_fold + np.arange(3 * slots)
+    motion, cell = motion_of(processor, echo, numbers, slots), waveform.speed_cell_m_s(slots)  # type: ignore[arg-type]
+
+    # Speeds are even in their logarithm, with a peak for what stands still.
+    speeds, fastest, slow = np.abs(motion.rate), waveform.greatest_speed_m_s, SLOW_CELLS * cell
+    density = (
+        np.where(speeds > fastest, TOO_FAST, 1) / (speeds + slow) / (2 * math.log1p(fastest / slow))
+    )
+    variance = motion.rate_variance + (STILL_CELLS * cell) ** 2
+    density += STILL * np.exp(-(speeds**2) / (2 * variance)) / np.sqrt(math.tau * variance)
+    log_priors = np.log(density / density.sum(axis=1, keepdims=True))
+    evidence = log_priors + migrations
+    evidence -= evidence.max(axis=1, keepdims=True)
+    is_kept = (evidence > NEGLIGIBLE - TRACK_WORTH) | (np.arange(3 * slots) // slots == 1)
+
+    cells, columns = is_kept.nonzero()
+    folds = Fold.table(len(cells))
+    folds["cell"], folds["number"], folds["has_range"] = cells, numbers[is_kept], True
+    folds["cycles"] = -(fits["doppler_bin"][cells] / waveform.chirps + folds["number"]) / slots
+    folds["log_prior"] = log_priors[is_kept]
+    folds["migration_likelihood"] = (evidence - log_priors)[is_kept]
+    for name in ("value", "rate", "variance", "rate_variance"):
+        folds["range"][name] = np.broadcast_to(getattr(motion, name), is_kept.shape)[cells, columns]
+    folds["resolution"] = 0.0, waveform.range_cell_m, cell
+    return folds

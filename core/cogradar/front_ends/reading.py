@@ -1,0 +1,126 @@
+"""The seam between a kind of scan and the loop."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from cogradar.antennas import Antennas, Subarray
+from cogradar.budget import Budget
+from cogradar.errors import ScanError
+from cogradar.estimation.estimator import Cells
+from cogradar.estimation.scene import Scene
+from cogradar.messages.scan import Scan
+from cogradar.records import Detection
+from cogradar.tables import Table
+from cogradar.tracking.tracks import Lifetime
+from cogradar.types import ComplexArray, FloatArray
+
+
+@dataclass(slots=True)
+class Reading:
+    """A scan that has been found sound. It shares no memory with what was sent."""
+
+    subarray: Subarray
+    fingerprint: np.ndarray
+    """Enough to know the scan again, with a size of about 1."""
+    silent: frozenset[int]
+    """The elements that give no output, or nothing but loud noise."""
+    is_blank: bool
+    """Whether it holds nothing but zeros."""
+    clipped: float
+    """The share of the samples that sit on a converter's rails."""
+
+
+class RangeDopplerMap(NamedTuple):
+    ranges_m: FloatArray
+    range_rates_m_s: FloatArray
+    """Up to the speed at which one transmitter's chirps fold."""
+    levels_db: FloatArray
+    """[range rates, ranges], over the noise."""
+
+
+class Reflection(NamedTuple):
+    """A still echo from a known direction."""
+
+    range_m: float
+    snr_db: float
+    gains: ComplexArray
+    """[transmitters, elements]: its snapshot as sent, over that of ideal channels."""
+
+
+Kind = TypeVar("Kind", bound=Reading)
+
+
+class FrontEnd(ABC, Generic[Kind]):
+    """It keeps nothing from scan to scan."""
+
+    lifetime: Lifetime
+    """Of the tracks."""
+    full_scans_need_no_tracks: bool
+    """Whether a full scan can settle all by itself, and so should correct the tracks."""
+
+    def __init__(self, antennas: Antennas) -> None:
+        self.antennas = antennas
+
+    @abstractmethod
+    def least_operations(self, scan: Scan) -> float:
+        """What a full scan of this kind and length takes, even if it holds nothing."""
+
+    @abstractmethod
+    def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> Kind:
+        """Raises a `ScanError` that names what is wrong."""
+
+    @abstractmethod
+    def cells(self, reading: Kind, unused: frozenset[int], whiten: bool = True) -> Cells | None:
+        """Where targets may be, as the elements that are not `unused` see them."""
+
+    def background(self, reading: Kind, unused: frozenset[int]) -> Cells | None:
+        """What lies between those cells, if it is more than noise. Its sources are jammers."""
+        return None
+
+    @abstractmethod
+    def detections(
+        self, reading: Kind, scene: Scene | None, jamming: Scene | None, budget: Budget
+    ) -> Table[Detection]:
+        """Those of both scenes, with all that this kind of scan can add, the strongest first."""
+
+    @abstractmethod
+    def warnings(self, reading: Kind, scene: Scene | None, listed: list[Detection]) -> list[str]:
+        """Of what is particular to this kind of scan."""
+
+    def range_doppler_db(self, reading: Kind) -> RangeDopplerMap | None:
+        return None
+
+    def reflection(
+        self, reading: Kind | None, direction: FloatArray, range_m: float | None
+    ) -> Reflection:
+        """The strongest still echo near `range_m`, which comes from `direction` [1, 2]."""
+        raise ScanError("a reflection needs a radar with a waveform")
+
+
+def antennas_in(
+    key: str,
+    named: list[int] | None,
+    count: int | None,
+    commanded: list[int],
+    full: list[int],
+    size: int,
+) -> list[int]:
+    """Those of the `size` that a scan holds: as `named`, or else as their `count` suggests."""
+    if named is None:
+        if count == len(commanded):
+            return commanded
+        if count == len(full):
+            return full
+        return list(range(size)) if count == size else commanded
+    if named == commanded:
+        return commanded
+    if min(named) < 0 or max(named) >= size:
+        unknown = next(each for each in named if not 0 <= each < size)
+        raise ScanError(f"{key}: {unknown} is unknown; they run from 0 to {size - 1}")
+    if len(set(named)) < len(named):
+        repeated = next(each for each in named if named.count(each) > 1)
+        raise ScanError(f"{key}: {repeated} is repeated; name each row's {key[:-1]} once")
+    return list(named)

@@ -1,0 +1,50 @@
+"""What may make a decision less exact, whatever kind of scan it rests on."""
+
+import math
+
+from cogradar.antennas import Antennas
+from cogradar.front_ends.reading import Reading
+from cogradar.loop.policy import Action, Observation
+from cogradar.physics.view import nulls_apart
+from cogradar.records import Detection, Role, direction_of
+
+_NOTABLE_CLIPPING = 0.003
+"""Its products are then 30 dB down."""
+
+
+def warnings_for(
+    antennas: Antennas,
+    reading: Reading,
+    seen: Observation,
+    sources: list[Detection],
+    action: Action,
+) -> list[str]:
+    found, dead, view = [], seen.perception.health.dead, antennas.view
+    if aim := seen.task.aim:
+        jammers = [each for each in sources if each.role == Role.INTERFERER and not each.has_range]
+        for own in [direction_of(each.bearing) for each in jammers]:
+            if nulls_apart(view.record, own, aim) < 1:
+                found.append(
+                    f"the interferer at {math.degrees(view.field.wrap(own[0])):.1f}° is inside the "
+                    "main lobe, so its null costs gain; if it is the target, widen "
+                    "look.tolerance_deg"
+                )
+    if reading.is_blank:
+        found.append("the scan holds nothing but zeros")
+    elif dead and len(set(reading.subarray.elements) - dead - antennas.off) <= view.angles:
+        found.append("too few of the scan's elements are alive")
+    if dead:
+        found.append(f"dead elements are left out: {', '.join(map(str, sorted(dead)))}")
+    if reading.clipped > _NOTABLE_CLIPPING:
+        found.append(
+            f"clipping: {reading.clipped:.1%} of the samples are on the converter's rails, so weak "
+            "sources may be its products; lower the gain"
+        )
+    if seen.outcome.unsettled:
+        found.append(
+            f"the search goes on in the next scan, and {seen.outcome.unsettled} of the sources "
+            "are in doubt until it ends; a larger budget_s ends it sooner"
+        )
+    if action.reason == "too many sources":
+        found.append(f"{action.cause}, so the radar stays on {action.selector} scans")
+    return found

@@ -1,0 +1,197 @@
+"""What passes between the stages of the loop: folds, detections and tracks."""
+
+from enum import IntEnum
+from typing import Annotated
+
+from cogradar.compiling import inlined
+from cogradar.physics.sphere import Direction
+from cogradar.priors import ACCELERATIONS
+from cogradar.tables import Record, Table
+
+NO_TRACK = -1
+"""In place of a row of the table of tracks."""
+NO_COLUMN = -1
+"""For a source that only a runner-up of the best hypothesis holds."""
+
+
+class Mismatch(IntEnum):
+    """How the sources differ from plane waves at the array as it is stated, beyond white errors."""
+
+    NONE = 0
+    ELEVATION = 1
+    """They lie off the one elevation of the field of view."""
+    COUPLING = 2
+    SMOOTH = 3
+    """Patterns that the config does not state, or a source in the near field."""
+    ANTENNA_GAINS = 4
+    """Each transmitter and each receiver of a virtual array has an error of its own."""
+    SPREAD = 5
+    WIDEBAND = 6
+
+
+@inlined
+def is_diffuse(mismatch: int) -> bool:
+    """Whether it adds waveforms of its own, and so further eigenvalues."""
+    return mismatch == Mismatch.SPREAD or mismatch == Mismatch.WIDEBAND
+
+
+@inlined
+def is_distortion(mismatch: int) -> bool:
+    """Whether it distorts each source's steering vector, and so carries that source's waveform."""
+    return (
+        mismatch == Mismatch.COUPLING
+        or mismatch == Mismatch.SMOOTH
+        or mismatch == Mismatch.ANTENNA_GAINS
+    )
+
+
+class Role(IntEnum):
+    """Where a decision lists a source."""
+
+    UNLISTED = 0
+    TARGET = 1
+    CANDIDATE = 2
+    INTERFERER = 3
+
+
+class Bearing(Record):
+    """A direction, and the variances of the arcs across and upward."""
+
+    azimuth: float
+    elevation: float
+    across_variance: float
+    upward_variance: float
+    """0 unless elevation is estimated."""
+
+
+@inlined
+def direction_of(bearing: Bearing) -> Direction:
+    return bearing.azimuth, bearing.elevation
+
+
+class Motion(Record):
+    """A value and its rate, with their covariance: the state of a constant-rate Kalman filter."""
+
+    value: float
+    rate: float
+    variance: float
+    covariance: float
+    rate_variance: float
+
+
+class Resolution(Record):
+    """What a front end can tell apart. A source with no range has zeros for the last two."""
+
+    beamwidth: float
+    range_m: float
+    speed_m_s: float
+
+
+class Fold(Record):
+    """One speed that a cell's Doppler shift could stand for.
+
+    A cell that is no echo has one fold, with no range.
+    """
+
+    cell: int
+    number: int
+    """How often the speed has wrapped."""
+    cycles: float
+    """The phase that it adds from one transmitter's slot to the next."""
+    log_prior: float
+    migration_likelihood: float
+    """The logarithm, if the cell holds one source, from how far that moved during the frame."""
+    has_range: bool
+    range: Motion
+    resolution: Resolution
+
+
+class Detection(Record):
+    """One direction and fold that a source may be in. A source's are adjacent in a table."""
+
+    bearing: Bearing
+    has_range: bool
+    range: Motion
+    resolution: Resolution
+    across_lever: float
+    upward_lever: float
+    """From the origin to the phase centre that the range rate was seen from, in metres."""
+    snr: float
+    noise_share: float
+    """The part of the bearing's variances that is due to noise, and so averages out."""
+    mismatch: Mismatch
+    extent: float
+    """The rms spread, as an arc or as a share of the carrier."""
+
+    confidence: float
+    """The probability that a source is there, within half a beamwidth or its error bars."""
+    presence: float
+    """The probability that the source is on any of its lobes."""
+    fold_confidence: float
+    birth_intensity: float
+    """Of sources without a track, in this direction."""
+    is_likeliest: bool
+    """Whether it is the first of its source's lobes."""
+    has_power: bool
+    """Whether its cell surely holds power that no other source explains."""
+    is_artefact: bool
+    """Whether the receiver may have made it."""
+    is_offset: bool
+    """Whether it may be a constant offset in the samples."""
+    is_settled: bool
+    """Whether the search had the time to test it."""
+    next_stage: int
+    """Where that search is to go on."""
+
+    cell: int
+    fold: int
+    """Its row of the table of folds."""
+    column: int
+    """Its source's place in the cell's best hypothesis."""
+    is_wanted: bool
+    role: Role
+
+
+class Filter(Record):
+    """One motion model of a track. The values are arcs from the track's direction."""
+
+    weight: float
+    across: Motion
+    upward: Motion
+
+
+class Track(Record):
+    """A source over time. A jammer's has no range."""
+
+    id: int
+    """0 until the source has been sure. Such a track is not reported, and ends at a miss."""
+    bearing: Bearing
+    across: Motion
+    upward: Motion
+    """The mixture of the filters."""
+    across_bias: float
+    upward_bias: float
+    """The variances that do not average out."""
+    has_range: bool
+    range: Motion
+    resolution: Resolution
+    travel_m: float
+    """In range, since the last scan."""
+    snr: float
+    mismatch: Mismatch
+    extent: float
+
+    odds: float
+    """That its source is in this scan."""
+    missed: int
+    """Scans since it was seen."""
+    comebacks: int
+    confidence: float
+    is_likeliest: bool
+    is_settled: bool
+    next_stage: int
+    is_wanted: bool
+    """These five are those of its last detection."""
+    is_nulled: bool
+    """Whether the weights hold a null on it while it coasts."""
+    filters: Annotated[Table[Filter], len(ACCELERATIONS)]
