@@ -1,0 +1,166 @@
+"""The median and the worst CPU time of a step on hard scenes, against its budget.
+
+    python benchmarks/real_time.py [ROW…]
+
+Each row has several runs of 40 scans. Snapshots are full scans at every step, with the default
+budget of 10 ms, unless the row says otherwise. A step's time is the least of three repeats, which
+are exact, so that the machine's own stalls do not count. It fails if a step is past its budget, a
+first scan is past ten budgets, or a search is still going on after 20 scans.
+"""
+
+import copy
+import gc
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from cogradar import Radar
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import cubes
+from scenes import custom, line, noise, ring, samples, spread_samples, wave
+
+RUNS, SCANS, REPEATS = 4, 40, 3
+PANEL = 0.5 * np.array([(x, y, 0) for y in range(8) for x in range(8)])
+SKY = {"field_of_view": {"elevation_deg": [0, 90]}}
+RIG = cubes.Rig(samples=256, chirps=64)
+
+
+def full(positions, **keys):
+    return custom(positions, len(positions), **keys)
+
+
+def errors(rng, shape, level_db, phase_deg):
+    levels, phases = rng.normal(0, level_db, shape), rng.normal(0, phase_deg, shape)
+    return 10 ** (levels / 20) * np.exp(1j * np.radians(phases))
+
+
+def spread(positions, directions, extent_deg, rng):
+    return lambda n: spread_samples(
+        rng, positions, [(*each, 25) for each in directions], extent_deg
+    )
+
+
+def imperfect(positions, directions, snapshots, level_db, phase_deg, rng):
+    gains, scene = errors(rng, len(positions), level_db, phase_deg), [(*d, 30) for d in directions]
+    return lambda n: samples(rng, positions, scene, snapshots, gains)
+
+
+def crowd(positions, count, snr_db, snapshots, rng, raised=False, every=SCANS, errors_deg=0):
+    """The sources jump to new places `every` so many scans."""
+    gains = errors(rng, len(positions), errors_deg / 10, errors_deg)
+    places = rng.uniform((20, 10), (160, 70), (SCANS, count, 2)) * [1, raised]
+    return lambda n: samples(
+        rng, positions, [(*each, snr_db) for each in places[n // every]], snapshots, gains
+    )
+
+
+def multipath(rng):
+    paths = sum(wave(line(64), az) * noise(rng) for az in rng.uniform(20, 160, 12))
+    return lambda n: np.outer(10 * paths, noise(rng, 100)) + noise(rng, 64, 100)
+
+
+def road(count, snr_db, errors_deg, rng, jnr_db=None):
+    gains = errors(rng, (3, 4, 1), errors_deg / 10, errors_deg)
+    places = rng.uniform((5, -1.5, 40), (45, 1.5, 140), (count, 3))
+
+    def cube(n):
+        targets = [cubes.Target(r + 0.05 * n * v, v, az, snr_db) for r, v, az in places]
+        echoes = sum(RIG.echo(each) * np.exp(2j * np.pi * rng.random()) for each in targets)
+        jamming = 0 if jnr_db is None else RIG.jammer(rng, 30, jnr_db)
+        return (gains * (echoes + jamming) + RIG.cube(rng)).astype(np.complex64)
+
+    return cube
+
+
+def clutter(rng):
+    return lambda n: RIG.cube(rng) + RIG.clutter(rng, range(10, 200), range(-8, 8), 30, 70)
+
+
+TWO, RAISED = [(70,), (110,)], [(40, 40), (200, 55)]
+SLOW = RIG.config(scan_period_s=0.05)
+ROWS = [
+    ("ULA 16, two sources spread by 3°", full(line(16)), partial(spread, line(16), TWO, 3)),
+    ("The same, by a beamwidth", full(line(16)), partial(spread, line(16), [(55,), (125,)], 6.4)),
+    ("ULA 64, spread by 2°", full(line(64)), partial(spread, line(64), TWO, 2)),
+    ("8 × 8 panel, spread by 3°", full(PANEL, **SKY), partial(spread, PANEL, RAISED, 3)),
+    (
+        "The panel, 4 snapshots, errors of 1 dB and 10°",
+        full(PANEL, **SKY),
+        partial(imperfect, PANEL, RAISED, 4, 1, 10),
+    ),
+    ("The panel, 4 snapshots of noise", full(PANEL, **SKY), partial(crowd, PANEL, 0, 0, 4)),
+    ("The panel, 16 sources", full(PANEL, **SKY), partial(crowd, PANEL, 16, 10, 100, raised=True)),
+    ("ULA 64, 12 coherent paths", full(line(64)), multipath),
+    ("ULA 64, 16 faint sources", full(line(64)), partial(crowd, line(64), 16, -18, 100)),
+    (
+        "32 of a ring of 64, 12 sources that jump, errors of 5°",
+        custom(ring(64), 32),
+        partial(crowd, ring(64), 12, 20, 100, every=21, errors_deg=5),
+    ),
+    (
+        "8 of a ring of 64, a faint source that jumps",
+        custom(ring(64), 8),
+        partial(crowd, ring(64), 1, -5, 100, every=3),
+    ),
+    ("A cube every 50 ms, ten 45 dB targets, errors of 5°", SLOW, partial(road, 10, 45, 5)),
+    ("The same, with a budget of 10 ms", SLOW | {"budget_s": 0.01}, partial(road, 10, 45, 5)),
+    ("A cube every 50 ms, 150 targets and a jammer", SLOW, partial(road, 150, 45, 5, jnr_db=10)),
+    ("The same, with 10 ms", SLOW | {"budget_s": 0.01}, partial(road, 150, 45, 5, jnr_db=10)),
+    ("A cube every 50 ms, in clutter", SLOW, clutter),
+]
+
+
+def timed_run(config, scene):
+    """The time of each step, and the decisions."""
+    radar, scans, times = Radar(config), [], []
+    for n in range(SCANS):
+        data = scene(n)
+        scans.append(data if data.ndim > 2 else data[radar.next.elements])
+        radar.step(scans[-1])
+    for _ in range(REPEATS):
+        radar, decisions = copy.copy(radar), []
+        radar.reset()
+        for scan in scans:
+            started = time.thread_time()
+            decisions.append(radar.step(scan))
+            times.append(time.thread_time() - started)
+    return 1e3 * np.reshape(times, (REPEATS, -1)).min(axis=0), decisions
+
+
+def longest_search(decisions):
+    """In scans."""
+    goes_on = "".join("x" if "goes on" in str(each.warnings) else " " for each in decisions)
+    return max(map(len, goes_on.split()), default=0)
+
+
+def row(number):
+    name, config, scene = ROWS[number]
+    runs = [timed_run(config, scene(np.random.default_rng([number, run]))) for run in range(RUNS)]
+    times, decisions = np.array([each for each, _ in runs]), [each for _, each in runs]
+    budget = 1e3 * config.get("budget_s", config.get("scan_period_s", 0.01))
+    late = [decision for run in decisions for decision in run[20:]]
+    search = max(map(longest_search, decisions))
+    cells = [f"{each:.1f}" for each in (np.median(times), times[:, 1:].max(), times[:, 0].max())]
+    cells += [search, f"{np.mean([each.status == 'ok' for each in late]):.0%}"]
+    cells += [f"{np.median([len(each.targets) for each in late]):.0f}"]
+    print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
+    return times[:, 1:].max() <= budget and times[:, 0].max() <= 10 * budget and search < 20
+
+
+def main():
+    print("| Scene | Median, ms | Worst | First | Longest search | Then `ok` | Targets |")
+    print("|---" * 7 + "|")
+    Radar(RIG.config())
+    gc.freeze()
+    met = [row(number) for number in map(int, sys.argv[1:] or range(len(ROWS)))]
+    raise SystemExit(0 if all(met) else "a budget was missed")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
