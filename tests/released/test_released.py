@@ -11,15 +11,17 @@ from cogradar_simulator import InProcess, Scenario, play, score
 from cogradar_training.recipe import load_recipe
 from programs import cli
 
-RELEASES = [path.parent for path in Path(__file__).parent.glob("*/radar.toml")]
+
+@pytest.fixture
+def release(tmp_path, monkeypatch):
+    """Work in a copy of a release's folder."""
+    return lambda name: monkeypatch.chdir(
+        shutil.copytree(Path(__file__).with_name(name), tmp_path / "copy")
+    )
 
 
-@pytest.fixture(autouse=True, params=RELEASES, ids=lambda folder: folder.name)
-def copy(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "copy"))
-
-
-def test_the_config_scenario_and_recipe():
+def test_the_config_scenario_and_recipe(release):
+    release("0.1.0")
     config = RadarConfig.from_file(Path("radar.toml"))
     assert (config.refresh.longest_gap, config.switch.always_on) == (20, [0])
     scenario = Scenario.load("scenario.toml")
@@ -31,20 +33,53 @@ def test_the_config_scenario_and_recipe():
 @pytest.mark.parametrize(
     "flags", [[], ["--radar", "radar.toml", "--calibration", "calibration.csv"]]
 )
-def test_the_recording_and_its_calibration(flags):
+def test_the_recording_and_its_calibration(release, flags):
+    release("0.1.0")
     decision = cli("analyze", "run.sigmf-meta", *flags, "--json")
     assert decision["targets"][0]["azimuth_deg"] == approx(63, abs=0.5)
     assert cli("replay", "run.sigmf-meta", *flags, "--json")["scans"] == 20
 
 
-def test_the_model_chooses():
+def test_the_model_chooses(release):
+    release("0.1.0")
     scenario, store = Scenario.load("scenario.toml"), ModelStore(["models"])
     radar = load_recipe("recipe.toml").radar.changed(selector="ula8-k4", verify=False)
     scene = scenario.changed(radar=radar, targets=[{"azimuth_deg": 90, "snr_db": 10}])
     assert next(play(scene, InProcess(store))).decision.next.selector == "ula8-k4"
 
 
-def test_the_study_resumes_with_nothing_to_do():
+@pytest.mark.parametrize(
+    "flags",
+    [["--radar", "cubes.json"], ["--radar", "mimo.toml", "--calibration", "calibration.csv"]],
+)
+def test_the_recording_of_cubes_and_its_calibration(release, flags):
+    release("a23fe28")
+    (echo,) = cli("analyze", "cubes.npy", *flags, "--json")["targets"]
+    assert (echo["azimuth_deg"], echo["range_m"]) == (approx(63, abs=0.5), approx(10, abs=0.05))
+    assert cli("replay", "cubes.npy", *flags, "--json")["scans"] == 3
+
+
+def test_the_scenario_of_cubes_and_the_config_of_patches(release):
+    release("a23fe28")
+    (echo,) = list(play(Scenario.load("scenario.toml"), InProcess()))[-1].decision.targets
+    assert (echo.azimuth_deg, echo.range_m) == (approx(63, abs=0.5), approx(10, abs=0.05))
+    array = RadarConfig.from_file(Path("patches.toml")).array
+    assert (array.element.kind, array.normals()[4].round(9).tolist()) == ("cos", [0, 1, 0])
+
+
+@pytest.mark.parametrize(
+    "flags", [["--radar", "ring.json"], ["--array", "uca:5", "--manifold", "manifold.csv"]]
+)
+def test_the_measured_ring_and_its_manifold(release, flags):
+    release("a23fe28")
+    (source,) = cli("analyze", "ring.npy", *flags, "--json")["targets"]
+    assert source["azimuth_deg"] == approx(63, abs=0.5)
+
+
+@pytest.mark.parametrize("name", ["0.1.0", "a23fe28"])
+def test_the_study_resumes_with_nothing_to_do(release, name):
+    release(name)
+
     def stored():
         files = [Path("study/runs.csv"), *Path("study/finished-v1").iterdir()]
         return {path: path.read_text() for path in files}
