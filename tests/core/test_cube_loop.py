@@ -119,11 +119,11 @@ def test_the_weights_null_a_jammer_in_the_samples_as_sent(rng, kind):
     weights, turns = decision.complex_weights, np.array(decision.transmit_weights) @ [1, 1j]
     gain = np.vdot(weights, np.exp(sign * 2j * np.pi * heard @ unit(100)))
     assert gain * np.vdot(turns, np.exp(sign * 2j * np.pi * sent @ unit(100))) == pytest.approx(1)
-    assert abs(np.vdot(weights, np.exp(sign * 2j * np.pi * heard @ unit(60)))) < 0.003
-    assert radar.pattern_db([100, 60]).tolist() == [
-        pytest.approx(0, abs=1e-6),
-        pytest.approx(-90, abs=40),
-    ]
+    leak = abs(np.vdot(weights, np.exp(sign * 2j * np.pi * heard @ unit(60))))
+    assert leak < 0.003
+    leak *= abs(np.vdot(turns, np.exp(sign * 2j * np.pi * sent @ unit(60))))
+    expected_db = [0, max(20 * np.log10(leak), -120)]
+    assert radar.pattern_db([100, 60]).tolist() == pytest.approx(expected_db, abs=1e-4)
 
 
 @pytest.mark.parametrize("rig", [RIG, Rig(waveform=PULSE)], ids=["fmcw", "pulse"])

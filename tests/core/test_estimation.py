@@ -162,9 +162,10 @@ def test_an_l_shaped_array_does_not_take_a_blend_of_sources_for_one(rng):
     arms = np.vstack([line(8), line(8, 0.4)[1:, [1, 0, 2]]])
     scans = (samples(rng, arms, [(45, 5), (225, 25), (315, 15)]) for _ in range(20))
     for decision in decisions(custom(arms), scans):
-        assert azimuths(decision) in (approx([225], abs=1), approx([225, 315], abs=1))
-        listed = [each.azimuth_deg for each in decision.targets + decision.candidates]
-        assert all(min(abs(np.subtract(listed, each))) < 1 for each in (45, 135, 225, 315))
+        assert azimuths(decision) in (approx([225, 315], abs=1), approx([45, 225, 315], abs=1))
+        listed = decision.targets + decision.candidates
+        assert len({each.source for each in listed if each.confidence > 0.1}) == 3
+        assert any(abs(each.azimuth_deg - 45) < 1 and each.confidence > 0.1 for each in listed)
 
 
 def test_sources_outside_the_sectors_or_the_view_are_interferers(rng):

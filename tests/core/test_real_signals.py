@@ -35,16 +35,16 @@ def warned(decision, words):
 
 @pytest.mark.parametrize("fault", faults.FAULTS, ids=lambda fault: fault.__name__)
 def test_ok_can_be_trusted_under_a_fault_that_the_radar_is_not_told_of(rng, fault):
-    """A short form of the `imperfect_scenes` benchmark, with room for its smaller sample."""
+    """A short form of the `imperfect_scenes` benchmark, with its targets for what is wrong."""
     verdicts = []
-    for _ in range(50):
+    for _ in range(200):
         scene, data = faults.draw(rng, fault)
         verdicts.append(faults.verdict(scene, analyze(scene.config | {"selector": "fixed"}, data)))
     ghosts, splits, found, covered = zip(*verdicts, strict=True)
-    assert sum(ghosts) <= 1
-    assert sum(splits) <= 2
-    assert sum(each[0] for each in found) >= 47
-    assert np.concatenate(covered).mean() > 0.83
+    assert np.mean(ghosts) <= 0.01
+    assert np.mean(splits) <= 0.02
+    assert np.mean([each[0] for each in found]) >= 0.95
+    assert np.concatenate(covered).mean() >= 0.9
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,11 @@ def test_lofar_shows_its_three_sources_and_its_dead_element():
     config, covariances, facts = load("lofar_rs509_48", "covariance.npy", 24, **SKY)
     decision = analyze(config, {"covariance": covariances.sum(axis=0), "snapshots": 195_312})
     assert (decision.status, decision.dead_elements) == ("ok", [46])
-    assert len(decision.targets) <= 3
+    listed = [each for each in decision.targets + decision.candidates if each.confidence > 0.1]
+    assert (len(listed), len(decision.targets) >= 2) == (3, True)
+    assert min(each.confidence for each in listed) > 0.95
     for truth in facts["truth"].values():
-        leading = (decision.targets + decision.candidates)[:3]
-        assert min(angle_deg(each, truth["u"]) for each in leading) < 1
+        assert min(angle_deg(each, truth["u"]) for each in listed) < 0.5
 
 
 @pytest.mark.parametrize("file", ["snapshots.npy", "realData_demo.mat"])
