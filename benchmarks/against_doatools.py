@@ -1,4 +1,4 @@
-"""A whole `step` beside doatools' MUSIC, on the same complex64 samples, on one thread.
+"""A whole `step` beside doatools' MUSIC and ESPRIT, on the same complex64 samples, on one thread.
 
     git clone https://github.com/morriswmz/doatools.py
     PYTHONPATH=doatools.py python benchmarks/against_doatools.py [ROW…]
@@ -6,7 +6,8 @@
 MUSIC has 3,600 directions, is built once, and is told the number of sources. `step` also counts
 them, makes weights and tracks, and on a full scan selects. The two take turns, on a UCA with 100
 snapshots at 10 dB. A full scan is timed twice: as a radar's first, with no tracks and no subarray,
-and as the refresh of a radar that already follows the scene. Each round has new directions.
+and as the refresh of a radar that already follows the scene. Each round has new directions. On a ULA
+the peer is ESPRIT, which needs no grid and is quicker than MUSIC there.
 """
 
 import sys
@@ -18,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from cogradar import Radar
 
 CASES = [
-    # Full scan or not, K, M, sources
+    # Full scan or not, K, M, sources, and any other array than a UCA
     (False, 6, 20, 1),
     (False, 16, 64, 1),
     (False, 64, 256, 1),
@@ -29,12 +30,13 @@ CASES = [
     (True, 16, 64, 6),
     (True, 32, 128, 12),
     (True, 128, 512, 16),
+    (True, 4, 8, 1, "ula"),
+    (True, 6, 20, 1, "ula"),
 ]
 ROUNDS, SNAPSHOTS = 8, 100
 
 
 def music_on(positions, sources):
-    vars(np).update(complex_=np.complex128, float_=np.float64)  # doatools predates NumPy 2.
     from doatools.estimation import MUSIC, FarField1DSearchGrid
     from doatools.model.arrays import ArrayDesign
     from doatools.model.sources import FarField2DSourcePlacement
@@ -51,6 +53,18 @@ def music_on(positions, sources):
     def locate(iq):
         found = music.estimate(iq @ iq.conj().T / iq.shape[1], sources)[1]
         return np.degrees(found.locations[:, 0])
+
+    return locate
+
+
+def esprit_on(positions, sources):
+    from doatools.estimation import Esprit1D
+
+    esprit = Esprit1D(1.0)
+
+    def locate(iq):
+        found = esprit.estimate(iq @ iq.conj().T / iq.shape[1], sources)[1]
+        return 90 - np.degrees(found.locations)
 
     return locate
 
@@ -76,11 +90,12 @@ def timed(work, scans, azimuths, before=None):
         yield 1e6 * taken, np.mean(misses.min(axis=1, initial=180) ** 2)
 
 
-def compare(full, size, elements, sources):
-    config = {"array": {"kind": "uca", "elements": elements}, "subarray_size": size}
+def compare(full, size, elements, sources, kind="uca"):
+    config = {"array": {"kind": kind, "elements": elements}, "subarray_size": size}
     radar = Radar(config | {"task": {"kind": "doa"}, "refresh": {"every": 10**6}})
     rng, positions = np.random.default_rng(elements + sources), radar.view.positions
-    music = music_on(positions, sources) if full else None
+    peer_on = esprit_on if kind == "ula" else music_on
+    peer = peer_on(positions, sources) if full else None
     theirs, first, following = [], [], []
 
     def step(iq):
@@ -89,19 +104,22 @@ def compare(full, size, elements, sources):
     for _ in range(ROUNDS):
         azimuths = (np.arange(sources) + rng.uniform(0, 0.6, sources)) * 360 / sources
         azimuths += rng.uniform(0, 360)
+        if kind == "ula":
+            azimuths = 30 + azimuths % 360 / 3
         scans = scans_of(rng, positions, azimuths, max(600 // elements, 3 if full else 30))
         radar.reset()
         rows = radar.step(scans[0]).next.elements
         if full:
             first += timed(step, scans, azimuths, radar.reset)
         else:
-            scans, music = np.ascontiguousarray(scans[:, rows]), music_on(positions[rows], sources)
-            music(scans[0])
-        theirs += timed(music, scans, azimuths)
+            scans, peer = np.ascontiguousarray(scans[:, rows]), peer_on(positions[rows], sources)
+            peer(scans[0])
+        theirs += timed(peer, scans, azimuths)
         following += timed(step, scans, azimuths)
 
     slow = np.median(np.array(theirs)[:, 0])
-    cells = [f"{'Full' if full else 'Subarray'}, {size} of {elements}", sources, f"{slow:,.0f}"]
+    name = f"{'Full' if full else 'Subarray'}, {size} of a {kind.upper()} {elements}"
+    cells = [name, sources, f"{slow:,.0f}"]
     for runs in (first, following):
         quick = np.median(np.array(runs)[:, 0]) if runs else None
         cells.append(f"{quick:,.0f} ({slow / quick:.2f}×)" if runs else "")
@@ -110,8 +128,9 @@ def compare(full, size, elements, sources):
 
 
 def main():
-    names = "Scan", "Sources", "MUSIC, µs", "First `step`", "Later `step`"
-    print("| " + " | ".join([*names, "MUSIC's RMSE", "`step`'s RMSE"]) + " |\n" + "|---" * 7 + "|")
+    vars(np).update(complex_=np.complex128, float_=np.float64)  # doatools predates NumPy 2.
+    names = "Scan", "Sources", "Peer, µs", "First `step`", "Later `step`"
+    print("| " + " | ".join([*names, "Its RMSE", "`step`'s RMSE"]) + " |\n" + "|---" * 7 + "|")
     for row in map(int, sys.argv[1:] or range(len(CASES))):
         compare(*CASES[row])
 

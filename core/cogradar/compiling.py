@@ -48,6 +48,8 @@ _kernels: dict[Callable[..., object], "_Kernel"] = {}
 _inlined: set[Callable[..., object]] = set()
 _loading = threading.RLock()
 logger = logging.getLogger("cogradar")
+checks_types = False
+"""Whether numba checks each call's arguments, which can take as long as the kernel. Tests set it."""
 
 
 def compiled(function: Function) -> Function:
@@ -64,7 +66,7 @@ def compiled(function: Function) -> Function:
     def call(*arguments: object) -> object:
         if not kernel.is_loaded:
             _load([kernel])
-        return kernel.dispatcher(*arguments)
+        return kernel.entry(*arguments)
 
     kernel.register_as(call)
     return cast(Function, call)
@@ -111,6 +113,7 @@ class _Kernel:
         self.is_loaded = False
         self._address = ctypes.c_void_p()
         self.dispatcher: Any = None
+        self.entry: Any = None
         add_symbol(self.name, ctypes.addressof(self._address))
 
     def register_as(self, handle: Callable[..., object]) -> None:
@@ -147,10 +150,17 @@ class _Kernel:
         if self.dispatcher is None:
             self.function.__qualname__ += "_" + _digest(self.function.__module__)
             wrappers = {"no_cpython_wrapper": not self._for_python, "no_cfunc_wrapper": True}
-            options: dict[str, Any] = _OPTIONS | wrappers
+            options: dict[str, Any] = _OPTIONS | wrappers | {"_nrt": self._holds_arrays()}
             self.dispatcher = numba.njit(nogil=True, **options)(self.function)
             with suppress(RuntimeError):  # Nowhere is writable, so every run compiles.
                 self.dispatcher._cache = _Cache(self.function)  # type: ignore[no-untyped-call]
+
+    def _holds_arrays(self) -> bool:
+        """Whether it makes, gets or gives any. One that only borrows need not count references."""
+        names = self.function.__code__.co_names
+        callees = filter(inspect.isfunction, map(self.function.__globals__.get, names))
+        results = [each.__annotations__["return"] for each in (self.function, *callees)]
+        return "np" in names or any(_has_arrays(_numba_type(each)) for each in results)
 
     def is_pending(self) -> bool:
         """Whether it has yet to be compiled, and will then be kept on disk."""
@@ -165,6 +175,7 @@ class _Kernel:
             self.dispatcher.disable_compile()
         (result,) = self.dispatcher.overloads.values()
         self._address.value = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+        self.entry = self.dispatcher if checks_types else result.entry_point
 
 
 def _load(wanted: list[_Kernel]) -> None:
@@ -245,6 +256,12 @@ def _numba_type(annotation: Any) -> Any:
         fields = [_numba_type(each) for each in annotation.__annotations__.values()]
         return types.BaseTuple.from_types(fields, annotation)  # type: ignore[no-untyped-call]
     return _SCALARS.get(annotation, types.intp)  # Enums are whole numbers.
+
+
+def _has_arrays(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return any(map(_has_arrays, kind.types))  # type: ignore[attr-defined]
+    return isinstance(kind, types.Array)
 
 
 @cache

@@ -39,7 +39,7 @@ class Table(Protocol[Row]):
     @overload
     def __getitem__(self, index: str, /) -> np.ndarray: ...
     def __setitem__(self, index: int | slice | str, value: Any, /) -> None: ...
-    def copy(self) -> "Table[Row]": ...
+    def tobytes(self) -> bytes: ...
     def tolist(self) -> list[Any]: ...
     def item(self) -> tuple[Any, ...]: ...
 
@@ -49,27 +49,30 @@ class Record:
     """Fields are numbers, enums, other records, or `Annotated[Table[...], length]`."""
 
     dtype: ClassVar[np.dtype]
+    _size: ClassVar[int]
     _nested: ClassVar[list[tuple[str, type["Record"]]]]
 
     def __init_subclass__(cls) -> None:
         fields = dataclass(cls).__annotations__.items()
         layout = np.dtype([(name, _dtype_of(kind)) for name, kind in fields])
         cls.dtype = np.dtype((np.record, layout))
+        cls._size = layout.itemsize
         cls._nested = [(name, kind) for name, kind in fields if kind in Record.__subclasses__()]
 
     @classmethod
     def table(cls, length: int) -> Table[Self]:
-        """Of zeros."""
-        return cast(Table[Self], np.zeros(length, cls.dtype))
+        """Of zeros. NumPy's own `zeros` and `copy` go through the fields one by one."""
+        table: Any = np.ndarray(length, cls.dtype, bytearray(length * cls._size))
+        return table  # type: ignore[no-any-return]
 
     @classmethod
-    def room(cls, length: int) -> Table[Self]:
-        """For a kernel to fill."""
-        return cast(Table[Self], np.empty(length, cls.dtype))
-
-    @classmethod
-    def joined(cls, *tables: Table[Self]) -> Table[Self]:
-        return cast(Table[Self], np.frombuffer(bytearray().join(cast(Any, tables)), cls.dtype))
+    def joined(cls, first: Table[Self], second: Table[Self] | None = None) -> Table[Self]:
+        """A copy of one table, or of two."""
+        memory = bytearray(first.tobytes())
+        if second is not None:
+            memory += second.tobytes()
+        table: Any = np.ndarray(len(memory) // cls._size, cls.dtype, memory)
+        return table  # type: ignore[no-any-return]
 
     @classmethod
     def rows(cls, table: Table[Self]) -> list[Self]:

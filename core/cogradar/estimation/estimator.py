@@ -8,7 +8,16 @@ from cogradar.estimation.beams import add_beams
 from cogradar.estimation.confidence import detect
 from cogradar.estimation.eigen import NOISE_FLOOR
 from cogradar.estimation.evidence import fit
-from cogradar.estimation.hypotheses import Cell, Fit, SignatureFit, Source, Store, draft, is_poor
+from cogradar.estimation.hypotheses import (
+    Cell,
+    Fit,
+    SignatureFit,
+    Source,
+    Store,
+    draft,
+    is_poor,
+    restart,
+)
 from cogradar.estimation.noise_levels import are_signals_level, split_evenly
 from cogradar.estimation.search import search
 from cogradar.estimation.subspace import MAX_SIGNATURES, NoiseModel, Subspace
@@ -28,6 +37,8 @@ from cogradar.tables import Record, Table
 from cogradar.tracking.association import range_likelihood
 from cogradar.types import ComplexArray, ComplexMatrix, ComplexStack, FloatVector
 
+MAX_CELLS = 128
+"""In a scan. A front end keeps the strongest."""
 ECHO_DETECTIONS = 12
 """The most that one echo gives."""
 _GROWTH = 4.0
@@ -99,59 +110,76 @@ class Details(Record):
 
 
 class Results(NamedTuple):
-    detections: Table[Detection]
     summary: Table[Summary]
     details: Table[Details]
     matrices: ComplexStack
-    """[3, signatures, K]: their vectors, their residuals, and the sources' amplitudes in them."""
+    """[4, signatures, K]: their vectors and residuals, the sources' amplitudes, and scratch."""
     scales: FloatVector
     """[K]: what the rows of a covariance were multiplied by."""
 
 
 @compiled
 def estimate_cells(
-    cells: Cells, prior: Prior, allowance: float, stores: Table[Store], results: Results
+    cells: Cells,
+    prior: Prior,
+    allowance: float,
+    stores: Table[Store],
+    results: Results,
+    detections: Table[Detection],
 ) -> tuple[int, float]:
-    """Fill `results`. Returns the number of detections, and the operations that it took.
+    """Fill `results` and `detections`. Returns the number of detections, and the operations that it took.
 
     The cells share the `allowance`. The strongest go first, and each leaves some to the rest.
     """
-    store, count, first_fold, left = stores[0], 0, 0, allowance
-    subspace, reserve = store.subspace, allowance / (2 * len(cells.data))
-    results.summary[0].is_rescaled = results.summary[0].gains_are_rescaled = False
-    vectors = complex_matrix(results.matrices.shape[1], len(cells.aperture.rows))
+    store, budget = stores[0], stores[0].budget
+    count = first_fold = 0
+    left = allowance
     for index in range(len(cells.data)):
         last_fold = first_fold
         while last_fold < len(cells.folds) and cells.folds[last_fold].cell == index:
             last_fold += 1
-        folds = cells.folds[first_fold:last_fold]
-        store.budget.left = given = left - reserve * (len(cells.data) - 1 - index)
-        store.budget.ran_out = False
-        store.hypothesis_count = store.source_count = store.fit_count = 0
-
-        aperture, tracks, weight = cells.aperture, prior.tracks, prior.track_weight
-        if cells.are_echoes:
-            _take_snapshot(cells.data[index], subspace, vectors)
-        else:
-            aperture = _take_covariance(cells, prior, store, vectors, results)
-        if subspace.noise_model == NoiseModel.COLOURED:
-            weight /= STAYS  # It has peaks of its own near any track, so a track vouches for none.
-        cell = Cell(
-            aperture,
-            subspace,
-            vectors[: subspace.count],
-            folds,
-            cells.are_echoes,
-            _near(tracks, folds, store),
-            weight,
-            prior.known_mismatch,
-            store,
-        )
-        found = _estimate(cell, index == 0, results, results.detections[count:])
-        for detection in results.detections[count : count + found]:
+        reserve = allowance / 2 * (1 - (index + 1) / len(cells.data))
+        restart(store, left - reserve)
+        folds, room = cells.folds[first_fold:last_fold], detections[count:]
+        found = _estimate_cell(cells, index, folds, prior, store, results, room)
+        for detection in room[:found]:
             detection.fold += first_fold
-        count, first_fold, left = count + found, last_fold, left - given + store.budget.left
+        count += found
+        first_fold, left = last_fold, budget.left + reserve
     return count, allowance - left
+
+
+@subroutine
+def _estimate_cell(
+    cells: Cells,
+    index: int,
+    folds: Table[Fold],
+    prior: Prior,
+    store: Store,
+    results: Results,
+    room: Table[Detection],
+) -> int:
+    aperture, subspace, vectors = cells.aperture, store.subspace, results.matrices[-1]
+    if cells.are_echoes:
+        _take_snapshot(cells.data[index], subspace, vectors)
+    else:
+        aperture = _take_covariance(cells, prior, store, vectors, results)
+    weight = prior.track_weight
+    if subspace.noise_model == NoiseModel.COLOURED:
+        weight /= STAYS  # It has peaks of its own near any track, so a track vouches for none.
+    tracks = _near(prior.tracks, folds, store)
+    cell = Cell(
+        aperture,
+        subspace,
+        vectors[: subspace.count],
+        folds,
+        cells.are_echoes,
+        tracks,
+        weight,
+        prior.known_mismatch,
+        store,
+    )
+    return _list_sources(cell, search(cell), index == 0, results, room)
 
 
 @subroutine
@@ -228,10 +256,10 @@ def _take_covariance(
 
 
 @subroutine
-def _estimate(cell: Cell, is_first: bool, results: Results, room: Table[Detection]) -> int:
-    """Search one cell, and list what it holds."""
+def _list_sources(
+    cell: Cell, best: Fit, is_first: bool, results: Results, room: Table[Detection]
+) -> int:
     store, subspace = cell.store, cell.subspace
-    best = search(cell)
     noise, is_undirected = subspace.noise, False
     for i in range(subspace.rank):
         own = subspace.signatures[i]
@@ -307,8 +335,7 @@ def refit_as_points(
 ) -> float:
     """Fit the first cell's sources again, on the aperture of `cells`. Returns the operations."""
     store, summary, details = stores[0], before.summary[0], before.details[0]
-    store.budget.left, store.budget.ran_out = allowance, False
-    store.hypothesis_count = store.source_count = store.fit_count = 0
+    restart(store, allowance)
     vectors = before.matrices[0, : summary.signatures]
     cell = Cell(
         cells.aperture, details.subspace, vectors, cells.folds, False, prior.tracks, 0.0, 0.0, store

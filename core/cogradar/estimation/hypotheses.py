@@ -208,6 +208,12 @@ def most_sources(cell: Cell, mismatch: Mismatch) -> int:
 
 
 @subroutine
+def restart(store: Store, allowance: float) -> None:
+    store.budget.left, store.budget.ran_out = allowance, False
+    store.hypothesis_count = store.source_count = store.fit_count = 0
+
+
+@subroutine
 def draft(store: Store, sources: Table[Source], more: int) -> Table[Source]:
     """A copy to change and then fit, with room for `more`. The next draft takes its place."""
     rows = store.sources[store.source_count : store.source_count + len(sources) + more]

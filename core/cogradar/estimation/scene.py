@@ -8,6 +8,7 @@ import numpy as np
 from cogradar.budget import Budget
 from cogradar.estimation.estimator import (
     ECHO_DETECTIONS,
+    MAX_CELLS,
     Cells,
     Details,
     Prior,
@@ -17,10 +18,8 @@ from cogradar.estimation.estimator import (
     refit_as_points,
 )
 from cogradar.estimation.hypotheses import Store
-from cogradar.estimation.proposals import MOST_LOBES
 from cogradar.estimation.subspace import MAX_SIGNATURES
 from cogradar.physics.aperture import Aperture
-from cogradar.priors import MAX_SOURCES
 from cogradar.records import Detection, Fold, Track
 from cogradar.tables import Table
 from cogradar.types import ComplexArray, FloatArray
@@ -36,6 +35,7 @@ class _Scratch(threading.local):
 
     def __init__(self) -> None:
         self.store = Store.table(1)
+        self.detections = Detection.table(MAX_CELLS * ECHO_DETECTIONS)
 
 
 _scratch = _Scratch()
@@ -99,13 +99,13 @@ class Scene(NamedTuple):
         results, rank, count = self.results, self.summary.rank, self.summary.sources
         if factors is not None and budget:
             cells = self.cells._replace(aperture=self.aperture.scaled(factors))
-            results = _room(cells, 0)
+            results = _room(cells)
             budget.left -= refit_as_points(
                 cells, self.results, NO_PRIOR, budget.left / 4, _scratch.store, results
             )
         sources, fits = results.details["sources"][0, :count], results.details["fits"][0, :rank]
         signatures = results.details["subspace"]["signatures"][0, :rank]
-        vectors, residuals, amplitudes = results.matrices[:, :rank]
+        vectors, residuals, amplitudes = results.matrices[:3, :rank]
         return BestFit(
             directions_in(sources),
             sources["power"],
@@ -128,19 +128,13 @@ def directions_in(table: Table[Detection] | Table[Track]) -> FloatArray:
 
 def estimate(cells: Cells, prior: Prior, budget: Budget, share: float) -> Scene:
     """It may take this `share` of what is left of the budget."""
-    count = ECHO_DETECTIONS * len(cells.data) if cells.are_echoes else MOST_LOBES + 2 * MAX_SOURCES
-    results = _room(cells, count)
-    count, spent = estimate_cells(cells, prior, share * budget.left, _scratch.store, results)
+    results, room = _room(cells), _scratch.detections
+    count, spent = estimate_cells(cells, prior, share * budget.left, _scratch.store, results, room)
     budget.left -= spent
-    return Scene(cells, results.detections[:count], Summary(*results.summary.item()), results)
+    return Scene(cells, Detection.joined(room[:count]), Summary(*results.summary.item()), results)
 
 
-def _room(cells: Cells, detections: int) -> Results:
+def _room(cells: Cells) -> Results:
     elements = cells.data.shape[2]
-    return Results(
-        Detection.room(detections),
-        Summary.room(1),
-        Details.room(1),
-        np.empty((3, min(elements, MAX_SIGNATURES), elements), np.complex128),
-        np.empty(elements),
-    )
+    matrices = np.empty((4, min(elements, MAX_SIGNATURES), elements), np.complex128)
+    return Results(Summary.table(1), Details.table(1), matrices, np.empty(elements))

@@ -10,6 +10,7 @@ from cogradar.physics.sphere import Direction, arcs_to, separation
 from cogradar.physics.view import View, into_view
 from cogradar.priors import SURE
 from cogradar.records import Detection, direction_of
+from cogradar.tables import Table
 from cogradar.types import ComplexArray, FloatArray
 
 Method = Literal["bartlett", "capon", "music"]
@@ -39,13 +40,12 @@ def spectrum(covariance: ComplexArray, method: Method, sources: int) -> Spectrum
     return powers
 
 
-def on_peaks(
-    view: View, scene: Scene, method: Method, detections: list[Detection]
-) -> list[Detection]:
+def on_peaks(view: View, scene: Scene, method: Method, table: Table[Detection]) -> Table[Detection]:
     """Move each source to the peak of a spectrum that it lies under.
 
     Sources under one peak become one. The error bars widen by how far each has moved.
     """
+    detections = Detection.rows(table)
     present = sum(each.is_likeliest and each.presence >= SURE for each in detections)
     powers = spectrum(scene.covariance, method, present)
     tops = list[Direction]()
@@ -63,7 +63,7 @@ def on_peaks(
             tops.append(peak)
         if is_new:
             kept.append(detection)
-    return kept
+    return Detection.packed(kept)
 
 
 def _peak_above(view: View, scene: Scene, powers: Spectrum, start: Direction) -> Direction:

@@ -87,7 +87,9 @@ class FrontEnd(ABC, Generic[Kind]):
         """Those of both scenes, with all that this kind of scan can add, the strongest first."""
 
     @abstractmethod
-    def warnings(self, reading: Kind, scene: Scene | None, listed: list[Detection]) -> list[str]:
+    def warnings(
+        self, reading: Kind, scene: Scene | None, detections: Table[Detection]
+    ) -> list[str]:
         """Of what is particular to this kind of scan."""
 
     def range_doppler_db(self, reading: Kind) -> RangeDopplerMap | None:

@@ -41,6 +41,8 @@ class SnapshotReading(Reading):
     """Of the rows, on the same scale; zeros for a covariance, and with `remove_dc`."""
     offset: float
     """The power of the mean of those."""
+    has_offset: bool = False
+    """Whether a source may be that."""
 
 
 class Snapshots(FrontEnd[SnapshotReading]):
@@ -50,12 +52,12 @@ class Snapshots(FrontEnd[SnapshotReading]):
         super().__init__(antennas)
         self._remove_dc, self._oversampling = config.remove_dc, config.oversampling
         self.lifetime = Lifetime(config.coast_scans, 2 * MAX_SOURCES, 0.0, 0.0)
+        self._grid_operations = antennas.receivers**2 * (
+            antennas.receivers + antennas.view.grid_size / 8
+        )
 
     def least_operations(self, scan: Scan) -> float:
-        elements = self.antennas.receivers
-        return _operations(elements, scan.size / elements) + elements**2 * (
-            elements + self.antennas.view.grid_size / 8
-        )
+        return self._grid_operations + _operations(self.antennas.receivers, scan.size)
 
     def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> SnapshotReading:
         if scan.cube is not None:
@@ -88,7 +90,7 @@ class Snapshots(FrontEnd[SnapshotReading]):
                 raise _not_finite(scan, matrix)
             if real_sum and not imag_sum:
                 raise ScanError(f"iq: {REAL_ONLY}")
-        budget.left -= _operations(size, matrix.shape[1])
+        budget.left -= _operations(size, matrix.size)
         silent, is_blank = _NONE, False
         if faintest < SILENT:
             silent = silent_elements(rows, covariance[0].diagonal().real)
@@ -152,14 +154,15 @@ class Snapshots(FrontEnd[SnapshotReading]):
         which = of_each_source(found, np.logical_or.reduceat(is_suspect, starts))
         doubt(found, which)
         found["is_offset"] = which
+        reading.has_offset = bool(which.any())
 
     def warnings(
-        self, reading: SnapshotReading, scene: Scene | None, listed: list[Detection]
+        self, reading: SnapshotReading, scene: Scene | None, detections: Table[Detection]
     ) -> list[str]:
         assert scene
         summary, found, elements = scene.summary, [], scene.cells.data.shape[2]
         has_floor = summary.noise_model != NoiseModel.UNKNOWN
-        if any(each.is_offset for each in listed):
+        if reading.has_offset:
             found.append(
                 "a constant source at broadside may be an offset in the samples, or a still "
                 "reflector; if it is an offset, set remove_dc"
@@ -192,8 +195,8 @@ class Snapshots(FrontEnd[SnapshotReading]):
         return found
 
 
-def _operations(rows: int, snapshots: float) -> float:
-    return rows * snapshots * (10 + rows / 6)
+def _operations(rows: int, samples: int) -> float:
+    return samples * (10 + rows / 6)
 
 
 @compiled

@@ -6,6 +6,7 @@ from enum import IntEnum
 from cogradar.beamforming.beam import Ray
 from cogradar.compiling import compiled, subroutine
 from cogradar.loop.tasks import DOUBT_SIGMAS, Wish, wants
+from cogradar.physics.view import nulls_apart
 from cogradar.priors import LISTED, SURE
 from cogradar.records import NO_COLUMN, Detection, Role, Track, direction_of
 from cogradar.tables import Record, Table
@@ -32,6 +33,8 @@ class Outcome(Record):
     doubtful_echoes: int
     unsettled: int
     has_offset: bool
+    in_main_lobe: int
+    """How many interferers are so near the look."""
     target_azimuth: float
     target_elevation: float
     target_snr: float
@@ -60,7 +63,7 @@ def conclude(
     outcome.tracks, outcome.last_id, outcome.came, outcome.went = update(
         predicted, detections, tracks, last_id, gap_s, lifetime
     )
-    outcome.rays = outcome.doubtful_echoes = outcome.unsettled = sources = 0
+    outcome.rays = outcome.doubtful_echoes = outcome.unsettled = outcome.in_main_lobe = sources = 0
     outcome.target_snr, outcome.target_column, outcome.has_offset = 0.0, NO_COLUMN, False
     for each in detections:
         if not each.is_likeliest:
@@ -68,6 +71,7 @@ def conclude(
         outcome.doubtful_echoes += each.has_range and each.role == Role.CANDIDATE
         outcome.unsettled += not each.is_settled and each.presence >= SURE
         outcome.has_offset |= each.is_offset
+        outcome.in_main_lobe += is_in_main_lobe(wish, each)
         if each.column == NO_COLUMN:
             continue
         # A look passes all that the task wants; otherwise the beam is for the strongest target.
@@ -87,6 +91,14 @@ def conclude(
     outcome.rays += _hold_nulls(
         wish, tracks[: outcome.tracks], subarray_size - sources - 2, rays[outcome.rays :]
     )
+
+
+@compiled
+def is_in_main_lobe(wish: Wish, source: Detection) -> bool:
+    """Whether it is an interferer whose null costs gain in the look."""
+    if not wish.has_look or source.role != Role.INTERFERER or source.has_range:
+        return False
+    return nulls_apart(wish.field, direction_of(source.bearing), (wish.azimuth, wish.elevation)) < 1
 
 
 @subroutine

@@ -5,113 +5,190 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.loop.policy import Observation
+from cogradar.compiling import compiled, subroutine
 from cogradar.physics.sphere import Direction, moved, separation
 from cogradar.priors import LISTED, SURE
-from cogradar.records import Detection, Track, direction_of
+from cogradar.records import Detection, Motion, Track, direction_of
 from cogradar.selection.scoring import Forecast
+from cogradar.tables import Record, Table
 from cogradar.tracking.tracks import INTERMITTENT, MERGED_BEAMS
 
+STALE_BEAMS = 1 / 10
+"""A subarray is chosen for sources this far ahead, and again once they are as far beyond."""
+_SAME_BEAMS, _SAME_SNR = 0.01, 0.15
+"""A scene that has changed by less would get the same subarray."""
 _SPREAD_BEAMS = 2 * MERGED_BEAMS
 """A full scan has no prior, and may take a crossing pair this far apart for one spread source."""
 _SHARED_CELLS = 2.0
 """Echoes that are nearer than this in both range and speed give one peak."""
 
 
-class Ahead(NamedTuple):
-    """A source, and where it will be."""
+class Ahead(Record):
+    """A source, where it will be and where it is."""
 
-    direction: Direction
+    azimuth: float
+    elevation: float
+    present_azimuth: float
+    present_elevation: float
     snr: float
     is_wanted: bool
-    bins: tuple[float, float] | None
-    """An echo's range and speed, in cells."""
+    has_range: bool
+    range_cells: float
+    speed_cells: float
 
 
-def followed(seen: Observation) -> list[Track]:
-    """The tracks that a subarray is chosen for: those just seen, and those that may be back.
+class Outlook(NamedTuple):
+    sources: Table[Ahead]
+    """The tracks that are followed, and then sources that are likely but have none."""
+    tracks: int
+    has_target: bool
+    crowd: int
+    """The tracks that only their directions tell apart."""
+    is_same: bool
+    """Whether the sources are much the same as before."""
+
+
+def outlook(
+    tracks: Table[Track],
+    detections: Table[Detection],
+    is_aimed: bool,
+    times_s: tuple[float, float],
+    most: int,
+    before: Table[Ahead],
+) -> Outlook:
+    """At the later of `times_s`; or sooner for fast tracks, but not before the earlier.
+
+    Sources without a track are added until there are `most`, since a subarray that was chosen
+    without them might not tell them from the others.
+    """
+    room = Ahead.table(len(tracks) + len(detections))
+    count, *facts = _look_ahead(tracks, detections, is_aimed, times_s, most, before, room)
+    return Outlook(room[:count], *facts)  # type: ignore[arg-type]
+
+
+@compiled
+def _look_ahead(
+    tracks: Table[Track],
+    detections: Table[Detection],
+    is_aimed: bool,
+    times_s: tuple[float, float],
+    most: int,
+    before: Table[Ahead],
+    sources: Table[Ahead],
+) -> tuple[int, int, bool, int, bool]:
+    soonest_s, lead_s = times_s
+    for track in tracks:
+        if _is_followed(track, tracks, is_aimed):
+            reach = STALE_BEAMS * track.resolution.beamwidth
+            speed = math.hypot(_clear_rate(track.across), _clear_rate(track.upward))
+            if speed * lead_s > reach:
+                lead_s = max(reach / speed, soonest_s)
+    count, crowd, has_target, beamwidth = 0, 0, False, 0.0
+    for track in tracks:
+        if _is_followed(track, tracks, is_aimed):
+            _extrapolate(track, lead_s, sources[count])
+            count += 1
+            crowd += not (track.has_range or track.is_nulled)
+            has_target |= track.is_wanted
+            beamwidth = track.resolution.beamwidth
+    followed = count
+    for each in detections:
+        is_likely = each.is_likeliest and 1 - LISTED <= each.presence < SURE
+        if is_likely and not each.has_range and count < most:
+            sources[count].azimuth, sources[count].elevation = direction_of(each.bearing)
+            sources[count].snr, sources[count].is_wanted = each.snr, each.is_wanted
+            count += 1
+    return count, followed, has_target, crowd, _are_alike(sources[:count], before, beamwidth)
+
+
+@subroutine
+def _is_followed(track: Track, tracks: Table[Track], is_aimed: bool) -> bool:
+    """Whether it was just seen, or may be back.
 
     A target may be back if it comes and goes, or if it is merged with one that it crosses.
     """
-    present = [track for track in seen.tracks if track.is_likeliest and not track.missed]
-    if len(present) == len(seen.tracks):
-        return present
-    others = [track for track in seen.tracks if track.is_nulled]
-    for track in [] if seen.task.aim else seen.tracks:
-        if track.missed and track.is_wanted:
-            own, reach = direction_of(track.bearing), _SPREAD_BEAMS * track.resolution.beamwidth
-            beside = (each for each in present if not each.has_range)
-            if track.comebacks >= INTERMITTENT or any(
-                separation(own, direction_of(each.bearing)) < reach for each in beside
-            ):
-                others.append(track)
-    return present + others
+    if not track.missed:
+        return track.is_likeliest
+    if is_aimed or not track.is_wanted:
+        return track.is_nulled
+    for other in tracks:
+        if other.is_likeliest and not (other.missed or other.has_range):
+            apart = separation(direction_of(track.bearing), direction_of(other.bearing))
+            if apart < _SPREAD_BEAMS * track.resolution.beamwidth:
+                return True
+    return track.comebacks >= INTERMITTENT
 
 
-def ahead(tracks: list[Track], lead_s: float, gap_s: float, reach: float) -> list[Ahead]:
-    """Where `tracks` will be after `lead_s`, or once the fastest has gone the arc `reach`.
-
-    A rate counts if it is over twice its standard deviation.
-    """
-    rates = [
-        [
-            each.rate if each.rate**2 > 4 * each.rate_variance else 0.0
-            for each in (track.across, track.upward)
-        ]
-        for track in tracks
-    ]
-    if (fastest := max([math.hypot(*each) for each in rates], default=0.0)) * lead_s > reach:
-        lead_s = max(reach / fastest, gap_s)
-    sources = []
-    for track, (across, upward) in zip(tracks, rates, strict=True):
-        bearing, cell = track.bearing, track.resolution
-        direction = (
-            bearing.azimuth + across * lead_s / math.cos(bearing.elevation),
-            bearing.elevation,
-        )
-        if bearing.upward_variance:
-            direction = moved(direction_of(bearing), across * lead_s, upward * lead_s)
-        bins = (
-            (track.range.value / cell.range_m, track.range.rate / cell.speed_m_s)
-            if track.has_range
-            else None
-        )
-        sources.append(Ahead(direction, track.snr, track.is_wanted, bins))
-    return sources
+@subroutine
+def _clear_rate(motion: Motion) -> float:
+    """A rate counts if it is over twice its standard deviation."""
+    return motion.rate if motion.rate**2 > 4 * motion.rate_variance else 0.0
 
 
-def untracked(seen: Observation) -> list[Ahead]:
-    """The sources that are likely there, but not sure enough for a track.
-
-    A subarray that was chosen without them might not tell them from the others.
-    """
-    detections = seen.perception.detections
-    if (
-        len(detections) == len(seen.tracks)
-        and not seen.outcome.went
-        and min(detections["presence"].tolist(), default=1) >= SURE
-    ):
-        return []
-    return [
-        Ahead(direction_of(each.bearing), each.snr, each.is_wanted, None)
-        for each in Detection.rows(detections[~detections["has_range"]])
-        if each.is_likeliest and 1 - LISTED <= each.presence < SURE
-    ]
+@subroutine
+def _extrapolate(track: Track, lead_s: float, source: Ahead) -> None:
+    azimuth, elevation = direction_of(track.bearing)
+    across, upward = _clear_rate(track.across) * lead_s, _clear_rate(track.upward) * lead_s
+    source.present_azimuth, source.present_elevation = azimuth, elevation
+    source.azimuth, source.elevation = azimuth + across / math.cos(elevation), elevation
+    if track.bearing.upward_variance:
+        source.azimuth, source.elevation = moved((azimuth, elevation), across, upward)
+    source.snr, source.is_wanted, source.has_range = track.snr, track.is_wanted, track.has_range
+    if track.has_range:
+        source.range_cells = track.range.value / track.resolution.range_m
+        source.speed_cells = track.range.rate / track.resolution.speed_m_s
 
 
-def forecast_of(sources: list[Ahead], has_waveform: bool, is_aimed: bool) -> Forecast:
-    own, jammers, cells = sources, [], None
-    if has_waveform:  # A beam needs no null on an echo, which its range and its speed set apart.
-        own = [each for each in sources if each.bins and (each.is_wanted or not is_aimed)]
-        jammers = [each for each in sources if not each.bins]
-        bins = np.array([each.bins for each in own]).reshape(-1, 2).T
-        is_near = (np.abs(bins[:, None] - bins[..., None]) < _SHARED_CELLS).all(axis=0)
-        cells = is_near.argmax(axis=0).tolist() if own else []
-    return Forecast(
-        np.array([each.direction for each in own]).reshape(-1, 2),
-        np.array([each.snr for each in own]),
-        [n for n, each in enumerate(own) if each.is_wanted],
-        cells,
-        np.array([each.direction for each in jammers]).reshape(-1, 2),
-        np.array([each.snr for each in jammers]),
-    )
+@subroutine
+def _are_alike(sources: Table[Ahead], before: Table[Ahead], beamwidth: float) -> bool:
+    if len(sources) != len(before):
+        return False
+    for n in range(len(sources)):
+        own, old = sources[n], before[n]
+        arc = separation((own.azimuth, own.elevation), (old.azimuth, old.elevation))
+        has_changed = arc > _SAME_BEAMS * beamwidth or abs(own.snr / old.snr - 1) >= _SAME_SNR
+        if has_changed or own.is_wanted != old.is_wanted:
+            return False
+    return True
+
+
+@compiled
+def drift(tracks: Table[Track], is_aimed: bool, chosen_for: Table[Ahead]) -> tuple[float, bool]:
+    """The greatest variance of a track just seen, and whether a subarray has gone stale."""
+    variance, has_left, has_purpose = 0.0, False, is_aimed
+    for track in tracks:
+        if _is_followed(track, tracks, is_aimed):
+            has_purpose |= track.is_wanted
+            if not track.missed:
+                variance = max(variance, track.across.variance)
+            reach = STALE_BEAMS * track.resolution.beamwidth
+            reach += 3 * math.sqrt(track.bearing.across_variance)
+            has_left |= reach < _to_nearest(direction_of(track.bearing), chosen_for) < math.inf
+    return variance, has_left and has_purpose
+
+
+@subroutine
+def _to_nearest(direction: Direction, sources: Table[Ahead]) -> float:
+    arc = math.inf
+    for each in sources:
+        arc = min(arc, separation(direction, (each.azimuth, each.elevation)))
+    return arc
+
+
+def forecast_of(sources: Table[Ahead], has_waveform: bool, is_aimed: bool) -> Forecast:
+    own = Ahead.rows(sources)
+    if not has_waveform:
+        return Forecast(*_arrays(own), [n for n, each in enumerate(own) if each.is_wanted])
+    jammers = [each for each in own if not each.has_range]
+    # A beam needs no null on an echo, which its range and its speed set apart.
+    own = [each for each in own if each.has_range and (each.is_wanted or not is_aimed)]
+    places = np.array([(each.range_cells, each.speed_cells) for each in own]).reshape(-1, 2).T
+    is_near = (np.abs(places[:, None] - places[..., None]) < _SHARED_CELLS).all(axis=0)
+    targets = [n for n, each in enumerate(own) if each.is_wanted]
+    cells = is_near.argmax(axis=0).tolist() if own else []
+    return Forecast(*_arrays(own), targets, cells, *_arrays(jammers))
+
+
+def _arrays(sources: list[Ahead]) -> tuple[np.ndarray, np.ndarray]:
+    directions = np.array([(each.azimuth, each.elevation) for each in sources]).reshape(-1, 2)
+    return directions, np.array([each.snr for each in sources])

@@ -7,38 +7,43 @@ import numpy as np
 
 from cogradar.antennas import Subarray
 from cogradar.loop.conclusion import Status
-from cogradar.loop.forecast import Ahead, ahead, followed, forecast_of, untracked
+from cogradar.loop.forecast import STALE_BEAMS, Ahead, Outlook, drift, forecast_of, outlook
 from cogradar.loop.policy import Action, Observation
 from cogradar.messages.config import AdaptiveRefresh, RadarConfig
 from cogradar.messages.decision import Reason
-from cogradar.physics.sphere import Direction, separation
-from cogradar.records import Track, direction_of
+from cogradar.physics.sphere import separation
 from cogradar.selection.check import Choice
 from cogradar.selection.chooser import Chooser
 from cogradar.selection.covering import covering
+from cogradar.tables import Table
 
-_STALE_BEAMS = 1 / 10
-"""A subarray is chosen for sources this far ahead, and again once they are as far beyond."""
-_SAME_BEAMS, _SAME_SNR = 0.01, 0.15
-"""A scene that has changed by less would get the same subarray."""
 _SINR_DROP_DB = 1.0
 """Well above the scatter of one scan's estimate."""
 _UNCERTAIN_BEAMS = 1 / 12
 """A track that is less sure than this could slip to a subarray's next lobe."""
 _LEAST_GAP = 10
 """Between full scans for an uncertain track, which may stay so however often one looks."""
+_NOBODY = Ahead.table(0)
+
+
+class Plan(NamedTuple):
+    """A subarray, and the problem that was last worked out for it."""
+
+    choice: Choice
+    subarray: Subarray
+    began_for: Table[Ahead]
+    """The tracks when it was first taken."""
+    sources: Table[Ahead]
+    terms: object
+    """All else about that problem."""
 
 
 class Schedule(NamedTuple):
     """The planner's memory."""
 
-    choice: Choice | None = None
-    chosen_for: tuple[Direction, ...] = ()
-    """Where the sources were to be when it was last verified."""
-    began_for: tuple[Direction, ...] = ()
-    """Where they were when it was first taken."""
-    problem: tuple[object, list[Ahead]] | None = None
-    """The last that was worked out: all about it that must be the same, and its sources."""
+    plan: Plan | None = None
+    chosen_for: Table[Ahead] = _NOBODY
+    """The tracks when the plan was last verified."""
     sweeps: int = 1
     """How many scans of the sweep have been asked for."""
     first_gain_db: float | None = None
@@ -46,22 +51,18 @@ class Schedule(NamedTuple):
 
 
 class Planner:
-    """Attributes:
-    looks: What a full scan runs, or the subarrays of a sweep in its place.
-    """
+    """Its `looks` are what a full scan runs, or the subarrays of a sweep in its place."""
 
     def __init__(self, config: RadarConfig, chooser: Chooser) -> None:
-        self.chooser, self._antennas = chooser, chooser.antennas
-        self.looks, self._name = [chooser.antennas.full], "full"
-        self._is_always_full = len(self._antennas.switch().members) == self._antennas.switch().size
+        self.chooser = chooser
+        self._antennas = antennas = chooser.antennas
+        self.looks, self._name = [antennas.full], "full"
+        self._is_always_full = len(antennas.switch().members) == antennas.switch().size
         if config.acquisition == "sweep" and not self._is_always_full:
-            self.looks = [
-                Subarray(each) for each in covering(self._antennas.view.positions, config.wiring())
-            ]
-            self._name = "sweep"
+            blocks = covering(antennas.view.positions, config.wiring())
+            self.looks, self._name = [Subarray(each) for each in blocks], "sweep"
         self._is_adaptive = isinstance(config.refresh, AdaptiveRefresh)
         self._gap = config.refresh.longest_gap
-        self._beamwidth = self._antennas.view.beamwidth
         self._transmitters = config.transmit_size if config.waveform else 0
         self._names_transmitters = config.transmitters > 1
 
@@ -69,77 +70,66 @@ class Planner:
         return Action(self.looks[0], "start", self._name, "there is no scan yet", Schedule())
 
     def __call__(self, seen: Observation) -> Action:
-        if seen.kind == "subarray":
-            return self._after_subarray(seen)
+        return self._after_subarray(seen) if seen.kind == "subarray" else self._after_look(seen)
+
+    def _after_look(self, seen: Observation) -> Action:
+        """Choose a subarray, or say why another look is needed."""
         now: Schedule = seen.last_action.memory
         if now.first_gain_db is not None:
             now = now._replace(first_gain_db=None)
         if seen.kind == "sweep" and seen.change:  # Another subarray must confirm it.
             return self._look(now, "sweep", seen.change)
-        tracks, status, aim = followed(seen), seen.outcome.status, seen.task.aim
-        elements = self._antennas.switch(seen.perception.health.dead).size - self._transmitters
-        if not aim and not any(track.is_wanted for track in tracks):
-            if (
-                self._is_adaptive
-                and now.choice
-                and len(tracks) < elements
-                and status == Status.NO_TARGET
-            ):
-                cause = "K elements are enough to hear a target come"
-                return self._run(now._replace(chosen_for=()), "no target", cause)
+        size = self._antennas.switch(seen.perception.health.dead).size
+        ahead, elements = self._outlook(now, seen, size), size - self._transmitters
+        status = seen.outcome.status
+        if not (seen.task.aim or ahead.has_target):
             if status == Status.AMBIGUOUS:
                 return self._look(now, "ambiguous", "there is power with no sure direction")
+            is_quiet = status == Status.NO_TARGET and ahead.tracks < elements
+            if self._is_adaptive and now.plan and is_quiet:
+                cause = "K elements are enough to hear a target come"
+                return _run(now._replace(chosen_for=_NOBODY), "no target", cause)
             return self._look(now, "no target", "there is nothing to follow")
         if self._is_always_full or (self._gap == 1 and not seen.is_analysis):
             return self._look(now, "refresh", "every scan is to be full")
-        if elements < self._elements_needed(tracks):
-            cause = f"{self._named(elements)} cannot follow {len(tracks)} sources"
+        # Each source takes an element, and each angle another. Transmitters help with the angles.
+        needed = max(ahead.crowd, 1) + self._antennas.view.angles
+        if elements < (ahead.crowd + 1 if self._transmitters else needed):
+            cause = f"{self._named(elements)} cannot follow {ahead.tracks} sources"
             return self._look(now, "too many sources", cause)
-        if not (aim or seen.is_analysis) and status == Status.AMBIGUOUS:
+        if status == Status.AMBIGUOUS and not (seen.task.aim or seen.is_analysis):
             return self._look(now, "ambiguous", "the strongest target's direction is in doubt")
         if seen.outcome.unsettled and not seen.is_analysis:
             return self._look(now, "ambiguous", "the search has yet to end")
-        return self._select(now, seen, tracks)
-
-    def _elements_needed(self, tracks: list[Track]) -> int:
-        """Sources without a range differ only in direction. Transmitters help with the angles."""
-        crowd = sum(not (track.has_range or track.is_nulled) for track in tracks)
-        return crowd + 1 if self._transmitters else max(crowd, 1) + self._antennas.view.angles
+        return self._select(now, seen, ahead)
 
     def _after_subarray(self, seen: Observation) -> Action:
         """Hold, choose again for sources that have moved on, or say why it is time to look."""
-        action, due, outcome = seen.last_action, seen.clock.age + 1, seen.outcome
+        action, outcome = seen.last_action, seen.outcome
         now: Schedule = action.memory
         if seen.clock.jumped:
             return self._look(now, "time jumped", f"time moved by {seen.clock.gap_s:.3g} s")
         if action.selector == self._name:  # The front end lags: ask again.
             return action
-        if seen.change or (
-            outcome.status == Status.AMBIGUOUS and not (seen.task.aim or outcome.has_offset)
-        ):
-            return self._look(
-                now, "scene changed", seen.change or "the target's direction is in doubt"
-            )
-        if due >= self._gap:
+        if seen.change:
+            return self._look(now, "scene changed", seen.change)
+        if outcome.status == Status.AMBIGUOUS and not (seen.task.aim or outcome.has_offset):
+            return self._look(now, "scene changed", "the target's direction is in doubt")
+        if (due := seen.clock.age + 1) >= self._gap:
             return self._look(now, "refresh", f"the last full scan was {due} scans ago")
-        tracks = followed(seen)
+        variance, is_stale = drift(seen.tracks, seen.task.aim is not None, now.chosen_for)
         if self._is_adaptive:
-            worst = max(
-                (track.across.variance for track in tracks if not track.missed), default=0.0
-            )
-            if due >= _LEAST_GAP and worst > (_UNCERTAIN_BEAMS * self._beamwidth) ** 2:
-                cause = f"a track is only within ±{math.degrees(worst**0.5):.1f}°"
+            deviation = math.sqrt(variance)
+            if due >= _LEAST_GAP and deviation > _UNCERTAIN_BEAMS * self._antennas.view.beamwidth:
+                cause = f"a track is only within ±{math.degrees(deviation):.1f}°"
                 return self._look(now, "track uncertain", cause)
             if seen.gain_db is None or now.first_gain_db is None:
                 now = now._replace(first_gain_db=seen.gain_db)
             elif (drop := now.first_gain_db - seen.gain_db) > _SINR_DROP_DB:
                 return self._look(now, "sinr fell", f"the SINR fell by {drop:.1f} dB")
-        for track in tracks if now.chosen_for else []:
-            stale = _STALE_BEAMS * self._beamwidth + 3 * math.sqrt(track.bearing.across_variance)
-            if _moved(track, now.chosen_for) > stale and (
-                seen.task.aim or any(t.is_wanted for t in tracks)
-            ):
-                return self._select(now, seen, tracks)
+        if is_stale:
+            size = self._antennas.switch(seen.perception.health.dead).size
+            return self._select(now, seen, self._outlook(now, seen, size))
         if action.cause is None and now is action.memory:
             return action
         reason: Reason = "no target" if action.reason == "no target" else "hold"
@@ -150,74 +140,64 @@ class Planner:
         memory = now._replace(sweeps=now.sweeps + 1) if len(self.looks) > 1 else now
         return Action(subarray, reason, self._name, cause, memory)
 
-    def _run(self, now: Schedule, reason: Reason, cause: str | None) -> Action:
-        assert now.choice
-        return Action(self.chooser.subarray_of(now.choice), reason, now.choice.selector, cause, now)
+    def _outlook(self, now: Schedule, seen: Observation, size: int) -> Outlook:
+        """Halfway through the time that the next subarray, of this `size`, is to run."""
+        clock = seen.clock
+        return outlook(
+            seen.tracks,
+            seen.perception.detections,
+            seen.task.aim is not None,
+            (clock.gap_s, clock.usual_gap_s * (self._gap - clock.age) / 2),
+            size - self._antennas.view.angles,
+            now.plan.sources if now.plan else _NOBODY,
+        )
 
-    def _select(self, now: Schedule, seen: Observation, tracks: list[Track]) -> Action:
-        """Choose for where the sources will be, halfway through the time that the subarray runs."""
-        clock, scene, dead = seen.clock, seen.perception.scene, seen.perception.health.dead
-        lead_s = clock.usual_gap_s * (self._gap - clock.age) / 2
-        sources = ahead(tracks, lead_s, clock.gap_s, _STALE_BEAMS * self._beamwidth)
-        chosen_for, in_use = tuple([each.direction for each in sources]), now.choice
-        spare = self._antennas.switch(dead).size - len(tracks) - self._antennas.view.angles
-        sources += untracked(seen)[: max(spare, 0)]
-        if in_use and dead and not dead.isdisjoint(in_use.subarray.tolist()):
-            in_use = None
+    def _select(self, now: Schedule, seen: Observation, ahead: Outlook) -> Action:
+        scene, dead = seen.perception.scene, seen.perception.health.dead
+        tracks, plan = ahead.sources[: ahead.tracks], now.plan
+        if plan and dead and not dead.isdisjoint(plan.subarray.elements):
+            plan = None
         snapshots = scene.cells.snapshots if scene else 1.0
-        terms = seen.task.look, dead, snapshots, [each.is_wanted for each in sources]
-        if (
-            in_use
-            and now.chosen_for
-            and not self.chooser.always_asks
-            and self._is_same(now, terms, sources)
-        ):
-            return self._run(Schedule(in_use, chosen_for, *now[2:]), "hold", None)
+        terms = seen.task.look, dead, snapshots
+        is_verified = len(now.chosen_for) > 0 or (
+            not ahead.tracks and plan and plan.choice.is_verified
+        )
+        is_same = is_verified and ahead.is_same and not self.chooser.always_asks
+        if plan and is_same and plan.terms == terms:
+            return _run(Schedule(plan, tracks, now.sweeps, now.first_gain_db), "hold", None)
 
-        forecast = forecast_of(sources, self._antennas.has_waveform, bool(seen.task.aim))
-        covariance = None
-        if scene and scene.cells.data.shape[1] == self._antennas.receivers:
-            covariance = scene.calibrated_covariance
+        forecast = forecast_of(ahead.sources, self._antennas.has_waveform, bool(seen.task.aim))
+        is_whole = scene and scene.cells.data.shape[2] == self._antennas.receivers
+        measured = (
+            scene.calibrated_covariance if scene and is_whole and not self._transmitters else None
+        )
         problem = self.chooser.problem(
-            forecast, dead, seen.task.look, snapshots, covariance, seen.scans
+            forecast, dead, seen.task.look, snapshots, measured, seen.scans
         )
-        choice = self.chooser.choose(problem, in_use, seen.budget)
-        began_for, cause = now.began_for, None
-        if choice is not in_use:
-            began_for = tuple(direction_of(track.bearing) for track in tracks)
-            cause = (
-                f"{choice.selector} chose {self._named(len(choice.subarray) - self._transmitters)}"
-            )
-            if in_use and now.chosen_for and len(in_use.subarray) == len(choice.subarray):
-                before, after = problem.criterion(np.array([in_use.subarray, choice.subarray]))
-                change = self._change(now.began_for, tracks)
-                cause = f"{change}; {cause} that gain {before - after:.1f} dB"
-        now = Schedule(
-            choice,
-            chosen_for if choice.is_verified else (),
-            began_for,
-            (terms, sources),
-            now.sweeps,
-            now.first_gain_db,
-        )
-        return self._run(
-            now, "hold" if choice is in_use else "reselect" if in_use else "select", cause
-        )
+        choice = self.chooser.choose(problem, plan.choice if plan else None, seen.budget)
+        verified_for = tracks if choice.is_verified else _NOBODY
+        now = Schedule(None, verified_for, now.sweeps, now.first_gain_db)
+        if plan and choice is plan.choice:
+            kept = plan._replace(sources=ahead.sources, terms=terms)
+            return _run(now._replace(plan=kept), "hold", None)
 
-    def _is_same(self, now: Schedule, terms: object, sources: list[Ahead]) -> bool:
-        if now.problem is None or now.problem[0] != terms:
-            return False
-        for before, own in zip(now.problem[1], sources, strict=True):
-            has_moved = separation(before.direction, own.direction) >= _SAME_BEAMS * self._beamwidth
-            if has_moved or abs(own.snr / before.snr - 1) >= _SAME_SNR:
-                return False
-        return True
+        subarray = self.chooser.subarray_of(choice)
+        cause = f"{choice.selector} chose {self._named(len(subarray.elements))}"
+        if plan and is_verified and len(plan.choice.subarray) == len(choice.subarray):
+            before, after = problem.criterion(np.array([plan.choice.subarray, choice.subarray]))
+            change = self._change(Ahead.rows(plan.began_for), Ahead.rows(tracks))
+            cause = f"{change}; {cause} that gain {before - after:.1f} dB"
+        now = now._replace(plan=Plan(choice, subarray, tracks, ahead.sources, terms))
+        return _run(now, "reselect" if plan else "select", cause)
 
-    def _change(self, before: tuple[Direction, ...], tracks: list[Track]) -> str:
+    def _change(self, before: list[Ahead], tracks: list[Ahead]) -> str:
         if len(tracks) != len(before):
             return f"the number of sources went from {len(before)} to {len(tracks)}"
-        moved = max((_moved(track, before) for track in tracks), default=0.0)
-        if moved < _STALE_BEAMS * self._beamwidth / 4:
+        old, new = (
+            [(t.present_azimuth, t.present_elevation) for t in own] for own in (before, tracks)
+        )
+        moved = max((min(separation(own, each) for each in old) for own in new), default=0.0)
+        if moved < STALE_BEAMS * self._antennas.view.beamwidth / 4:
             return "the sources' levels or roles changed"
         return f"a source moved {math.degrees(moved):.1f}°"
 
@@ -226,6 +206,6 @@ class Planner:
         return f"{sending}{elements} elements"
 
 
-def _moved(track: Track, chosen_for: tuple[Direction, ...]) -> float:
-    own = direction_of(track.bearing)
-    return min([separation(own, each) for each in chosen_for])
+def _run(now: Schedule, reason: Reason, cause: str | None) -> Action:
+    assert now.plan
+    return Action(now.plan.subarray, reason, now.plan.choice.selector, cause, now)

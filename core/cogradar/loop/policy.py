@@ -11,6 +11,7 @@ from cogradar.loop.perception import Perception
 from cogradar.loop.tasks import Task
 from cogradar.messages.decision import Reason, ScanKind
 from cogradar.records import Track
+from cogradar.tables import Table
 
 
 class Action(NamedTuple):
@@ -26,7 +27,7 @@ class Observation(NamedTuple):
     kind: ScanKind
     perception: Perception
     outcome: Outcome
-    tracks: list[Track]
+    tracks: Table[Track]
     change: str | None
     """How the scene differs from the one that was expected."""
     gain_db: float | None

@@ -23,7 +23,7 @@ from cogradar.front_ends.snapshots import Snapshots
 from cogradar.loop import queries
 from cogradar.loop.chart import Cut
 from cogradar.loop.clock import Clock
-from cogradar.loop.planner import Planner
+from cogradar.loop.planner import Planner, Schedule
 from cogradar.loop.report import Fields, command_of
 from cogradar.loop.state import LastScan, State
 from cogradar.loop.step import Loop, step
@@ -203,7 +203,7 @@ class Radar:
         planner.chooser = Chooser(self.config, self._loop.antennas, self._models, choose)
         self._planner, self._function = planner, choose
         self._loop = self._loop._replace(policy=planner, notes=[])
-        memory = action.memory._replace(choice=None, chosen_for=())
+        memory = Schedule(sweeps=action.memory.sweeps)
         self._state = self._state._replace(action=action._replace(memory=memory))
 
     @property

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cogradar.antennas import Subarray
+from cogradar.lazy import lazy
 from cogradar.loop.conclusion import Outcome
 from cogradar.loop.policy import Action
 from cogradar.loop.tasks import DOUBT_SIGMAS
@@ -12,6 +13,7 @@ from cogradar.loop.weights import Weights
 from cogradar.messages.decision import ScanKind
 from cogradar.physics.sphere import Sector
 from cogradar.records import Detection, Mismatch, Role, Track
+from cogradar.tables import Table
 from cogradar.types import ComplexArray
 
 Fields = dict[str, Any]
@@ -27,8 +29,8 @@ class Report:
     scan: ScanKind
     subarray: Subarray
     outcome: Outcome
-    detections: list[Detection]
-    followed: list[Track]
+    found: Table[Detection]
+    followed: Table[Track]
     dead: frozenset[int]
     own_weights: Weights
     next_weights: Weights
@@ -53,6 +55,10 @@ class Report:
             "warnings": self.warnings,
             "timing_us": self.timing_us,
         }
+
+    @lazy
+    def detections(self) -> list[Detection]:
+        return Detection.rows(self.found)
 
     @property
     def status(self) -> str:
@@ -88,7 +94,7 @@ class Report:
     @property
     def tracks(self) -> list[Fields]:
         entries = []
-        for track in sorted(self.followed, key=lambda each: each.id):
+        for track in sorted(Track.rows(self.followed), key=lambda each: each.id):
             if track.id:
                 entry = _place(self.field, track)
                 level = max(math.cos(track.bearing.elevation), 1e-9)

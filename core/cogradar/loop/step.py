@@ -22,7 +22,7 @@ from cogradar.loop.weights import beam_of, weights_of
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.decision import ScanKind
 from cogradar.messages.scan import Scan
-from cogradar.records import Detection, Track
+from cogradar.records import Track
 from cogradar.tables import Table
 from cogradar.tracking.tracks import predict
 
@@ -71,7 +71,7 @@ def step(
         kind,
         seen,
         outcome,
-        Track.rows(tracks),
+        tracks,
         change,
         weights.gain_db,
         task,
@@ -85,12 +85,11 @@ def step(
     if action.subarray != reading.subarray:
         next_weights = weights_of(beam, antennas, action.subarray, seen, gains)
 
-    detections = Detection.rows(seen.detections)
+    detections = seen.detections
     if config.estimator != "ml" and seen.scene:
         detections = on_peaks(antennas.view, seen.scene, config.estimator, detections)
-    sources = [each for each in detections if each.is_likeliest]
-    warnings = warnings_for(antennas, reading, observation, sources, action)
-    warnings += front_end.warnings(reading, seen.scene, sources)
+    warnings = warnings_for(antennas, reading, observation, action)
+    warnings += front_end.warnings(reading, seen.scene, detections)
     report = Report(
         antennas.view.field,
         clock.seq,
@@ -98,7 +97,7 @@ def step(
         reading.subarray,
         outcome,
         detections,
-        observation.tracks,
+        tracks,
         seen.health.dead,
         weights,
         next_weights,
@@ -141,7 +140,7 @@ def _kind_of(loop: Loop, state: State, subarray: Subarray) -> ScanKind:
 def _prior(loop: Loop, state: State, clock: Clock, kind: ScanKind) -> Prior:
     """What the tracks expect of this scan. If it can do without them, it can correct them."""
     before = state.tracks[:0] if clock.jumped else state.tracks
-    tracks = Track.room(len(before))
+    tracks = Track.table(len(before))
     predict(before, tracks, clock.gap_s, clock.usual_gap_s, clock.turn)
     is_overdue = (
         clock.age > _OVERDUE_SCANS and clock.age > loop.config.refresh.longest_gap + _OVERDUE_SCANS
@@ -162,7 +161,7 @@ def _conclude(
     budget: Budget,
 ) -> tuple[Outcome, Table[Track], Table[Ray]]:
     scene, most = seen.scene, len(predicted) + len(seen.detections)
-    tracks, rays, outcomes = Track.room(most), Ray.room(most), Outcome.room(1)
+    tracks, rays, outcomes = Track.table(most), Ray.table(most), Outcome.table(1)
     conclude(
         loop.task.wish,
         seen.detections,

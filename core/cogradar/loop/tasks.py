@@ -8,7 +8,7 @@ import numpy as np
 from cogradar.compiling import subroutine
 from cogradar.messages.config import MAX_SECTORS, BeamformTask, Look, RadarConfig
 from cogradar.physics.sphere import Direction, arc_outside, moved, separation
-from cogradar.physics.view import View, nulls_apart
+from cogradar.physics.view import View, ViewRecord, nulls_apart, outside
 from cogradar.tables import Record, Table
 
 DOUBT_SIGMAS = 3.0
@@ -33,7 +33,7 @@ class Wish(Record):
     azimuth: float
     elevation: float
     tolerance: float
-    field: Range
+    field: ViewRecord
     sector_count: int
     sectors: Annotated[Table[Range], MAX_SECTORS]
 
@@ -46,8 +46,8 @@ class Task(NamedTuple):
 
 
 def task_of(config: RadarConfig, view: View) -> Task:
-    table, (azimuths, elevations) = Wish.table(1), view.field
-    table["needs_range"], table["field"] = config.waveform is not None, azimuths + elevations
+    table = Wish.table(1)
+    table["needs_range"], table["field"] = config.waveform is not None, view.records[:1]
     if not isinstance(config.task, BeamformTask):
         for n, each in enumerate(config.task.sectors):
             table["sectors"][0, n] = each.sector.azimuth + each.sector.elevation
@@ -81,18 +81,9 @@ def wants(wish: Wish, direction: Direction, slack: float) -> bool:
     if wish.has_look:  # Without the slack, one noisy estimate of the target would put a null on it.
         return separation(direction, (wish.azimuth, wish.elevation)) <= wish.tolerance + slack
     in_sector = not wish.sector_count
-    for sector in wish.sectors[: wish.sector_count]:
-        in_sector |= _holds(sector, direction, slack)
-    if (
-        wish.field.low == wish.field.high
-    ):  # That is where sources are expected, and no limit on them.
+    for each in wish.sectors[: wish.sector_count]:
+        arc = arc_outside((each.left, each.right), (each.low, each.high), direction)
+        in_sector |= arc <= slack + 1e-9
+    if wish.field.angles == 1:  # Its elevation is where sources are expected, and no limit on them.
         direction = direction[0], wish.field.low
-    return in_sector and _holds(wish.field, direction, slack)
-
-
-@subroutine
-def _holds(sector: Range, direction: Direction, slack: float) -> bool:
-    return (
-        arc_outside((sector.left, sector.right), (sector.low, sector.high), direction)
-        <= slack + 1e-9
-    )
+    return in_sector and outside(wish.field, direction) <= slack + 1e-9

@@ -4,31 +4,24 @@ import math
 
 from cogradar.antennas import Antennas
 from cogradar.front_ends.reading import Reading
+from cogradar.loop.conclusion import is_in_main_lobe
 from cogradar.loop.policy import Action, Observation
-from cogradar.physics.view import nulls_apart
-from cogradar.records import Detection, Role, direction_of
 
 _NOTABLE_CLIPPING = 0.003
 """Its products are then 30 dB down."""
 
 
 def warnings_for(
-    antennas: Antennas,
-    reading: Reading,
-    seen: Observation,
-    sources: list[Detection],
-    action: Action,
+    antennas: Antennas, reading: Reading, seen: Observation, action: Action
 ) -> list[str]:
     found, dead, view = [], seen.perception.health.dead, antennas.view
-    if aim := seen.task.aim:
-        jammers = [each for each in sources if each.role == Role.INTERFERER and not each.has_range]
-        for own in [direction_of(each.bearing) for each in jammers]:
-            if nulls_apart(view.record, own, aim) < 1:
-                found.append(
-                    f"the interferer at {math.degrees(view.field.wrap(own[0])):.1f}° is inside the "
-                    "main lobe, so its null costs gain; if it is the target, widen "
-                    "look.tolerance_deg"
-                )
+    for each in seen.perception.detections if seen.outcome.in_main_lobe else ():
+        if each.is_likeliest and is_in_main_lobe(seen.task.wish[0], each):
+            azimuth_deg = math.degrees(view.field.wrap(each.bearing.azimuth))
+            found.append(
+                f"the interferer at {azimuth_deg:.1f}° is inside the main lobe, so its null costs "
+                "gain; if it is the target, widen look.tolerance_deg"
+            )
     if reading.is_blank:
         found.append("the scan holds nothing but zeros")
     elif dead and len(set(reading.subarray.elements) - dead - antennas.off) <= view.angles:

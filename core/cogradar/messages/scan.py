@@ -144,7 +144,12 @@ class Scan(Message):
         if type(given) is dict:  # Asked first, since `isinstance` on a model is slow.
             return cls.parse(given)
         if isinstance(given, np.ndarray):
-            return cls.parse({"cube" if is_cube or given.ndim > 3 else "iq": given})
+            if given.ndim != 2 or given.dtype.kind != "c" or is_cube or not given.size:
+                return cls.parse({"cube" if is_cube or given.ndim > 3 else "iq": given})
+            scan = cls.__new__(cls)  # Nothing is left to check, and pydantic would take long to.
+            fields = _BLANK | {"iq": np.array(given, np.complex128, order="C")}
+            scan.__setstate__({"__dict__": fields, "__pydantic_fields_set__": {"iq"}})
+            return scan
         return given if isinstance(given, cls) else cls.parse(given)
 
     @model_validator(mode="wrap")
@@ -179,8 +184,8 @@ class Scan(Message):
 
     @property
     def samples(self) -> ComplexArray | bytes:
-        samples: ComplexArray | bytes = getattr(self, self.field)
-        return samples
+        samples: ComplexArray | bytes | None = self.iq
+        return getattr(self, self.field) if samples is None else samples
 
     @property
     def size(self) -> int:
@@ -222,5 +227,6 @@ class Scan(Message):
         return matrix
 
 
+_BLANK = dict.fromkeys(Scan.model_fields)
 ScanLike = Scan | Mapping[str, Any] | np.ndarray
 """A `Scan`, a mapping of its fields, or the complex samples alone."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from cogradar.budget import CALL, Budget
 from cogradar.errors import ScanError
+from cogradar.estimation.estimator import MAX_CELLS
 from cogradar.front_ends.cube import cfar
 from cogradar.front_ends.cube.background import Background, background_of, matrix_power
 from cogradar.front_ends.cube.echoes import Echo, Echoes, Model, Transforms, fit_echoes, fit_through
@@ -18,8 +19,6 @@ from cogradar.messages.config import RadarConfig
 from cogradar.tables import Table
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
-MAX_CELLS = 128
-"""In a frame's list. The strongest are kept."""
 CELL_OPERATIONS = 60_000
 """What the rest of a step takes for one echo of a few channels, if it is a plain one."""
 _SUBBAND_ROWS = 7
@@ -209,7 +208,7 @@ class Processor:
 
 
 def _peaks(power: np.ndarray, lowest: FloatArray) -> Table[Peak]:
-    room = Peak.room((len(power) + 1) * (power.shape[1] + 1) // 4)
+    room = Peak.table(int(np.count_nonzero(power > lowest)))
     return room[: local_maxima(power, lowest, room)]
 
 

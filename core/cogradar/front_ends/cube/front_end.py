@@ -8,11 +8,11 @@ import numpy as np
 from cogradar.antennas import Antennas, Subarray
 from cogradar.budget import CALL, Budget
 from cogradar.errors import ScanError
-from cogradar.estimation.estimator import Cells
+from cogradar.estimation.estimator import MAX_CELLS, Cells
 from cogradar.estimation.scene import NO_DETECTIONS, NO_FOLDS, Scene, directions_in
 from cogradar.front_ends.cube.background import matrix_power
 from cogradar.front_ends.cube.echoes import Echo
-from cogradar.front_ends.cube.frames import MAX_CELLS, Frame, Processor
+from cogradar.front_ends.cube.frames import Frame, Processor
 from cogradar.front_ends.cube.speeds import folds_of, motion_of
 from cogradar.front_ends.health import (
     clipped_share,
@@ -296,14 +296,13 @@ class Cubes(FrontEnd[CubeReading]):
             lobes["bearing"]["elevation"][n] = turned[1] if view.angles == 2 else elevation
 
     def warnings(
-        self, reading: CubeReading, scene: Scene | None, listed: list[Detection]
+        self, reading: CubeReading, scene: Scene | None, detections: Table[Detection]
     ) -> list[str]:
+        listed = Detection.rows(
+            detections[detections["is_likeliest"] & (detections["confidence"] < SURE)]
+        )
         found, wanted = [], [each for each in listed if each.role in (Role.TARGET, Role.CANDIDATE)]
-        doubtful = [
-            each
-            for each in wanted
-            if each.is_settled and not each.is_artefact and each.confidence < SURE
-        ]
+        doubtful = [each for each in wanted if each.is_settled and not each.is_artefact]
         if not reading.clipped and any(each.is_artefact for each in wanted):
             found.append(
                 "a cell's sources are in doubt: they share it, or the array needs a calibration"
