@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from cogradar import compiling
+from cogradar.compiling import Kernel, load_kernels
 from cogradar_service.child import running_service
 
 # A shell's background jobs ignore Ctrl-C, and the programs that tests start would inherit that.
@@ -15,8 +15,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_configure():
     """Compile once, before any worker or any program that a test starts would."""
     import_module("cogradar.front_ends.cube.front_end")
-    compiling.checks_types = True
-    compiling.load_kernels()
+    Kernel.checks_types = True
+    load_kernels()
 
 
 @pytest.fixture

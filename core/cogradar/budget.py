@@ -16,6 +16,8 @@ ANALYSIS_S = 1.0
 """The least budget for one scan that is analysed alone."""
 CALL = 3_000
 """What a call from Python into NumPy or a kernel costs, with the lines around it."""
+STEP = 40 * CALL
+"""What the Python around the stages of a step costs, at most."""
 SINE = 25
 """What a sine and cosine, an exponential or a logarithm costs."""
 

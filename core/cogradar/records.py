@@ -106,6 +106,30 @@ class Fold(Record):
     resolution: Resolution
 
 
+class Entry(Record):
+    """A detection or a track, with the fields of a decision. Those that it lacks are 0."""
+
+    role: Role
+    source: int
+    """Its number, or its track's id."""
+    azimuth_deg: float
+    elevation_deg: float
+    azimuth_std_deg: float
+    elevation_std_deg: float
+    snr_db: float
+    extent_deg: float
+    confidence: float
+    is_coasting: bool
+    azimuth_rate_deg_s: float
+    elevation_rate_deg_s: float
+    has_range: bool
+    range_m: float
+    range_rate_m_s: float
+    range_std_m: float
+    range_rate_std_m_s: float
+    fold_confidence: float
+
+
 class Detection(Record):
     """One direction and fold that a source may be in. A source's are adjacent in a table."""
 
@@ -150,6 +174,7 @@ class Detection(Record):
     """Its source's place in the cell's best hypothesis."""
     is_wanted: bool
     role: Role
+    entry: Entry
 
 
 class Filter(Record):
@@ -194,4 +219,5 @@ class Track(Record):
     """These five are those of its last detection."""
     is_nulled: bool
     """Whether the weights hold a null on it while it coasts."""
+    entry: Entry
     filters: Annotated[Table[Filter], len(ACCELERATIONS)]

@@ -42,7 +42,8 @@ NO_ROOM = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
 @pytest.fixture
 def package(tmp_path):
     (folder := tmp_path / "cogradar").mkdir()
-    for name in ("compiling.py", "tables.py", "types.py"):
+    shutil.copytree(Path(cogradar.__file__).with_name("compiling"), folder / "compiling")
+    for name in ("tables.py", "types.py"):
         shutil.copy(Path(cogradar.__file__).with_name(name), folder)
     for name, text in {"__init__": "", "caller": CALLER, "callee": CALLEE.format(2)}.items():
         (folder / f"{name}.py").write_text(text)
@@ -72,7 +73,7 @@ def test_kernels_work_where_no_cache_can_be_written(package):
 
 def test_a_damaged_cache_is_compiled_again(package):
     result(package)
-    (index,), (code,) = package.glob("*/caller.*.nbi"), package.glob("*/callee.*.nbc")
+    (index,), (code,) = package.glob("_*/caller.*.nbi"), package.glob("*/callee.*.nbc")
     index.write_bytes(b"")
     code.write_bytes(code.read_bytes()[:1000])
     assert [result(package), result(package)] == [[21, 2], [21, 0]]

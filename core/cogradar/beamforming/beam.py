@@ -17,7 +17,7 @@ from cogradar.physics.sphere import Direction
 from cogradar.tables import Record, Table
 from cogradar.types import ComplexArray, ComplexMatrix, ComplexVector, FloatMatrix, IndexVector
 
-_NO_ROWS: ComplexArray = np.zeros((0, 0), np.complex128)
+NO_ROWS: ComplexArray = np.zeros((0, 0), np.complex128)
 
 
 class Ray(Record):
@@ -28,6 +28,16 @@ class Ray(Record):
     inr: float
     column: int
     """Its place in the scan's best hypothesis, if it has one."""
+
+
+class Receivers(NamedTuple):
+    """An array as the weights see it. Transmitters that take turns are one too."""
+
+    elements: FloatMatrix
+    """Of its manifold."""
+    gains: ComplexVector
+    """Of each element, once its samples have been multiplied by its entry of `factors`."""
+    factors: ComplexVector
 
 
 class Measured(NamedTuple):
@@ -53,53 +63,49 @@ class Beam(NamedTuple):
     """The interference that the array's errors let past the nulls, over noise."""
 
 
-def form(
-    beam: Beam, manifold: Manifold, gains: ComplexArray, elements: list[int]
-) -> tuple[ComplexArray, float]:
-    """The weights for these elements, and the SINR over the SNR that they give the target.
-
-    `gains` are those of all the manifold's elements.
-    """
-    rays, rows, measured = beam.rays, _NO_ROWS, beam.measured
+def form(beam: Beam, receivers: Receivers, elements: list[int]) -> tuple[ComplexArray, float]:
+    """The weights for these elements, and the SINR over the SNR that they give the target."""
+    rays, rows, measured = beam.rays, NO_ROWS, beam.measured
     if measured and set(measured.elements).issuperset(elements):
         places = {element: place for place, element in enumerate(measured.elements)}
         rays = measured.rays
         rows = np.ascontiguousarray(measured.rows[:, [places[n] for n in elements]])
     weights, indices = np.empty(len(elements), np.complex128), np.array(elements, np.intp)
-    output, gain = _form(
-        manifold.elements, gains, indices, rays, rows, beam.look, beam.target, weights
-    )
+    gain = null_steer(receivers, indices, rays, rows, beam.look, beam.target, beam.leak, weights)
     if measured and measured.is_comparison:
-        directions = np.column_stack([beam.rays["azimuth"], beam.rays["elevation"]])
-        heard = weights.conj() @ (gains[:, None] * manifold.steering(directions))[elements]
-        output = np.vdot(weights, weights).real + beam.rays["inr"] @ np.abs(heard) ** 2
-    if beam.leak:
-        output += beam.leak * np.vdot(weights, weights).real
-    return weights, gain / output
+        plain = weights / receivers.factors[elements].conj()
+        directions = np.vstack([np.c_[beam.rays["azimuth"], beam.rays["elevation"]], beam.target])
+        vectors = Manifold(receivers.elements[elements]).steering(directions)
+        *heard, wanted = np.abs(plain.conj() * receivers.gains[elements] @ vectors) ** 2
+        gain = wanted / (np.vdot(plain, plain).real + beam.rays["inr"] @ heard)
+    return weights, gain
 
 
 @compiled
-def _form(
-    elements: FloatMatrix,
-    gains: ComplexVector,
+def null_steer(
+    receivers: Receivers,
     rows: IndexVector,
     rays: Table[Ray],
     measured: ComplexMatrix,
     look: Direction,
     target: Direction,
+    leak: float,
     weights: ComplexVector,
-) -> tuple[float, float]:
-    """Fill `weights`. Returns their output without the target, and their gain on it."""
-    own = complex_vector(len(rows))
-    vectors = complex_matrix(len(measured) + len(rays) + 1, len(rows))
+) -> float:
+    """Fill `weights`, for these `rows`. Returns the SINR over the SNR of a source at `target`."""
+    elements, gains = receivers.elements, complex_vector(len(rows))
     for k in range(len(rows)):
-        own[k] = gains[rows[k]]
+        gains[k] = receivers.gains[rows[k]]
+    vectors = complex_matrix(len(measured) + len(rays) + 1, len(rows))
     copy_into(vectors, measured)
     for n in range(len(rays)):
-        vector = response(elements, rows, own, (rays[n].azimuth, rays[n].elevation)).vector
+        vector = response(elements, rows, gains, (rays[n].azimuth, rays[n].elevation)).vector
         set_scaled(vectors[len(measured) + n], math.sqrt(rays[n].inr), vector)
-    set_scaled(vectors[-1], 1.0, response(elements, rows, own, look).vector)
-    output = mvdr_weights(vectors, weights)
-    if target == look:
-        return output, 1.0
-    return output, squared(inner(weights, response(elements, rows, own, target).vector))
+    set_scaled(vectors[-1], 1.0, response(elements, rows, gains, look).vector)
+    output = mvdr_weights(vectors, weights) + leak * inner(weights, weights).real
+    gain = 1.0
+    if target != look:
+        gain = squared(inner(weights, response(elements, rows, gains, target).vector))
+    for k in range(len(rows)):
+        weights[k] *= receivers.factors[rows[k]].conjugate()
+    return max(gain / output, 1e-30)

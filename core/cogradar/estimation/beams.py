@@ -227,6 +227,8 @@ def _focus(
             turn = math.sqrt(orthonormalise(basis, row + 1) / max(length, 1e-9)) + 1e-9
             step = inner(basis[row + 1], vector).real / (excess * turn)
             steps[axis] = min(max(step, -reach), reach)
+        if abs(steps[0]) + abs(steps[1]) < view.beamwidth / 100:
+            break
         azimuth, elevation = moved(direction, steps[0], steps[1])
         direction = azimuth, elevation if view.angles == 2 else point.elevation
         reach *= 0.7

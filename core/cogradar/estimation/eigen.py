@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.compiling import subroutine
+from cogradar.compiling import lent, subroutine
 from cogradar.linalg import (
     LOWER,
     add_scaled,
@@ -34,6 +34,7 @@ _WORTH_FACTORING = 48
 """Elements beyond the snapshots. With fewer, finding F takes longer than it saves."""
 
 
+@lent
 class Decomposition(NamedTuple):
     values: FloatVector
     """[M]: R's eigenvalues, the largest first."""

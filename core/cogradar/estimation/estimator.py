@@ -1,7 +1,7 @@
 """From cells to detections: the one estimator that every front end feeds."""
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from cogradar.compiling import compiled, subroutine
 from cogradar.estimation.beams import add_beams
@@ -22,6 +22,7 @@ from cogradar.estimation.noise_levels import are_signals_level, split_evenly
 from cogradar.estimation.search import search
 from cogradar.estimation.subspace import MAX_SIGNATURES, NoiseModel, Subspace
 from cogradar.linalg import complex_matrix, copy_into, inner, set_scaled
+from cogradar.messages.arrays import MAX_ELEMENTS
 from cogradar.physics.aperture import Aperture, rescaled
 from cogradar.priors import (
     LISTED,
@@ -35,7 +36,7 @@ from cogradar.priors import (
 from cogradar.records import Detection, Fold, Mismatch, Track, is_distortion
 from cogradar.tables import Record, Table
 from cogradar.tracking.association import range_likelihood
-from cogradar.types import ComplexArray, ComplexMatrix, ComplexStack, FloatVector
+from cogradar.types import ComplexArray, ComplexMatrix, ComplexStack
 
 MAX_CELLS = 128
 """In a scan. A front end keeps the strongest."""
@@ -101,29 +102,29 @@ class Summary(Record):
     """Whether that made their signals unequal."""
 
 
-class Details(Record):
-    """The first cell's best hypothesis."""
+class Findings(Record):
+    """Of the first cell, and its best hypothesis."""
 
+    scales: Annotated[Table[float], MAX_ELEMENTS]
+    """What the rows of a covariance were multiplied by."""
+    summary: Summary
     subspace: Subspace
     sources: Annotated[Table[Source], MAX_SOURCES]
     fits: Annotated[Table[SignatureFit], MAX_SIGNATURES]
 
 
 class Results(NamedTuple):
-    summary: Table[Summary]
-    details: Table[Details]
+    findings: Table[Findings]
     matrices: ComplexStack
     """[4, signatures, K]: their vectors and residuals, the sources' amplitudes, and scratch."""
-    scales: FloatVector
-    """[K]: what the rows of a covariance were multiplied by."""
 
 
-@compiled
+@subroutine
 def estimate_cells(
     cells: Cells,
     prior: Prior,
     allowance: float,
-    stores: Table[Store],
+    store: Store,
     results: Results,
     detections: Table[Detection],
 ) -> tuple[int, float]:
@@ -131,7 +132,6 @@ def estimate_cells(
 
     The cells share the `allowance`. The strongest go first, and each leaves some to the rest.
     """
-    store, budget = stores[0], stores[0].budget
     count = first_fold = 0
     left = allowance
     for index in range(len(cells.data)):
@@ -145,7 +145,7 @@ def estimate_cells(
         for detection in room[:found]:
             detection.fold += first_fold
         count += found
-        first_fold, left = last_fold, budget.left + reserve
+        first_fold, left = last_fold, store.budget.left + reserve
     return count, allowance - left
 
 
@@ -219,26 +219,27 @@ def _take_covariance(
     If each source of the last scan has an eigenvector, faint newcomers can wait for the next full
     scan. A track that has none lowers the bar for a beam.
     """
-    aperture, subspace, summary = cells.aperture, store.subspace, results.summary[0]
+    aperture, subspace, summary = cells.aperture, store.subspace, results.findings[0].summary
     elements, tracks, followed = len(aperture.rows), 0, 0
     for track in prior.tracks:
         if prior.track_weight and track.is_settled and not track.has_range:
             tracks += 1
             followed += track.is_likeliest and track.missed == 1
+    scales: Any = results.findings[0].scales[:elements]
     covariance = complex_matrix(elements, elements)
     copy_into(covariance, cells.data[0])
     for m in range(elements):
         covariance[m, m] += NOISE_FLOOR
     subspace.snapshots, is_evenly_lit = cells.snapshots, aperture.dominance < 1
     summary.is_rescaled = summary.gains_are_rescaled = split_evenly(
-        covariance, followed, is_evenly_lit, subspace, vectors, results.scales, store.budget
+        covariance, followed, is_evenly_lit, subspace, vectors, scales, store.budget
     )
     if summary.is_rescaled and not aperture.dominance:
         summary.gains_are_rescaled = not are_signals_level(
-            subspace, vectors, aperture.gains, results.scales
+            subspace, vectors, aperture.gains, scales
         )
     if summary.gains_are_rescaled:
-        aperture = rescaled(aperture, results.scales)
+        aperture = rescaled(aperture, scales)
         store.budget.left -= 3 * aperture.grid.steering.size
 
     has_floor, rank = subspace.noise_model != NoiseModel.UNKNOWN, subspace.rank
@@ -275,8 +276,11 @@ def _list_sources(
     for detection in detections:
         detection.has_power = is_undirected
     if is_first:
-        results.summary[0].noise, results.summary[0].is_undirected = noise, is_undirected
-        _summarise(cell, best, detections, results.summary[0])
+        results.findings[0].summary.noise, results.findings[0].summary.is_undirected = (
+            noise,
+            is_undirected,
+        )
+        _summarise(cell, best, detections, results.findings[0].summary)
         _keep(cell, best, results)
     return len(detections)
 
@@ -312,8 +316,19 @@ def _summarise(cell: Cell, best: Fit, detections: Table[Detection], summary: Sum
 
 
 @subroutine
+def is_plain(summary: Summary, elements: int) -> bool:
+    """Whether it is just plane waves in white noise, with room for more, on the stated array."""
+    is_faulty = summary.is_poor or summary.is_undirected or summary.is_rescaled
+    has_errors = summary.mismatch_share > 0 or summary.has_new_mismatch
+    is_ideal = summary.mismatch == Mismatch.NONE and summary.noise_model == NoiseModel.WHITE
+    is_full = summary.sources == MAX_SOURCES or summary.rank == elements - 1
+    is_coherent = summary.rank == 1 < summary.sources
+    return is_ideal and not (is_faulty or has_errors or is_full or is_coherent)
+
+
+@subroutine
 def _keep(cell: Cell, best: Fit, results: Results) -> None:
-    details = results.details[0]
+    details = results.findings[0]
     details.subspace = cell.subspace
     for n in range(len(best.sources)):
         details.sources[n] = best.sources[n]
@@ -334,7 +349,7 @@ def refit_as_points(
     results: Results,
 ) -> float:
     """Fit the first cell's sources again, on the aperture of `cells`. Returns the operations."""
-    store, summary, details = stores[0], before.summary[0], before.details[0]
+    store, summary, details = stores[0], before.findings[0].summary, before.findings[0]
     restart(store, allowance)
     vectors = before.matrices[0, : summary.signatures]
     cell = Cell(

@@ -7,7 +7,7 @@ import math
 from typing import Annotated, NamedTuple
 
 from cogradar.budget import Budget
-from cogradar.compiling import inlined, subroutine
+from cogradar.compiling import inlined, lent, subroutine
 from cogradar.estimation.subspace import MAX_SIGNATURES, Subspace
 from cogradar.physics.aperture import Aperture, projected
 from cogradar.physics.sphere import Direction
@@ -139,6 +139,7 @@ class Store(Record):
     fits: Annotated[Table[SignatureFit], _ROWS]
 
 
+@lent
 class Cell(NamedTuple):
     """All that one search rests on."""
 

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from cogradar.budget import SINE
-from cogradar.compiling import subroutine
+from cogradar.compiling import lent, subroutine
 from cogradar.estimation.diffuse import covariance_root, spread_slopes
 from cogradar.estimation.eigen import decompose, leading_vectors
 from cogradar.estimation.hypotheses import Cell, Source, view_of, whole_power
@@ -41,6 +41,7 @@ _POLYNOMIALS, _HIGHEST_DEGREE = 8, 4
 """On a line that is all up to the fourth degree; on a plane, nearly all up to the third."""
 
 
+@lent
 class Basis(NamedTuple):
     """A source's mismatch columns are orthonormal, and orthogonal to its steering vector."""
 

@@ -10,35 +10,35 @@ from cogradar.estimation.estimator import (
     ECHO_DETECTIONS,
     MAX_CELLS,
     Cells,
-    Details,
+    Findings,
     Prior,
     Results,
     Summary,
-    estimate_cells,
     refit_as_points,
 )
 from cogradar.estimation.hypotheses import Store
 from cogradar.estimation.subspace import MAX_SIGNATURES
+from cogradar.lazy import lazy
 from cogradar.physics.aperture import Aperture
 from cogradar.records import Detection, Fold, Track
 from cogradar.tables import Table
 from cogradar.types import ComplexArray, FloatArray
 
-NO_PRIOR = Prior(Track.table(0), 0.0, 0.0)
 NO_DETECTIONS = Detection.table(0)
 NO_FOLDS = Fold.table(1)
 """For a cell that is no echo."""
+_NO_PRIOR = Prior(Track.table(0), 0.0, 0.0)
 
 
 class _Scratch(threading.local):
-    """All radars on a thread share one store, since no search outlasts its call."""
+    """All radars on a thread share it, since no search outlasts its call."""
 
     def __init__(self) -> None:
-        self.store = Store.table(1)
-        self.detections = Detection.table(MAX_CELLS * ECHO_DETECTIONS)
+        most = MAX_CELLS * ECHO_DETECTIONS
+        self.tables = Store.table(1), Detection.table(most), Track.table(most + 2 * MAX_CELLS)
 
 
-_scratch = _Scratch()
+scratch = _Scratch()
 
 
 class BestFit(NamedTuple):
@@ -59,20 +59,34 @@ class BestFit(NamedTuple):
     """[r, K], [r, K] and [r, N]."""
 
 
-class Scene(NamedTuple):
-    """What some cells showed. All but the detections is about the first of them."""
+class Scene:
+    """What some cells showed. All but the detections is about the first of them.
 
-    cells: Cells
+    Attributes:
+        is_plain: Whether nothing in it needs a second look.
+        faintest: The least power of a source, on one element.
+    """
+
     detections: Table[Detection]
-    summary: Summary
-    results: Results
+    is_plain: bool
+    faintest: float
+
+    def __init__(self, cells: Cells) -> None:
+        elements = cells.data.shape[2]
+        self.cells, self.findings = cells, Findings.table(1)
+        self.matrices = np.empty((4, min(elements, MAX_SIGNATURES), elements), np.complex128)
+
+    @lazy
+    def summary(self) -> Summary:
+        return Summary(*self.findings["summary"].item())
 
     @property
     def scales(self) -> FloatArray:
         """[K]: what each row was multiplied by to make its noise equal."""
-        return (
-            self.results.scales if self.summary.is_rescaled else np.ones(len(self.results.scales))
-        )
+        elements = self.cells.data.shape[2]
+        if not self.summary.is_rescaled:
+            return np.ones(elements)
+        return self.findings["scales"][0, :elements]
 
     @property
     def aperture(self) -> Aperture:
@@ -96,16 +110,17 @@ class Scene(NamedTuple):
         self, factors: ComplexArray | None = None, budget: Budget | None = None
     ) -> BestFit:
         """With `factors` [K], the same sources as points on an array with those errors of gain."""
-        results, rank, count = self.results, self.summary.rank, self.summary.sources
+        scene, rank, count = self, self.summary.rank, self.summary.sources
         if factors is not None and budget:
-            cells = self.cells._replace(aperture=self.aperture.scaled(factors))
-            results = _room(cells)
+            scene = Scene(self.cells._replace(aperture=self.aperture.scaled(factors)))
+            before, after = (Results(each.findings, each.matrices) for each in (self, scene))
+            stores = scratch.tables[0]
             budget.left -= refit_as_points(
-                cells, self.results, NO_PRIOR, budget.left / 4, _scratch.store, results
+                scene.cells, before, _NO_PRIOR, budget.left / 4, stores, after
             )
-        sources, fits = results.details["sources"][0, :count], results.details["fits"][0, :rank]
-        signatures = results.details["subspace"]["signatures"][0, :rank]
-        vectors, residuals, amplitudes = results.matrices[:3, :rank]
+        sources, fits = scene.findings["sources"][0, :count], scene.findings["fits"][0, :rank]
+        signatures = scene.findings["subspace"]["signatures"][0, :rank]
+        vectors, residuals, amplitudes = scene.matrices[:3, :rank]
         return BestFit(
             directions_in(sources),
             sources["power"],
@@ -124,17 +139,3 @@ def directions_in(table: Table[Detection] | Table[Track]) -> FloatArray:
     """[N, 2]."""
     bearings = table["bearing"]
     return np.column_stack([bearings["azimuth"], bearings["elevation"]])
-
-
-def estimate(cells: Cells, prior: Prior, budget: Budget, share: float) -> Scene:
-    """It may take this `share` of what is left of the budget."""
-    results, room = _room(cells), _scratch.detections
-    count, spent = estimate_cells(cells, prior, share * budget.left, _scratch.store, results, room)
-    budget.left -= spent
-    return Scene(cells, Detection.joined(room[:count]), Summary(*results.summary.item()), results)
-
-
-def _room(cells: Cells) -> Results:
-    elements = cells.data.shape[2]
-    matrices = np.empty((4, min(elements, MAX_SIGNATURES), elements), np.complex128)
-    return Results(Summary.table(1), Details.table(1), matrices, np.empty(elements))

@@ -37,37 +37,49 @@ def clipped_share(samples: ComplexMatrix) -> float:
     Each row's I and Q may have rails of their own. Light clipping shows only if all share theirs.
     """
     rows, length = samples.shape
-    parts, piled = real_vector(2 * rows * length), 0
+    parts, highs = real_vector(2 * rows * length), real_vector(2 * rows)
+    piled = 0
     for i in range(rows):
         real, imag = parts[2 * i * length :][:length], parts[(2 * i + 1) * length :][:length]
         for t in range(length):
             real[t], imag[t] = samples[i, t].real, samples[i, t].imag
-        piled += _on_rails(real) + _on_rails(imag)
-    return max(max(piled, _on_rails(parts)), 0) / len(parts)
+        of_real, highs[2 * i] = _on_rails(real)
+        of_imag, highs[2 * i + 1] = _on_rails(imag)
+        piled += of_real + of_imag
+    if _ends(highs)[2] > 2:
+        piled = max(piled, _on_rails(parts)[0])
+    return max(piled, 0) / len(parts)
 
 
 @subroutine
-def _on_rails(values: FloatVector) -> int:
-    """By how many the values pile up on the highest and the lowest; negative if they thin out.
-
-    A coarse converter repeats values too, but then the next ones inwards are about as common.
-    """
+def _ends(values: FloatVector) -> tuple[float, float, int]:
+    """The lowest and the highest value, and how many are either."""
     high = low = values[0]
     for t in range(len(values)):
         high = values[t] if values[t] > high else high
         low = values[t] if values[t] < low else low
-    outer = 0
+    count = 0
     for t in range(len(values)):
-        outer += (values[t] == high) + (values[t] == low)
+        count += (values[t] == high) + (values[t] == low)
+    return low, high, count
+
+
+@subroutine
+def _on_rails(values: FloatVector) -> tuple[int, float]:
+    """By how many the values pile up on both ends, or thin out if negative; and the highest.
+
+    A coarse converter repeats values too, but then the next ones inwards are about as common.
+    """
+    low, high, outer = _ends(values)
     if outer < 3 or high == low:
-        return 0
+        return 0, high
     top, bottom, inner = low, high, 0
     for value in values:
         top = value if top < value < high else top
         bottom = value if low < value < bottom else bottom
     for value in values:
         inner += (value == top) + (value == bottom)
-    return outer - 2 * inner if top != low else outer
+    return outer - 2 * inner if top != low else outer, high
 
 
 def doubt(detections: Table[Detection], which: BoolArray) -> None:

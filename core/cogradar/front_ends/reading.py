@@ -58,15 +58,17 @@ class FrontEnd(ABC, Generic[Kind]):
 
     lifetime: Lifetime
     """Of the tracks."""
+    least_operations: float
+    """What a full scan takes, even if it holds nothing. A budget is at least twice that."""
     full_scans_need_no_tracks: bool
     """Whether a full scan can settle all by itself, and so should correct the tracks."""
 
     def __init__(self, antennas: Antennas) -> None:
         self.antennas = antennas
 
-    @abstractmethod
-    def least_operations(self, scan: Scan) -> float:
-        """What a full scan of this kind and length takes, even if it holds nothing."""
+    def reading_operations(self, scan: Scan) -> float:
+        """What it takes to read a scan of any length. A step may take as much again."""
+        return 0.0
 
     @abstractmethod
     def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> Kind:

@@ -41,8 +41,6 @@ class SnapshotReading(Reading):
     """Of the rows, on the same scale; zeros for a covariance, and with `remove_dc`."""
     offset: float
     """The power of the mean of those."""
-    has_offset: bool = False
-    """Whether a source may be that."""
 
 
 class Snapshots(FrontEnd[SnapshotReading]):
@@ -52,12 +50,12 @@ class Snapshots(FrontEnd[SnapshotReading]):
         super().__init__(antennas)
         self._remove_dc, self._oversampling = config.remove_dc, config.oversampling
         self.lifetime = Lifetime(config.coast_scans, 2 * MAX_SOURCES, 0.0, 0.0)
-        self._grid_operations = antennas.receivers**2 * (
+        self.least_operations = antennas.receivers**2 * (
             antennas.receivers + antennas.view.grid_size / 8
         )
 
-    def least_operations(self, scan: Scan) -> float:
-        return self._grid_operations + _operations(self.antennas.receivers, scan.size)
+    def reading_operations(self, scan: Scan) -> float:
+        return _operations(self.antennas.receivers, scan.size)
 
     def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> SnapshotReading:
         if scan.cube is not None:
@@ -90,7 +88,8 @@ class Snapshots(FrontEnd[SnapshotReading]):
                 raise _not_finite(scan, matrix)
             if real_sum and not imag_sum:
                 raise ScanError(f"iq: {REAL_ONLY}")
-        budget.left -= _operations(size, matrix.size)
+        spent = _operations(size, matrix.size)
+        budget.left = max(budget.left - spent, spent)
         silent, is_blank = _NONE, False
         if faintest < SILENT:
             silent = silent_elements(rows, covariance[0].diagonal().real)
@@ -117,13 +116,12 @@ class Snapshots(FrontEnd[SnapshotReading]):
     ) -> Table[Detection]:
         if scene is None:
             return NO_DETECTIONS
-        summary = scene.summary
         is_whole = len(reading.means) == scene.cells.data.shape[2]
-        if reading.snapshots > 1 and (
-            not is_whole or 4 * reading.offset > summary.faintest_snr * summary.noise
-        ):
-            budget.left -= 30 * CALL + 2 * reading.fingerprint.size * summary.sources
-            self._doubt_offsets(reading, scene)
+        if not is_whole or 4 * reading.offset > scene.faintest:
+            scene.is_plain &= is_whole
+            if reading.snapshots > 1:
+                budget.left -= 30 * CALL + 2 * reading.fingerprint.size * scene.summary.sources
+                self._doubt_offsets(reading, scene)
         return scene.detections
 
     def _doubt_offsets(self, reading: SnapshotReading, scene: Scene) -> None:
@@ -154,7 +152,7 @@ class Snapshots(FrontEnd[SnapshotReading]):
         which = of_each_source(found, np.logical_or.reduceat(is_suspect, starts))
         doubt(found, which)
         found["is_offset"] = which
-        reading.has_offset = bool(which.any())
+        scene.is_plain &= not which.any()
 
     def warnings(
         self, reading: SnapshotReading, scene: Scene | None, detections: Table[Detection]
@@ -162,7 +160,7 @@ class Snapshots(FrontEnd[SnapshotReading]):
         assert scene
         summary, found, elements = scene.summary, [], scene.cells.data.shape[2]
         has_floor = summary.noise_model != NoiseModel.UNKNOWN
-        if reading.has_offset:
+        if detections["is_offset"].any():
             found.append(
                 "a constant source at broadside may be an offset in the samples, or a still "
                 "reflector; if it is an offset, set remove_dc"

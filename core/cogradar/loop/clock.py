@@ -1,45 +1,62 @@
 """Whether a scan follows on from the one before."""
 
 import math
-from typing import NamedTuple
+
+from cogradar.compiling import subroutine
+from cogradar.tables import Record
 
 _LONG_PAUSE = 20
 """In usual gaps between scans. No track outlasts it usefully."""
 
 
-class Clock(NamedTuple):
-    period_s: float
-    usual_gap_s: float = 0.0
-    seq: int = -1
-    time_s: float | None = None
-    gap_s: float = 0.0
-    jumped: bool = False
+class Clock(Record):
+    scans: int
+    seq: int
+    has_time: bool
+    time_s: float
+    """If no scan has given one, it follows from `seq`."""
+    gap_s: float
+    usual_gap_s: float
+    """It is learnt, so a front end need not state its period to be followed."""
+    jumped: bool
     """Whether the last scan ran backwards or came after a long pause."""
-    age: int = 0
+    age: int
     """Scans since the last full scan or sweep."""
-    heading_deg: float | None = None
-    turn: float = 0.0
+    has_heading: bool
+    heading_deg: float
+    turn: float
     """Of the array, since the last heading that was given."""
 
-    def tick(
-        self, seq: int | None, time_s: float | None, heading_deg: float | None, is_subarray: bool
-    ) -> "Clock":
-        period_s, age, turn = self.period_s, self.age + 1 if is_subarray else 0, 0.0
-        if heading_deg is None:
-            heading_deg = self.heading_deg
-        elif self.heading_deg is not None:
-            turn = math.radians(math.remainder(heading_deg - self.heading_deg, 360))
-        seq = self.seq + 1 if seq is None else seq
-        if self.seq < 0:
-            return Clock(period_s, period_s, seq, time_s, period_s, False, age, heading_deg)
-        if time_s is None or self.time_s is None:
-            gap = period_s * (seq - self.seq)
-        else:
-            gap = time_s - self.time_s
-        if time_s is None and self.time_s is not None:
-            time_s = self.time_s + gap
-        # The usual gap is learnt, so a front end need not state its period to be followed.
-        longest = _LONG_PAUSE * self.usual_gap_s
-        usual = min(max(gap, period_s, self.usual_gap_s / 2), longest)
-        jumped = seq < self.seq or not 0 <= gap <= longest
-        return Clock(period_s, usual, seq, time_s, gap or period_s, jumped, age, heading_deg, turn)
+
+@subroutine
+def tick(clock: Clock, period_s: float, seq: int | None, time_s: float | None) -> None:
+    """Move `clock` on to the next scan, by what that says of itself."""
+    steps = 1 if clock.scans else 0
+    if seq is not None:
+        steps = seq - clock.seq
+    gap_s = period_s * steps
+    now_s = clock.time_s + gap_s
+    if time_s is not None:
+        now_s = time_s + 0.0
+        if clock.has_time:
+            gap_s = now_s - clock.time_s
+        clock.has_time = True
+    if clock.scans:
+        longest_s = _LONG_PAUSE * clock.usual_gap_s
+        clock.usual_gap_s = min(max(max(gap_s, period_s), clock.usual_gap_s / 2), longest_s)
+        clock.jumped = steps < 0 or not 0 <= gap_s <= longest_s
+        clock.gap_s = gap_s if gap_s else period_s
+    else:
+        clock.gap_s = clock.usual_gap_s = period_s
+    clock.scans += 1
+    clock.seq += steps
+    clock.time_s = now_s
+
+
+@subroutine
+def turn_to(clock: Clock, heading_deg: float | None) -> None:
+    clock.turn = 0.0
+    if heading_deg is not None:
+        if clock.has_heading:
+            clock.turn = math.radians((heading_deg - clock.heading_deg + 180) % 360 - 180)
+        clock.has_heading, clock.heading_deg = True, heading_deg + 0.0

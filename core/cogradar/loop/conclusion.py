@@ -1,96 +1,169 @@
-"""From detections to their roles, the tracks, and what the weights must pass and null."""
+"""From detections to their roles, the tracks, and the weights for the array as it is stated."""
 
 import math
-from enum import IntEnum
+from typing import NamedTuple
 
-from cogradar.beamforming.beam import Ray
+import numpy as np
+
+from cogradar.beamforming.beam import Ray, Receivers, null_steer
+from cogradar.budget import CALL, Budget
 from cogradar.compiling import compiled, subroutine
+from cogradar.estimation.estimator import Findings
+from cogradar.linalg import complex_matrix
+from cogradar.loop.entries import enter_sources, enter_tracks
+from cogradar.loop.forecast import Ahead, drift
+from cogradar.loop.outcome import Kind, Outcome, Outset, Status, begin
+from cogradar.loop.perception import Perception
+from cogradar.loop.policy import Action
 from cogradar.loop.tasks import DOUBT_SIGMAS, Wish, wants
+from cogradar.loop.weights import NO_WEIGHTS, Weights
 from cogradar.physics.view import nulls_apart
 from cogradar.priors import LISTED, SURE
 from cogradar.records import NO_COLUMN, Detection, Role, Track, direction_of
-from cogradar.tables import Record, Table
-from cogradar.tracking.tracks import Lifetime, update
+from cogradar.tables import Table
+from cogradar.tracking.tracks import update
+from cogradar.types import ComplexVector, IndexVector
 
 _NULL_BEAMS = 1 / 4
 """A null is held while its coasting track is known this well."""
+_ROW_OPERATIONS = 2 * CALL
+"""What each detection and each track takes, up to the decision."""
+_NO_FINDINGS, _NO_ROWS = Findings.table(1), np.zeros(0, np.intp)
 
 
-class Status(IntEnum):
-    NO_TARGET = 0
-    AMBIGUOUS = 1
-    OK = 2
-
-
-class Outcome(Record):
+class Conclusion(NamedTuple):
+    seq: int
     status: Status
-    tracks: int
-    rays: int
-    """How many rows of those tables are filled."""
-    last_id: int
-    came: int
-    went: int
-    doubtful_echoes: int
-    unsettled: int
-    has_offset: bool
-    in_main_lobe: int
-    """How many interferers are so near the look."""
-    target_azimuth: float
-    target_elevation: float
-    target_snr: float
-    """Of the strongest target; 0 if there is none."""
-    target_column: int
+    tracks: Table[Track]
+    rays: Table[Ray]
+    weights: Weights
+    is_due: bool
+    """Whether the policy must be asked."""
+
+
+def conclude(
+    outset: Outset,
+    seen: Perception,
+    receivers: Receivers,
+    is_plain: bool,
+    action: Action,
+    budget: Budget,
+) -> Conclusion:
+    """It finishes the outcome and the detections. Only a plain scan gets its weights here."""
+    scene, most = seen.scene, len(outset.tracks) + len(seen.detections)
+    rows = scene.cells.aperture.rows if scene and is_plain else _NO_ROWS
+    tracks, rays, receive = Track.table(most), Ray.table(most), np.empty(len(rows), np.complex128)
+    seq, status, count, gain, sinr, is_due = _conclude(
+        outset,
+        scene.findings if scene else _NO_FINDINGS,
+        seen.detections,
+        (action.chosen_for, action.holds_for),
+        (receivers, rows),
+        (tracks, rays, receive),
+    )
+    budget.left -= _ROW_OPERATIONS * most
+    weights = Weights(receive, None, gain, sinr) if gain else NO_WEIGHTS
+    return Conclusion(seq, status, tracks[:count], rays, weights, is_due)
 
 
 @compiled
-def conclude(
-    wishes: Table[Wish],
+def _conclude(
+    outset: Outset,
+    findings: Table[Findings],
     detections: Table[Detection],
-    is_undirected: bool,
-    predicted: Table[Track],
-    last_id: int,
-    gap_s: float,
-    lifetime: Lifetime,
-    subarray_size: int,
-    tracks: Table[Track],
-    rays: Table[Ray],
-    outcomes: Table[Outcome],
-) -> None:
-    """Give each detection its role, and fill `tracks`, `rays` and the outcome."""
-    wish, outcome = wishes[0], outcomes[0]
+    action: tuple[Table[Ahead], int],
+    array: tuple[Receivers, IndexVector],
+    results: tuple[Table[Track], Table[Ray], ComplexVector],
+) -> tuple[int, Status, int, float, float, bool]:
+    chosen_for, holds_for = action
+    receivers, rows = array
+    tracks, rays, weights = results
+    rules, outcome, summary = outset.rules[0], outset.after[0], findings[0].summary
+    wish, clock = rules.wish, outcome.clock
+
     _mark_wanted(wish, detections)
-    outcome.status = _assign_roles(detections, is_undirected)
-    outcome.tracks, outcome.last_id, outcome.came, outcome.went = update(
-        predicted, detections, tracks, last_id, gap_s, lifetime
+    count = begin(outset, tracks)
+    outcome.status = _assign_roles(detections, summary.is_undirected and not wish.needs_range)
+    count, outcome.last_id, outcome.came, outcome.went = update(
+        tracks, count, detections, outcome.last_id, clock.gap_s, rules.lifetime
     )
-    outcome.rays = outcome.doubtful_echoes = outcome.unsettled = outcome.in_main_lobe = sources = 0
-    outcome.target_snr, outcome.target_column, outcome.has_offset = 0.0, NO_COLUMN, False
+    tracks = tracks[:count]
+    if outset.kind != Kind.SUBARRAY and rules.full_scans_need_no_tracks:
+        outcome.mismatch_share = summary.mismatch_share
+    _count_doubts(wish, detections, outcome)
+    _aim(wish, detections, tracks, rules.subarray_size, outcome, rays)
+    gain = _weigh(wish, outcome, receivers, rows, rays[: outcome.rays], weights)
+    enter_sources(wish.field, detections)
+    enter_tracks(wish.field, tracks)
+
+    outcome.variance, outcome.is_stale = drift(tracks, wish.has_look, chosen_for)
+    is_due = outset.kind != Kind.SUBARRAY or clock.jumped or clock.age >= holds_for
+    is_due |= outcome.is_stale or outcome.status == Status.AMBIGUOUS
+    is_due |= outcome.came + outcome.went + outcome.unsettled + outcome.in_main_lobe > 0
+    return clock.seq, outcome.status, count, gain, gain * outcome.target_snr, is_due
+
+
+@subroutine
+def _count_doubts(wish: Wish, detections: Table[Detection], outcome: Outcome) -> None:
+    outcome.doubtful_echoes = outcome.unsettled = outcome.in_main_lobe = 0
+    outcome.has_offset = False
     for each in detections:
-        if not each.is_likeliest:
+        if each.is_likeliest:
+            outcome.doubtful_echoes += each.has_range and each.role == Role.CANDIDATE
+            outcome.unsettled += not each.is_settled and each.presence >= SURE
+            outcome.in_main_lobe += is_in_main_lobe(wish, each)
+            outcome.has_offset |= each.is_offset
+
+
+@subroutine
+def _aim(
+    wish: Wish,
+    detections: Table[Detection],
+    tracks: Table[Track],
+    elements: int,
+    outcome: Outcome,
+    rays: Table[Ray],
+) -> None:
+    """Find the target, and fill `rays` with what must be nulled.
+
+    A look passes all that the task wants; otherwise the beam is for the strongest target. An echo
+    needs no null, since its range and its speed set it apart.
+    """
+    outcome.target_azimuth, outcome.target_elevation = wish.azimuth, wish.elevation
+    outcome.target_snr, outcome.target_column = 0.0, NO_COLUMN
+    count = sources = 0
+    for each in detections:
+        if not each.is_likeliest or each.column == NO_COLUMN:
             continue
-        outcome.doubtful_echoes += each.has_range and each.role == Role.CANDIDATE
-        outcome.unsettled += not each.is_settled and each.presence >= SURE
-        outcome.has_offset |= each.is_offset
-        outcome.in_main_lobe += is_in_main_lobe(wish, each)
-        if each.column == NO_COLUMN:
-            continue
-        # A look passes all that the task wants; otherwise the beam is for the strongest target.
-        is_passed = (
-            each.is_wanted if wish.has_look else each.role == Role.TARGET and not outcome.target_snr
-        )
         sources += not each.has_range
-        if is_passed and not outcome.target_snr:
+        is_first = not outcome.target_snr
+        is_passed = each.is_wanted if wish.has_look else each.role == Role.TARGET and is_first
+        if is_passed and is_first:
             outcome.target_azimuth, outcome.target_elevation = direction_of(each.bearing)
             outcome.target_snr, outcome.target_column = each.snr, each.column
-        if not is_passed and not each.has_range:  # Its range and its speed set an echo apart.
-            ray = rays[outcome.rays]
-            ray.azimuth, ray.elevation = direction_of(each.bearing)
-            ray.inr, ray.column = each.snr, each.column
-            outcome.rays += 1
+        if not is_passed and not each.has_range:
+            rays[count].azimuth, rays[count].elevation = direction_of(each.bearing)
+            rays[count].inr, rays[count].column = each.snr, each.column
+            count += 1
     # Two degrees of freedom stay free, for the look and to keep the noise gain low.
-    outcome.rays += _hold_nulls(
-        wish, tracks[: outcome.tracks], subarray_size - sources - 2, rays[outcome.rays :]
-    )
+    outcome.rays = count + _hold_nulls(wish, tracks, elements - sources - 2, rays[count:])
+
+
+@subroutine
+def _weigh(
+    wish: Wish,
+    outcome: Outcome,
+    receivers: Receivers,
+    rows: IndexVector,
+    rays: Table[Ray],
+    weights: ComplexVector,
+) -> float:
+    """Fill `weights`, and return their gain; 0 if there are no `rows` or nothing to point at."""
+    if not len(rows) or not (wish.has_look or outcome.target_snr):
+        return 0.0
+    target = outcome.target_azimuth, outcome.target_elevation
+    look = (wish.azimuth, wish.elevation) if wish.has_look else target
+    return null_steer(receivers, rows, rays, complex_matrix(0, 0), look, target, 0.0, weights)
 
 
 @compiled

@@ -152,7 +152,7 @@ def _are_alike(sources: Table[Ahead], before: Table[Ahead], beamwidth: float) ->
     return True
 
 
-@compiled
+@subroutine
 def drift(tracks: Table[Track], is_aimed: bool, chosen_for: Table[Ahead]) -> tuple[float, bool]:
     """The greatest variance of a track just seen, and whether a subarray has gone stale."""
     variance, has_left, has_purpose = 0.0, False, is_aimed

@@ -5,13 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cogradar.budget import CALL, Budget
-from cogradar.estimation.estimator import Prior
-from cogradar.estimation.scene import Scene, estimate
+from cogradar.compiling import compiled
+from cogradar.estimation.estimator import Cells, Findings, Prior, Results, estimate_cells, is_plain
+from cogradar.estimation.hypotheses import Store
+from cogradar.estimation.scene import Scene, scratch
 from cogradar.front_ends.health import doubt_clipping, failed_elements
 from cogradar.front_ends.reading import FrontEnd, Reading
+from cogradar.loop.outcome import Kind, Outset, begin
 from cogradar.records import Detection, Track, is_distortion
 from cogradar.tables import Table
+from cogradar.types import ComplexStack
 
+_OVERDUE_SCANS = 10
+"""How late a full scan may be before the tracks stop settling a subarray's lobes."""
 _SEARCH_SHARE = 0.75
 """Of what is left of the budget. The rest is for a second try, the weights and the policy."""
 
@@ -31,29 +37,73 @@ class Perception(NamedTuple):
     """Of the background between them."""
     detections: Table[Detection]
     health: Health
+    is_plain: bool
+    """Whether it is plane waves in white noise, on sound elements that are as stated."""
 
 
 def perceive(
-    front_end: FrontEnd[Any], reading: Reading, prior: Prior, health: Health, budget: Budget
+    front_end: FrontEnd[Any], reading: Reading, outset: Outset, health: Health, budget: Budget
 ) -> Perception:
-    off = front_end.antennas.off
-    if health.dead or reading.silent:
-        health = _before_judging(health, reading, off, front_end.antennas.view.angles)
-    jamming, cells = None, front_end.background(reading, health.dead | off)
-    if cells:
-        jamming = estimate(cells, prior, budget, _SEARCH_SHARE / 4)
-    cells = front_end.cells(reading, health.dead | off)
-    scene = cells and estimate(cells, prior, budget, _SEARCH_SHARE)
-    if (
-        scene
-        and (judged := _judged(front_end, reading, scene, prior.tracks, health, budget)) != health
-    ):
-        health, cells = judged, front_end.cells(reading, judged.dead | off)
-        scene = cells and estimate(cells, prior, budget, _SEARCH_SHARE)
+    unused = front_end.antennas.off
+    is_sound = not (health.dead or reading.silent or reading.clipped or reading.is_blank)
+    if not is_sound:
+        health = _before_judging(health, reading, unused, front_end.antennas.view.angles)
+        unused |= health.dead
+    cells = front_end.background(reading, unused)
+    jamming = cells and _estimate(cells, outset, budget, _SEARCH_SHARE / 4)
+    cells = front_end.cells(reading, unused)
+    scene = cells and _estimate(cells, outset, budget, _SEARCH_SHARE)
+    if scene and not (is_sound and scene.is_plain):
+        judged = _judged(front_end, reading, scene, outset.tracks, health, budget)
+        if judged != health:
+            health, is_sound = judged, False
+            cells = front_end.cells(reading, judged.dead | front_end.antennas.off)
+            scene = cells and _estimate(cells, outset, budget, _SEARCH_SHARE)
     detections = front_end.detections(reading, scene, jamming, budget)
     if reading.clipped:
         doubt_clipping(detections, reading.clipped)
-    return Perception(scene, jamming, detections, health)
+    is_plain = is_sound and scene is not None and scene.is_plain
+    return Perception(scene, jamming, detections, health, is_plain)
+
+
+def _estimate(cells: Cells, outset: Outset, budget: Budget, share: float) -> Scene:
+    """It may take this `share` of what is left of the budget."""
+    scene, tables = Scene(cells), scratch.tables
+    count, spent, scene.is_plain, scene.faintest = _estimate_from_tracks(
+        cells, outset, share * budget.left, tables, scene.findings, scene.matrices
+    )
+    scene.detections = Detection.joined(tables[1][:count])
+    budget.left -= spent
+    return scene
+
+
+@compiled
+def _estimate_from_tracks(
+    cells: Cells,
+    outset: Outset,
+    allowance: float,
+    tables: tuple[Table[Store], Table[Detection], Table[Track]],
+    findings: Table[Findings],
+    matrices: ComplexStack,
+) -> tuple[int, float, bool, float]:
+    """Returns the number of detections, the operations, and two attributes of a `Scene`.
+
+    A scan that can do without the tracks is not told where they are, and so can correct them.
+    """
+    stores, detections, tracks = tables
+    tracks = tracks[: begin(outset, tracks)]
+    rules, outcome = outset.rules[0], outset.after[0]
+    is_overdue = outcome.clock.age > rules.longest_gap + _OVERDUE_SCANS
+    weight, known_mismatch = 1.0, 0.0
+    if rules.full_scans_need_no_tracks and (outset.kind == Kind.FULL or is_overdue):
+        weight = 0.0
+    elif outset.kind == Kind.SUBARRAY and not outcome.clock.jumped:
+        known_mismatch = outcome.mismatch_share
+    prior, results = Prior(tracks, weight, known_mismatch), Results(findings, matrices)
+    count, spent = estimate_cells(cells, prior, allowance, stores[0], results, detections)
+    summary = findings[0].summary
+    is_simple = is_plain(summary, cells.data.shape[2]) and not cells.are_echoes
+    return count, spent, is_simple, summary.faintest_snr * summary.noise
 
 
 def _before_judging(health: Health, reading: Reading, off: frozenset[int], angles: int) -> Health:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cogradar.antennas import Subarray
-from cogradar.loop.conclusion import Status
-from cogradar.loop.forecast import STALE_BEAMS, Ahead, Outlook, drift, forecast_of, outlook
-from cogradar.loop.policy import Action, Observation
+from cogradar.loop.forecast import STALE_BEAMS, Ahead, Outlook, forecast_of, outlook
+from cogradar.loop.outcome import Kind, Status
+from cogradar.loop.policy import NOBODY, Action, Observation
 from cogradar.messages.config import AdaptiveRefresh, RadarConfig
 from cogradar.messages.decision import Reason
 from cogradar.physics.sphere import separation
@@ -23,7 +23,6 @@ _UNCERTAIN_BEAMS = 1 / 12
 """A track that is less sure than this could slip to a subarray's next lobe."""
 _LEAST_GAP = 10
 """Between full scans for an uncertain track, which may stay so however often one looks."""
-_NOBODY = Ahead.table(0)
 
 
 class Plan(NamedTuple):
@@ -42,7 +41,7 @@ class Schedule(NamedTuple):
     """The planner's memory."""
 
     plan: Plan | None = None
-    chosen_for: Table[Ahead] = _NOBODY
+    chosen_for: Table[Ahead] = NOBODY
     """The tracks when the plan was last verified."""
     sweeps: int = 1
     """How many scans of the sweep have been asked for."""
@@ -70,14 +69,14 @@ class Planner:
         return Action(self.looks[0], "start", self._name, "there is no scan yet", Schedule())
 
     def __call__(self, seen: Observation) -> Action:
-        return self._after_subarray(seen) if seen.kind == "subarray" else self._after_look(seen)
+        return self._after_subarray(seen) if seen.kind is Kind.SUBARRAY else self._after_look(seen)
 
     def _after_look(self, seen: Observation) -> Action:
         """Choose a subarray, or say why another look is needed."""
         now: Schedule = seen.last_action.memory
         if now.first_gain_db is not None:
             now = now._replace(first_gain_db=None)
-        if seen.kind == "sweep" and seen.change:  # Another subarray must confirm it.
+        if seen.change and seen.kind is Kind.SWEEP:  # Another subarray must confirm it.
             return self._look(now, "sweep", seen.change)
         size = self._antennas.switch(seen.perception.health.dead).size
         ahead, elements = self._outlook(now, seen, size), size - self._transmitters
@@ -88,7 +87,7 @@ class Planner:
             is_quiet = status == Status.NO_TARGET and ahead.tracks < elements
             if self._is_adaptive and now.plan and is_quiet:
                 cause = "K elements are enough to hear a target come"
-                return _run(now._replace(chosen_for=_NOBODY), "no target", cause)
+                return self._run(now._replace(chosen_for=NOBODY), "no target", cause)
             return self._look(now, "no target", "there is nothing to follow")
         if self._is_always_full or (self._gap == 1 and not seen.is_analysis):
             return self._look(now, "refresh", "every scan is to be full")
@@ -107,49 +106,52 @@ class Planner:
         """Hold, choose again for sources that have moved on, or say why it is time to look."""
         action, outcome = seen.last_action, seen.outcome
         now: Schedule = action.memory
-        if seen.clock.jumped:
-            return self._look(now, "time jumped", f"time moved by {seen.clock.gap_s:.3g} s")
+        if seen.outcome.clock.jumped:
+            return self._look(now, "time jumped", f"time moved by {seen.outcome.clock.gap_s:.3g} s")
         if action.selector == self._name:  # The front end lags: ask again.
             return action
         if seen.change:
             return self._look(now, "scene changed", seen.change)
         if outcome.status == Status.AMBIGUOUS and not (seen.task.aim or outcome.has_offset):
             return self._look(now, "scene changed", "the target's direction is in doubt")
-        if (due := seen.clock.age + 1) >= self._gap:
+        if (due := seen.outcome.clock.age + 1) >= self._gap:
             return self._look(now, "refresh", f"the last full scan was {due} scans ago")
-        variance, is_stale = drift(seen.tracks, seen.task.aim is not None, now.chosen_for)
         if self._is_adaptive:
-            deviation = math.sqrt(variance)
+            deviation = math.sqrt(outcome.variance)
             if due >= _LEAST_GAP and deviation > _UNCERTAIN_BEAMS * self._antennas.view.beamwidth:
                 cause = f"a track is only within ±{math.degrees(deviation):.1f}°"
                 return self._look(now, "track uncertain", cause)
-            if seen.gain_db is None or now.first_gain_db is None:
-                now = now._replace(first_gain_db=seen.gain_db)
-            elif (drop := now.first_gain_db - seen.gain_db) > _SINR_DROP_DB:
+            gain_db = 10 * math.log10(seen.weights.gain) if seen.weights.sinr else None
+            if gain_db is None or now.first_gain_db is None:
+                now = now._replace(first_gain_db=gain_db)
+            elif (drop := now.first_gain_db - gain_db) > _SINR_DROP_DB:
                 return self._look(now, "sinr fell", f"the SINR fell by {drop:.1f} dB")
-        if is_stale:
+        if outcome.is_stale:
             size = self._antennas.switch(seen.perception.health.dead).size
             return self._select(now, seen, self._outlook(now, seen, size))
-        if action.cause is None and now is action.memory:
-            return action
-        reason: Reason = "no target" if action.reason == "no target" else "hold"
-        return Action(action.subarray, reason, action.selector, None, now)
+        return self._run(now, "no target" if action.reason == "no target" else "hold", None)
 
     def _look(self, now: Schedule, reason: Reason, cause: str) -> Action:
         subarray = self.looks[now.sweeps % len(self.looks)]
         memory = now._replace(sweeps=now.sweeps + 1) if len(self.looks) > 1 else now
         return Action(subarray, reason, self._name, cause, memory)
 
+    def _run(self, now: Schedule, reason: Reason, cause: str | None) -> Action:
+        assert now.plan
+        subarray, selector = now.plan.subarray, now.plan.choice.selector
+        holds_for = 0 if cause or self._is_adaptive else self._gap - 1
+        return Action(subarray, reason, selector, cause, now, now.chosen_for, holds_for)
+
     def _outlook(self, now: Schedule, seen: Observation, size: int) -> Outlook:
         """Halfway through the time that the next subarray, of this `size`, is to run."""
-        clock = seen.clock
+        clock = seen.outcome.clock
         return outlook(
             seen.tracks,
             seen.perception.detections,
             seen.task.aim is not None,
             (clock.gap_s, clock.usual_gap_s * (self._gap - clock.age) / 2),
             size - self._antennas.view.angles,
-            now.plan.sources if now.plan else _NOBODY,
+            now.plan.sources if now.plan else NOBODY,
         )
 
     def _select(self, now: Schedule, seen: Observation, ahead: Outlook) -> Action:
@@ -164,7 +166,7 @@ class Planner:
         )
         is_same = is_verified and ahead.is_same and not self.chooser.always_asks
         if plan and is_same and plan.terms == terms:
-            return _run(Schedule(plan, tracks, now.sweeps, now.first_gain_db), "hold", None)
+            return self._run(Schedule(plan, tracks, now.sweeps, now.first_gain_db), "hold", None)
 
         forecast = forecast_of(ahead.sources, self._antennas.has_waveform, bool(seen.task.aim))
         is_whole = scene and scene.cells.data.shape[2] == self._antennas.receivers
@@ -172,14 +174,14 @@ class Planner:
             scene.calibrated_covariance if scene and is_whole and not self._transmitters else None
         )
         problem = self.chooser.problem(
-            forecast, dead, seen.task.look, snapshots, measured, seen.scans
+            forecast, dead, seen.task.look, snapshots, measured, seen.outcome.clock.scans - 1
         )
         choice = self.chooser.choose(problem, plan.choice if plan else None, seen.budget)
-        verified_for = tracks if choice.is_verified else _NOBODY
+        verified_for = tracks if choice.is_verified else NOBODY
         now = Schedule(None, verified_for, now.sweeps, now.first_gain_db)
         if plan and choice is plan.choice:
             kept = plan._replace(sources=ahead.sources, terms=terms)
-            return _run(now._replace(plan=kept), "hold", None)
+            return self._run(now._replace(plan=kept), "hold", None)
 
         subarray = self.chooser.subarray_of(choice)
         cause = f"{choice.selector} chose {self._named(len(subarray.elements))}"
@@ -188,7 +190,7 @@ class Planner:
             change = self._change(Ahead.rows(plan.began_for), Ahead.rows(tracks))
             cause = f"{change}; {cause} that gain {before - after:.1f} dB"
         now = now._replace(plan=Plan(choice, subarray, tracks, ahead.sources, terms))
-        return _run(now, "reselect" if plan else "select", cause)
+        return self._run(now, "reselect" if plan else "select", cause)
 
     def _change(self, before: list[Ahead], tracks: list[Ahead]) -> str:
         if len(tracks) != len(before):
@@ -204,8 +206,3 @@ class Planner:
     def _named(self, elements: int) -> str:
         sending = f"{self._transmitters} transmitters and " if self._names_transmitters else ""
         return f"{sending}{elements} elements"
-
-
-def _run(now: Schedule, reason: Reason, cause: str | None) -> Action:
-    assert now.plan
-    return Action(now.plan.subarray, reason, now.plan.choice.selector, cause, now)

@@ -2,17 +2,20 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cogradar.antennas import Antennas
+from cogradar.beamforming.beam import Receivers
+from cogradar.beamforming.interference import LOADING
 from cogradar.budget import (
     ANALYSIS_S,
     FIRST_SCAN_BUDGETS,
     LEAST_BUDGET_S,
     OPERATIONS_PER_SECOND,
+    STEP,
     Budget,
 )
 from cogradar.compiling import load_kernels
@@ -22,12 +25,13 @@ from cogradar.front_ends.reading import FrontEnd, RangeDopplerMap, Reflection
 from cogradar.front_ends.snapshots import Snapshots
 from cogradar.loop import queries
 from cogradar.loop.chart import Cut
-from cogradar.loop.clock import Clock
-from cogradar.loop.planner import Planner, Schedule
-from cogradar.loop.report import Fields, command_of
-from cogradar.loop.state import LastScan, State
+from cogradar.loop.outcome import Rules
+from cogradar.loop.planner import Planner
+from cogradar.loop.policy import NOBODY
+from cogradar.loop.report import Fields, Report, command_of
+from cogradar.loop.state import State
 from cogradar.loop.step import Loop, step
-from cogradar.loop.tasks import task_of
+from cogradar.loop.tasks import Task, task_of
 from cogradar.loop.weights import Weights
 from cogradar.messages.config import BeamformTask, Look, RadarConfig
 from cogradar.messages.decision import Command, Decision, RadarState
@@ -37,6 +41,8 @@ from cogradar.selection.functions import Choose
 from cogradar.selection.networks import Classifier
 from cogradar.selection.problem import Selector
 from cogradar.selection.store import ModelStore, shipped_models
+from cogradar.tables import Table
+from cogradar.tracking.tracks import Lifetime
 from cogradar.types import ComplexArray, FloatArray
 
 
@@ -68,11 +74,22 @@ class Radar:
         self._planner = planner = Planner(
             config, Chooser(config, antennas, self._models, self._function)
         )
-        task, notes = task_of(config, antennas.view), planner.chooser.notes
+        front_end, task = _front_end_for(config, antennas), task_of(config, antennas.view)
         self._loop = Loop(
-            config, antennas, _front_end_for(config, antennas), task, planner, planner.looks, notes
+            config,
+            antennas,
+            front_end,
+            task,
+            _rules_of(config, front_end, task),
+            Receivers(antennas.receive.elements, antennas.receive_gains, antennas.factors),
+            planner,
+            planner.looks,
+            planner.chooser.notes,
+            config.estimator == "ml" and config.beamformer not in LOADING,
         )
         self.view = antennas.view
+        budget_s = max(config.budget_s or config.scan_period_s, LEAST_BUDGET_S)
+        self._operations = max(OPERATIONS_PER_SECOND * budget_s, 2 * front_end.least_operations)
         load_kernels()
 
     def __copy__(self) -> Self:
@@ -92,7 +109,7 @@ class Radar:
 
     def reset(self) -> None:
         """Forget every scan."""
-        self._state = State(Clock(self.config.scan_period_s), self._planner.start())
+        self._state = State(self._planner.start())
         self._decision: Decision | None = None
 
     def prepare(self) -> None:
@@ -109,60 +126,52 @@ class Radar:
         `scan` is a `Scan`, a mapping of its fields, or the samples alone: complex (elements,
         snapshots), or with a waveform a cube (chirps, transmitters, elements, samples).
         """
-        self._step(scan, self._state, is_analysis=False)
-        return cast(Decision, self.last)
+        report = self._step(scan, self._state, False)
+        if self._decision is None:
+            self._decision = Decision.from_report(report)
+        return self._decision
 
     def step_fields(self, scan: ScanLike) -> Fields:
         """`step`, giving the decision as plain data. That is quicker to send on."""
-        return self._step(scan, self._state, is_analysis=False).report.fields()
+        return self._step(scan, self._state, False).fields()
 
     def analyze(self, scan: ScanLike) -> Decision:
         """Start afresh, and choose K elements for this scan even if the loop would look again."""
-        self._step(
-            scan, State(Clock(self.config.scan_period_s), self._planner.start()), is_analysis=True
-        )
-        return cast(Decision, self.last)
+        self._decision = Decision.from_report(self._step(scan, State(self._planner.start()), True))
+        return self._decision
 
-    def _step(self, given: ScanLike, state: State, is_analysis: bool) -> LastScan:
-        loop = self._loop
+    def _step(self, given: ScanLike, state: State, is_analysis: bool) -> Report:
+        loop, change = self._loop, None
         scan = Scan.of(given, loop.antennas.has_waveform)
-        if state.last and scan.seq == state.clock.seq and self._is_retry(scan, state.last):
-            return state.last
+        if state.report and scan.seq == state.report.seq and self._is_retry(scan):
+            return state.report
         if scan.look is not None and scan.look != loop.task.look:
-            loop = self._turned(scan.look)
+            loop, change = self._turned(scan.look), "the look turned"
+        operations = self._operations
         if not state.scans:
             self.prepare()
-        budget = Budget(self._operations(scan, not state.scans, is_analysis), False)
-        state = step(
-            loop,
-            state,
-            scan,
-            budget,
-            is_analysis,
-            None if loop is self._loop else "the look turned",
-        )
+            operations = self._first_operations(is_analysis)
+        state = step(loop, state, scan, Budget(operations - STEP, False), is_analysis, change)
         self._loop, self._state, self._decision = loop, state, None
-        return cast(LastScan, state.last)
+        assert state.report
+        return state.report
 
-    def _operations(self, scan: Scan, is_first: bool, is_analysis: bool) -> float:
-        """A budget is at least twice what a full scan of noise takes, or nothing could be found."""
-        config = self._loop.config
-        operations = OPERATIONS_PER_SECOND * max(
-            config.budget_s or config.scan_period_s, LEAST_BUDGET_S
-        )
-        operations = max(operations, 2 * self._loop.front_end.least_operations(scan))
-        if is_analysis:
-            return max(FIRST_SCAN_BUDGETS * operations, OPERATIONS_PER_SECOND * ANALYSIS_S)
-        return FIRST_SCAN_BUDGETS * operations if is_first else operations
+    def _first_operations(self, is_analysis: bool) -> float:
+        least_s = ANALYSIS_S if is_analysis else 0.0
+        return max(FIRST_SCAN_BUDGETS * self._operations, OPERATIONS_PER_SECOND * least_s)
 
     def longest_step_s(self, scan: Scan, is_analysis: bool = False) -> float:
         """The CPU time that a step on `scan` may take, on an ordinary core."""
-        operations = self._operations(scan, not self.scans, is_analysis)
+        operations = self._operations
+        if is_analysis or not self._state.scans:
+            operations = self._first_operations(is_analysis)
+        operations = max(operations, 2 * self._loop.front_end.reading_operations(scan))
         return (operations + self._planner.chooser.unbudgeted) / OPERATIONS_PER_SECOND
 
-    def _is_retry(self, scan: Scan, last: LastScan) -> bool:
+    def _is_retry(self, scan: Scan) -> bool:
         """Whether `scan` holds the last samples again, to the digits that any transport keeps."""
-        before = last.reading
+        before = self._state.reading
+        assert before
         try:
             again = self._loop.front_end.read(scan, before.subarray, Budget(0.0, False))
         except ScanError:
@@ -180,7 +189,9 @@ class Radar:
             advice = 'use "selector": "auto"'
             raise ModelError(f"look: model {model.name} does not fit: {reason}; {advice}")
         config = self.config.model_copy(update={"task": BeamformTask(kind="beamform", look=look)})
-        return self._loop._replace(config=config, task=task_of(config, self.view))
+        task = task_of(config, self.view)
+        rules = _rules_of(config, self._loop.front_end, task)
+        return self._loop._replace(config=config, task=task, rules=rules)
 
     @property
     def config(self) -> RadarConfig:
@@ -203,8 +214,10 @@ class Radar:
         planner.chooser = Chooser(self.config, self._loop.antennas, self._models, choose)
         self._planner, self._function = planner, choose
         self._loop = self._loop._replace(policy=planner, notes=[])
-        memory = Schedule(sweeps=action.memory.sweeps)
-        self._state = self._state._replace(action=action._replace(memory=memory))
+        action = action._replace(
+            memory=action.memory._replace(chosen_for=NOBODY), chosen_for=NOBODY
+        )
+        self._state = self._state._replace(action=action)
 
     @property
     def scans(self) -> int:
@@ -214,8 +227,8 @@ class Radar:
     @property
     def last(self) -> Decision | None:
         """The decision on the last scan."""
-        if self._decision is None and self._state.last:
-            self._decision = Decision.from_report(self._state.last.report)
+        if self._decision is None and self._state.report:
+            self._decision = Decision.from_report(self._state.report)
         return self._decision
 
     @property
@@ -230,13 +243,12 @@ class Radar:
     @property
     def time_s(self) -> float:
         """Of the last scan: its own, or else by its `seq`."""
-        clock = self._state.clock
-        return clock.seq * clock.period_s if clock.time_s is None else clock.time_s
+        return float(self._state.outcomes["clock"]["time_s"][0])
 
     @property
     def scene(self) -> Scene | None:
         """What the estimator made of the last scan. None for a cube without an echo."""
-        return last.perception.scene if (last := self._state.last) else None
+        return seen.scene if (seen := self._state.perception) else None
 
     def state(self, name: str) -> RadarState:
         return RadarState(
@@ -279,15 +291,15 @@ class Radar:
 
     def range_doppler_db(self) -> RangeDopplerMap | None:
         """The last frame's range-Doppler map. None before the first, and without a waveform."""
-        last = self._state.last
-        return self._loop.front_end.range_doppler_db(last.reading) if last else None
+        reading = self._state.reading
+        return self._loop.front_end.range_doppler_db(reading) if reading else None
 
     def reflection(
         self, azimuth_deg: float, elevation_deg: float = 0.0, range_m: float | None = None
     ) -> Reflection:
         """The last frame's strongest still echo, or that near `range_m`, for a calibration."""
-        last, direction = self._state.last, np.radians([[azimuth_deg, elevation_deg]])
-        return self._loop.front_end.reflection(last and last.reading, direction, range_m)
+        direction = np.radians([[azimuth_deg, elevation_deg]])
+        return self._loop.front_end.reflection(self._state.reading, direction, range_m)
 
     def crb_deg(
         self,
@@ -315,6 +327,15 @@ class Radar:
             self.view, antennas.gains, directions, snr_db, snapshots, rows, together
         )
         return bounds[..., int(angle == "elevation")][()]
+
+
+def _rules_of(config: RadarConfig, front_end: FrontEnd[Any], task: Task) -> Table[Rules]:
+    rules = Rules.table(1)
+    rules["wish"], rules["lifetime"] = task.wish, Lifetime.packed([front_end.lifetime])
+    rules["period_s"], rules["longest_gap"] = config.scan_period_s, config.refresh.longest_gap
+    rules["subarray_size"] = config.subarray_size
+    rules["full_scans_need_no_tracks"] = front_end.full_scans_need_no_tracks
+    return rules
 
 
 def _front_end_for(config: RadarConfig, antennas: Antennas) -> FrontEnd[Any]:

@@ -29,6 +29,7 @@ MAX_SAMPLES = 4_000_000
 RAGGED = "rows must be of equal length, and each sample [re, im]"
 REAL_ONLY = "the samples are real only; send complex (I and Q) samples, as [re, im] pairs in JSON"
 _AT_ONCE = 2048
+_set = object.__setattr__
 
 
 def as_bytes(samples: ComplexArray | bytes) -> bytes:
@@ -147,8 +148,10 @@ class Scan(Message):
             if given.ndim != 2 or given.dtype.kind != "c" or is_cube or not given.size:
                 return cls.parse({"cube" if is_cube or given.ndim > 3 else "iq": given})
             scan = cls.__new__(cls)  # Nothing is left to check, and pydantic would take long to.
-            fields = _BLANK | {"iq": np.array(given, np.complex128, order="C")}
-            scan.__setstate__({"__dict__": fields, "__pydantic_fields_set__": {"iq"}})
+            _set(scan, "__dict__", _BLANK | {"iq": given.astype(np.complex128, order="C")})
+            _set(scan, "__pydantic_fields_set__", {"iq"})
+            _set(scan, "__pydantic_extra__", None)
+            _set(scan, "__pydantic_private__", None)
             return scan
         return given if isinstance(given, cls) else cls.parse(given)
 

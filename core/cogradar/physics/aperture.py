@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogradar.compiling import compiled, subroutine
+from cogradar.compiling import compiled, lent, subroutine
 from cogradar.linalg import (
     complex_vector,
     index_vector,
@@ -36,6 +36,7 @@ NO_WHITENING: ComplexArray = np.zeros((0, 0), np.complex128)
 _NO_GRID = Grid(GridPoint.table(0), np.zeros((0, 0), np.complex64))
 
 
+@lent
 class Aperture(NamedTuple):
     """K of a view's elements, in the order of a scan's rows."""
 
@@ -168,18 +169,23 @@ def projected(aperture: Aperture, grid: Grid) -> Grid:
 @subroutine
 def rescaled(aperture: Aperture, scales: FloatVector) -> Aperture:
     """Once each row has been multiplied by its entry of `scales`."""
-    views, elements, rows, before, whitening, slots, oversampling, dominance, grid, raised = (
-        aperture
-    )
-    gains, factors = complex_vector(len(rows)), complex_vector(len(rows))
-    own = index_vector(len(rows))
-    for k in range(len(rows)):
-        gains[k], factors[k], own[k] = before[k] * scales[k], scales[k], k
-    steering = single_matrix(len(rows), len(grid.points))
-    project(grid.steering, own, factors, whitening, steering)
-    grid = Grid(grid.points, steering)
+    size = len(scales)
+    gains, factors, own = complex_vector(size), complex_vector(size), index_vector(size)
+    for k in range(size):
+        gains[k], factors[k], own[k] = aperture.gains[k] * scales[k], scales[k], k
+    steering = single_matrix(size, len(aperture.grid.points))
+    project(aperture.grid.steering, own, factors, aperture.whitening, steering)
     return Aperture(
-        views, elements, rows, gains, whitening, slots, oversampling, dominance, grid, raised
+        aperture.views,
+        aperture.elements,
+        aperture.rows,
+        gains,
+        aperture.whitening,
+        aperture.slots,
+        aperture.oversampling,
+        aperture.dominance,
+        Grid(aperture.grid.points, steering),
+        aperture.raised_grid,
     )
 
 

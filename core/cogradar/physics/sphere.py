@@ -104,13 +104,6 @@ class Sector(NamedTuple):
         start = (self.azimuth[0] + self.azimuth[1]) / 2 - math.pi
         return (azimuth - start) % math.tau + start
 
-    def clamp(self, azimuth: float, elevation: float) -> Direction:
-        """The nearest direction inside."""
-        return (
-            min(max(self.wrap(azimuth), self.azimuth[0]), self.azimuth[1]),
-            min(max(elevation, self.elevation[0]), self.elevation[1]),
-        )
-
     def holds(self, azimuth: float, elevation: float, slack: float = 0.0) -> bool:
         """Whether a direction is inside, or no further out than the arc `slack`."""
         (left, right), (low, high) = self

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogradar.budget import CALL, Budget
-from cogradar.compiling import compiled, subroutine
+from cogradar.compiling import compiled, lent, subroutine
 from cogradar.linalg import (
     add_scaled,
     complex_matrix,
@@ -57,6 +57,7 @@ def needs_guard(size: int, snr: FloatArray, snapshots: float) -> bool:
     return bool(snapshots * size * snr.min() * _FINEST < NEEDED_EVIDENCE)
 
 
+@lent
 class _Lobes(NamedTuple):
     """One scene's T targets, as some transmitters light them."""
 

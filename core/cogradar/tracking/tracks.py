@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-from cogradar.compiling import compiled, subroutine
+from cogradar.compiling import subroutine
 from cogradar.linalg import index_vector, real_matrix, real_vector
 from cogradar.physics.sphere import moved, separation
 from cogradar.priors import FIRST_RATE, RETURNS, STAYS, SURE
 from cogradar.records import NO_TRACK, Detection, Track, direction_of
-from cogradar.tables import Table
+from cogradar.tables import Record, Table
 from cogradar.tracking.association import assign, direction_density, offsets, range_likelihood
 from cogradar.tracking.kalman import (
     advance,
@@ -34,7 +34,7 @@ _SURGE = 10 ** (15 / 10)
 """A source that grows this much in one scan may be hiding a newcomer on its grating lobe."""
 
 
-class Lifetime(NamedTuple):
+class Lifetime(Record):
     """When a track that is not seen ends."""
 
     coast_scans: int
@@ -52,7 +52,7 @@ class Turnover(NamedTuple):
     """Sources that used to stay."""
 
 
-@compiled
+@subroutine
 def predict(
     before: Table[Track], tracks: Table[Track], gap_s: float, usual_gap_s: float, turn: float
 ) -> None:
@@ -75,22 +75,20 @@ def predict(
 
 @subroutine
 def update(
-    predicted: Table[Track],
-    detections: Table[Detection],
     tracks: Table[Track],
+    count: int,
+    detections: Table[Detection],
     last_id: int,
     gap_s: float,
     lifetime: Lifetime,
 ) -> Turnover:
-    """Fill `tracks` by correcting, starting and ending them.
+    """Correct the `count` predicted `tracks`, start more in the rows after them, and end some.
 
     A source that is surely on one of several lobes or folds gives a track for each. A detection on
     a track gets the range rate that the origin sees.
     """
-    rows = _associate(predicted, detections)
-    count, came, went = len(predicted), 0, 0
-    for t in range(count):
-        tracks[t] = predicted[t]
+    rows = _associate(tracks[:count], detections)
+    came = went = 0
     for n in range(len(rows)):
         if rows[n] != NO_TRACK:
             came += detections[n].snr > _SURGE * tracks[rows[n]].snr and tracks[rows[n]].missed == 1

@@ -8,7 +8,7 @@ what noise explains (Hausman's test). An echo that the budget does not reach is 
 import math
 from typing import NamedTuple
 
-from cogradar.compiling import compiled, subroutine
+from cogradar.compiling import compiled, lent, subroutine
 from cogradar.front_ends.cube.peaks import Peak, apart
 from cogradar.front_ends.cube.subbands import Axes, Match, Place, beam, gather, match, subtract
 from cogradar.linalg import (
@@ -87,6 +87,7 @@ class Model(NamedTuple):
     notch: bool
 
 
+@lent
 class Transforms(NamedTuple):
     rows: SingleMatrix
     spectrum: SingleComplexCube
@@ -94,6 +95,7 @@ class Transforms(NamedTuple):
     """As `Workspace` holds them."""
 
 
+@lent
 class Echoes(NamedTuple):
     """For each peak, the strongest first."""
 

@@ -57,9 +57,7 @@ class Cubes(FrontEnd[CubeReading]):
         assert config.field_of_view.range_m
         self.processor = Processor(config)
         self.lifetime = Lifetime(config.coast_scans, MAX_CELLS, *config.field_of_view.range_m)
-
-    def least_operations(self, scan: Scan) -> float:
-        return self.processor.operations(len(self.antennas.gains))
+        self.least_operations = self.processor.operations(len(antennas.gains))
 
     def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> CubeReading:
         cube, subarray = self._cube_in(scan, commanded)

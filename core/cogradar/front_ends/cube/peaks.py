@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from cogradar.compiling import compiled, subroutine
+from cogradar.compiling import compiled, lent, subroutine
 from cogradar.front_ends.cube.window import STEPS
 from cogradar.linalg import squared
 from cogradar.tables import Record, Table
@@ -32,6 +32,7 @@ class Peak(Record):
     """If not, it is just short of the threshold, and may pass it without the window."""
 
 
+@lent
 class Map(NamedTuple):
     power: SingleMatrix
     spectrum: SingleComplexCube
