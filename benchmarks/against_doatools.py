@@ -6,8 +6,8 @@
 MUSIC has 3,600 directions, is built once, and is told the number of sources. `step` also counts
 them, makes weights and tracks, and on a full scan selects. The two take turns, on a UCA with 100
 snapshots at 10 dB. A full scan is timed twice: as a radar's first, with no tracks and no subarray,
-and as the refresh of a radar that already follows the scene. Each round has new directions. On a ULA
-the peer is ESPRIT, which needs no grid and is quicker than MUSIC there.
+and as the refresh of a radar that already follows the scene. Each round has new directions. On a
+ULA the peer is ESPRIT, which needs no grid and is quicker than MUSIC there.
 """
 
 import sys

@@ -51,7 +51,7 @@ class FrontEnd:
         self.scenario, radar = scenario, scenario.radar
         rng = np.random.default_rng([scenario.seed, 0, 1])
         self.receivers = Antennas(scenario.hardware, radar.array, rng, radar.noise_power)
-        self.frames = radar.waveform and Frames(scenario, radar.waveform, self.receivers)
+        self.frames = Frames(scenario, radar.waveform, self.receivers) if radar.waveform else None
         self.clutter_m = self.frames.clutter_m if self.frames else np.zeros((0, 3))
         self._everything = list(range(len(self.receivers.positions)))
         sending = scenario.receiver_gain * self.receivers.sending

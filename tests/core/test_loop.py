@@ -3,6 +3,7 @@ import pytest
 from pytest import approx
 
 from cogradar import ModelError, Radar, ScanError, analyze
+from cogradar.loop.conclusion import conclude
 from scenes import (
     BEAM,
     UCA,
@@ -293,3 +294,24 @@ def test_with_k_receivers_a_sweep_finds_the_scene_and_then_a_change(rng, config,
     assert all(azimuths(each) == approx([60, 120], abs=0.8) for each in decisions[20:40])
     assert all(azimuths(each) == approx([100], abs=0.4) for each in decisions[60:])
     assert sum(each.scan == "sweep" for each in decisions[60:]) == 2
+
+
+@pytest.mark.parametrize("config", [ULA, BEAM, ULA | {"refresh": {"kind": "adaptive"}}])
+def test_asking_the_policy_at_every_scan_would_change_no_decision(config, monkeypatch):
+    scenes = [
+        [(90, 10)] * (n % 70 < 55) + [(50 + 0.25 * n, 20)] * (20 < n < 150) for n in range(200)
+    ]
+
+    def decided():
+        decisions = run(Radar(config), np.random.default_rng(0), line(), scenes)
+        return [each.model_dump(exclude={"timing_us"}) for each in decisions]
+
+    def always_due(*arguments):
+        found = conclude(*arguments)
+        spared.append(not found.is_due)
+        return found._replace(is_due=True)
+
+    usual, spared = decided(), []
+    monkeypatch.setattr("cogradar.loop.step.conclude", always_due)
+    assert decided() == usual
+    assert any(spared) == ("refresh" not in config)

@@ -1,4 +1,4 @@
-"""The papers' networks. Each maps planes [B, 3, M, M] to class scores [B, classes].
+"""The classifiers' networks. Each maps planes [B, 3, M, M] to class scores [B, classes].
 
 The softmax belongs to the loss; serving needs only the order of the scores.
 """
@@ -38,8 +38,19 @@ def light_cnn(elements: int, classes: int) -> nn.Module:
     )
 
 
+def small_cnn(elements: int, classes: int) -> nn.Module:
+    """For real time: the light CNN with 16 filters of 3×3 twice, which is a tenth of the work."""
+    return nn.Sequential(
+        *(nn.Conv2d(3, 16, 3, padding=1), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(16, 16, 3, padding=1), nn.BatchNorm2d(16), nn.ReLU(), nn.Flatten()),
+        *(nn.Linear(16 * (elements // 2) ** 2, 96), nn.ReLU()),
+        nn.Linear(96, classes),
+    )
+
+
 NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {
     "deep-cnn": deep_cnn,
     "light-cnn": light_cnn,
     "resnet-50": resnet_50,
+    "small-cnn": small_cnn,
 }

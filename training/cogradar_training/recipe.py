@@ -113,7 +113,7 @@ class Recipe(_Recipe):
     """For a classifier."""
 
     radar: RadarConfig
-    network: Literal["deep-cnn", "light-cnn", "resnet-50"] = "light-cnn"
+    network: Literal["deep-cnn", "light-cnn", "resnet-50", "small-cnn"] = "light-cnn"
     bound: Literal["crb", "guarded", "bzb", "wwb"] = Field(
         "crb", description="What labels `doa` scenes. `guarded` is the loop's own criterion."
     )

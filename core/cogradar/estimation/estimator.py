@@ -128,7 +128,7 @@ def estimate_cells(
     results: Results,
     detections: Table[Detection],
 ) -> tuple[int, float]:
-    """Fill `results` and `detections`. Returns the number of detections, and the operations that it took.
+    """Fill `results` and `detections`. Returns the number of detections, and the operations.
 
     The cells share the `allowance`. The strongest go first, and each leaves some to the rest.
     """

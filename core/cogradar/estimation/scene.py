@@ -102,9 +102,10 @@ class Scene:
 
     def calibrated_covariance(self) -> ComplexArray:
         """As ideal elements would give it, in their own order."""
-        order, gains = np.argsort(self.cells.aperture.rows), self.aperture.gains
-        ideal: ComplexArray = (self.covariance / np.outer(gains, gains.conj()))[order][:, order]
-        return ideal
+        order = self.cells.aperture.rows.argsort()
+        factors = self.scales / self.aperture.gains
+        ideal: ComplexArray = self.cells.covariance * (factors[:, None] * factors.conj())
+        return ideal.take(order, axis=0).take(order, axis=1)
 
     def best_fit(
         self, factors: ComplexArray | None = None, budget: Budget | None = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from cogradar.selection.criteria import TIE_DB, Criterion, first_best
 from cogradar.selection.problem import Problem, Proposal, Verification
-from cogradar.selection.search import polish, search
+from cogradar.selection.search import search
 from cogradar.types import BoolArray, IndexArray
 
 _BLIND_DB = 10.0
@@ -39,9 +39,9 @@ def check(
         costs = criterion(proposal.subarrays)
         choice, cost = Choice(proposal.subarrays[first_best(costs)], choice.selector), costs.min()
         if proposal.verification is Verification.SWAPS and criterion.budget.left > 0:
-            swapped, swapped_cost = criterion.best_swap(problem.switch, choice.subarray)
-            if swapped_cost < cost - search_margin_db - TIE_DB:
-                choice, cost = _take_over(problem, swapped)
+            to_beat = cost - search_margin_db - TIE_DB
+            if better := criterion.best_swap(problem.switch, choice.subarray, to_beat):
+                choice, cost = _take_over(problem, better[0])
         tolerated = cost + hold_within_db + TIE_DB
         if in_use and criterion(in_use.subarray[None])[0] <= tolerated:
             choice = in_use
@@ -68,7 +68,7 @@ def surely_holds(in_use: Choice, problem: Problem, hold_within_db: float) -> boo
 
 def _take_over(problem: Problem, swapped: IndexArray) -> tuple[Choice, float]:
     found, method = search(problem.criterion, problem.switch)
-    finalists = np.array([found, polish(problem.criterion, problem.switch, swapped)])
+    finalists = np.array([found, problem.criterion.swapped(problem.switch, swapped)[0]])
     costs = problem.criterion(finalists)
     return Choice(finalists[first_best(costs)], method), costs.min()
 

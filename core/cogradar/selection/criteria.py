@@ -11,7 +11,13 @@ import numpy as np
 from cogradar.budget import CALL, Budget
 from cogradar.messages.switch import Switch
 from cogradar.selection.costs import Scenes, subarray_costs
-from cogradar.selection.exchanges import swap_costs, thin
+from cogradar.selection.exchanges import (
+    LEAST_GAIN_DB,
+    descend,
+    exchange_operations,
+    swap_costs,
+    thin,
+)
 from cogradar.selection.lobes import LobeGuard
 from cogradar.types import ComplexArray, FloatArray, IndexArray
 
@@ -73,39 +79,53 @@ class Criterion:
     def thinned(self, switch: Switch) -> IndexArray:
         """In one scene, what is left once the least useful elements have gone, one at a time."""
         surplus, members = switch.surplus.copy(), switch.members.copy()
-        self.budget.left -= self._exchange_operations(len(members), len(members) - switch.size)
-        return members[: thin(*self._only_scene(), switch.pool_of, surplus, members)]
+        columns, snr, targets = self._only_scene()
+        dropped = len(members) - switch.size
+        self.budget.left -= 3 * CALL + exchange_operations(columns, len(members), dropped)
+        return members[: thin(columns, snr, targets, switch.pool_of, surplus, members)]
+
+    def descended(self, switch: Switch, subarray: IndexArray) -> tuple[IndexArray, float]:
+        """In one scene, where the best swaps lead when no penalty counts, and its cost."""
+        subarray = subarray.copy()
+        cost, spent = descend(*self._only_scene(), switch.pool_of, subarray, self.budget.left)
+        self.budget.left -= 3 * CALL + spent
+        subarray.sort()
+        return subarray, 10 * math.log10(cost)
+
+    def swapped(
+        self, switch: Switch, subarray: IndexArray, rounds: float = math.inf
+    ) -> tuple[IndexArray, float]:
+        """The same with the penalties, which is far slower, and after at most so many `rounds`."""
+        cost = float(self(subarray[None])[0])
+        while rounds > 0 and self.budget.left > 0:
+            if not (better := self.best_swap(switch, subarray, cost - LEAST_GAIN_DB)):
+                break
+            subarray, cost = better
+            rounds -= 1
+        return subarray, cost
 
     def best_swap(
-        self, switch: Switch, subarray: IndexArray, guarded: bool = True
-    ) -> tuple[IndexArray, float]:
-        """In one scene, the best subarray that is one swap from `subarray`, and its cost.
-
-        The cost is infinite if the switch has no such subarray.
-        """
-        costs = self._swap_costs(switch, subarray)
-        if self.guard and guarded and (allowed := costs < math.inf).any():
-            swapped, costs = _swapped(subarray, allowed), 10 * np.log10(costs[None, allowed])
-            self.guard.penalise(costs, swapped[None], 0.0, self.budget)
-            best = np.sort(swapped[costs.argmin()])
-            return best, float(self(best[None])[0])
-        best, (place, element) = subarray.copy(), divmod(int(costs.argmin()), self.elements)
-        best[place] = element
-        best.sort()
-        return best, 10 * math.log10(costs[place, element])
+        self, switch: Switch, subarray: IndexArray, to_beat: float = math.inf
+    ) -> tuple[IndexArray, float] | None:
+        """In one scene, the best subarray one swap away and its cost, if under `to_beat`."""
+        linear = self._swap_costs(switch, subarray)
+        could_win = linear < 10 ** (to_beat / 10)
+        costs = 10 * np.log10(linear[could_win])
+        if not len(costs):
+            return None
+        swapped = _swapped(subarray, could_win)
+        if self.guard:
+            self.guard.penalise(costs[None], swapped[None], 0.0, self.budget)
+        best = np.sort(swapped[costs.argmin()])
+        cost = float(self(best[None])[0] if self.guard else costs.min())
+        return (best, cost) if cost < to_beat else None
 
     def _swap_costs(self, switch: Switch, subarray: IndexArray) -> FloatArray:
         """[K, M], linear."""
         costs = np.empty((len(subarray), self.elements))
-        checked = swap_costs(*self._only_scene(), switch.pool_of, subarray, costs)
-        self.budget.left -= self._exchange_operations(len(subarray), len(subarray))
-        self.budget.left -= checked * (self.columns.shape[-1] ** 3 + 2 * costs.size)
+        spent = swap_costs(*self._only_scene(), switch.pool_of, subarray, costs)
+        self.budget.left -= 8 * CALL + spent
         return costs
-
-    def _exchange_operations(self, size: int, exchanges: int) -> float:
-        width: int = self.columns.shape[-1]
-        regression = width**2 * (2 * width + size + self.elements)
-        return float(4 * CALL + regression + exchanges * self.elements * (4 * width + 10))
 
     def _only_scene(self) -> tuple[ComplexArray, FloatArray, IndexArray]:
         scenes = self.groups[0]
@@ -186,6 +206,9 @@ class VirtualCriterion(Criterion):
             kept = kept[kept != dropped]
             surplus[switch.pool_of[dropped]] -= 1
         return kept
+
+    def descended(self, switch: Switch, subarray: IndexArray) -> tuple[IndexArray, float]:
+        return self.unguarded().swapped(switch, subarray)
 
     def _swap_costs(self, switch: Switch, subarray: IndexArray) -> FloatArray:
         allowed = switch.pool_of[subarray, None] == switch.pool_of

@@ -14,6 +14,7 @@ to change as the inverse of its own block of H, which is exact at a high SNR.
 import math
 from typing import NamedTuple
 
+from cogradar.budget import CALL
 from cogradar.compiling import compiled, inlined, subroutine
 from cogradar.linalg import (
     add_scaled,
@@ -28,6 +29,8 @@ from cogradar.linalg import (
 from cogradar.selection.costs import add_row, cost_of
 from cogradar.types import ComplexMatrix, ComplexVector, FloatMatrix, FloatVector, IndexVector
 
+LEAST_GAIN_DB = 1e-4
+"""Of a swap that is worth taking."""
 _LEAST = 1e-12
 """Keeps singular cases finite."""
 _MOST_CHECKED = 32
@@ -91,6 +94,43 @@ def thin(
 
 
 @compiled
+def descend(
+    columns: ComplexMatrix,
+    snr: FloatVector,
+    targets: IndexVector,
+    pool_of: IndexVector,
+    subarray: IndexVector,
+    allowance: float,
+) -> tuple[float, float]:
+    """Take the best swap in `subarray` while one helps. Gives its cost, and the operations."""
+    gram = complex_matrix(columns.shape[1], columns.shape[1])
+    for element in subarray:
+        add_row(gram, columns, element, 1.0)
+    cost = cost_of(gram, snr, targets, complex_matrix(len(snr), len(snr)))
+    costs, spent = real_matrix(len(subarray), len(columns)), 0.0
+    while spent < allowance:
+        spent += swap_costs(columns, snr, targets, pool_of, subarray, costs)
+        least, place, element = math.inf, 0, 0
+        for k in range(len(subarray)):
+            for m in range(len(columns)):
+                if costs[k, m] < least:
+                    least, place, element = costs[k, m], k, m
+        if not least < cost * 10 ** (-LEAST_GAIN_DB / 10):
+            break
+        subarray[place] = element
+        cost = least
+    return cost, spent
+
+
+@inlined
+def exchange_operations(columns: ComplexMatrix, size: int, exchanges: int) -> float:
+    """For so many rank-one updates of a subarray of this `size`."""
+    elements, width = columns.shape
+    regression = width**2 * (2 * width + size + elements)
+    return float(CALL + regression + exchanges * elements * (4 * width + 10))
+
+
+@compiled
 def swap_costs(
     columns: ComplexMatrix,
     snr: FloatVector,
@@ -98,11 +138,11 @@ def swap_costs(
     pool_of: IndexVector,
     subarray: IndexVector,
     costs: FloatMatrix,
-) -> int:
+) -> float:
     """Fill `costs` [K, M] with that of `subarray`[k] replaced by m; infinite if the switch cannot.
 
     The lowest is exact: estimates are replaced, from the lowest on, until those that are left are
-    further behind than any has been wrong. Returns how many were.
+    further behind than any has been wrong. Gives the operations.
     """
     regression = _regress(columns, snr, targets, subarray)
     _estimate_swaps(columns, regression, pool_of, subarray, costs)
@@ -128,7 +168,8 @@ def swap_costs(
         for j in range(len(columns)):
             if not is_exact[k, j]:
                 costs[k, j] = max(costs[k, j], best * (1 + 1e-10))
-    return checked
+    estimating = exchange_operations(columns, len(subarray), len(subarray))
+    return estimating + checked * (len(gram) ** 3 + 2 * costs.size)
 
 
 @subroutine

@@ -17,7 +17,6 @@ _MAX_ENTRIES = 20_000_000
 QUICK_SUBARRAYS = 5_000
 """Up to here, enumerating takes a few milliseconds at most."""
 _AT_ONCE = 50_000
-_UNTIL_DONE = 10**6
 _RESTARTS, _RESTARTS_UP_TO = 4, 32
 """Up to so many elements, one swap is a large step, and often ends in a local optimum."""
 
@@ -39,15 +38,15 @@ def greedy(criterion: Criterion, switch: Switch, restarts: int = 0) -> IndexArra
 
     With `restarts`, it also swaps from that many other subarrays, and takes the best.
     """
-    found = _descend(criterion, switch, criterion.thinned(switch))
+    found = criterion.descended(switch, criterion.thinned(switch))
     for start in _starts(switch, restarts) if restarts else ():
         if criterion.budget.left <= 0:
             break
-        found = min(found, _descend(criterion, switch, start), key=lambda pair: round(pair[1], 5))
+        found = min(found, criterion.descended(switch, start), key=lambda pair: round(pair[1], 5))
     subarray, cost = found
     # Penalties are slow to work out. If this subarray has none, no swap can gain by them.
     if criterion.guard and criterion(subarray[None])[0] > cost + TIE_DB:
-        return polish(criterion, switch, subarray)
+        return criterion.swapped(switch, subarray)[0]
     return subarray
 
 
@@ -55,31 +54,6 @@ def greedy(criterion: Criterion, switch: Switch, restarts: int = 0) -> IndexArra
 def _starts(switch: Switch, count: int) -> IndexArray:
     """Drawn once, so that a scene has one answer."""
     return switch.highest(np.random.default_rng(0).random((count, switch.elements)))
-
-
-def polish(
-    criterion: Criterion, switch: Switch, subarray: IndexArray, rounds: int = _UNTIL_DONE
-) -> IndexArray:
-    """Take the best swap until none helps, or for at most `rounds`."""
-    return _descend(criterion, switch, subarray, rounds, guarded=True)[0]
-
-
-def _descend(
-    criterion: Criterion,
-    switch: Switch,
-    subarray: IndexArray,
-    rounds: int = _UNTIL_DONE,
-    guarded: bool = False,
-) -> tuple[IndexArray, float]:
-    cost = float(criterion(subarray[None], guarded)[0])
-    for _ in range(rounds):
-        if criterion.budget.left <= 0:
-            break
-        swapped, swapped_cost = criterion.best_swap(switch, subarray, guarded)
-        if not swapped_cost < cost - 100 * TIE_DB:
-            break
-        subarray, cost = swapped, swapped_cost
-    return subarray, cost
 
 
 def most_enumerated(switch: Switch) -> int:

@@ -78,8 +78,8 @@ class SearchFirst:
         subarray, method = search.search(criterion.unguarded(), problem.switch, _AUTO_SUBARRAYS)
         found, stuck = subarray[None], False
         if criterion.guard and criterion(found)[0] > (least := criterion(found, False)[0]):
-            found, method = search.polish(criterion, problem.switch, subarray)[None], "greedy"
-            stuck = criterion(found)[0] > least + _CHEAP_DB
+            subarray, cost = criterion.swapped(problem.switch, subarray)
+            found, method, stuck = subarray[None], "greedy", cost > least + _CHEAP_DB
         is_wanted = stuck or (sight and not sees(sight, found)[0])
         if is_wanted and scoring_operations(problem.switch) < criterion.budget.left:
             return self.network.propose(problem)

@@ -5,7 +5,6 @@ import torch
 from torch import nn
 
 from cogradar.selection.features import Features, element_graph
-from cogradar.selection.search import polish
 from cogradar.types import FloatArray
 from cogradar_training.any_array.problems import Problems, draw
 from cogradar_training.progress import Track
@@ -46,7 +45,9 @@ def _teach(problems: Problems, scores: FloatArray) -> tuple[Features, Features]:
     improved = np.empty((count, _LABELS, switch.size), np.intp)
     for scene, costs in enumerate(criterion(proposals)):
         leading, own = np.resize(np.unique(costs, return_index=True)[1], _LABELS), criterion[scene]
-        improved[scene] = [polish(own, switch, proposals[scene, h], _SWAP_ROUNDS) for h in leading]
+        improved[scene] = [
+            own.swapped(switch, proposals[scene, h], _SWAP_ROUNDS)[0] for h in leading
+        ]
     costs = criterion(improved)
     weights = np.exp((costs.min(axis=1, keepdims=True) - costs) / _TEMPERATURE_DB)
     labels = np.zeros((count, _LABELS, elements), np.float32)
