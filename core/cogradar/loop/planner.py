@@ -48,6 +48,9 @@ class Schedule(NamedTuple):
     first_gain_db: float | None = None
     """The SINR over the SNR, on the first subarray scan since the last full one."""
 
+    def following(self, plan: Plan, chosen_for: Table[Ahead]) -> "Schedule":
+        return Schedule(plan, chosen_for, self.sweeps, self.first_gain_db)
+
 
 class Planner:
     """Its `looks` are what a full scan runs, or the subarrays of a sweep in its place."""
@@ -166,7 +169,7 @@ class Planner:
         )
         is_same = is_verified and ahead.is_same and not self.chooser.always_asks
         if plan and is_same and plan.terms == terms:
-            return self._run(Schedule(plan, tracks, now.sweeps, now.first_gain_db), "hold", None)
+            return self._run(now.following(plan, tracks), "hold", None)
 
         forecast = forecast_of(ahead.sources, self._antennas.has_waveform, bool(seen.task.aim))
         is_whole = scene and scene.cells.data.shape[2] == self._antennas.receivers
@@ -178,10 +181,9 @@ class Planner:
         )
         choice = self.chooser.choose(problem, plan.choice if plan else None, seen.budget)
         verified_for = tracks if choice.is_verified else NOBODY
-        now = Schedule(None, verified_for, now.sweeps, now.first_gain_db)
         if plan and choice is plan.choice:
-            kept = plan._replace(sources=ahead.sources, terms=terms)
-            return self._run(now._replace(plan=kept), "hold", None)
+            kept = Plan(choice, plan.subarray, plan.began_for, ahead.sources, terms)
+            return self._run(now.following(kept, verified_for), "hold", None)
 
         subarray = self.chooser.subarray_of(choice)
         cause = f"{choice.selector} chose {self._named(len(subarray.elements))}"
@@ -189,8 +191,10 @@ class Planner:
             before, after = problem.criterion(np.array([plan.choice.subarray, choice.subarray]))
             change = self._change(Ahead.rows(plan.began_for), Ahead.rows(tracks))
             cause = f"{change}; {cause} that gain {before - after:.1f} dB"
-        now = now._replace(plan=Plan(choice, subarray, tracks, ahead.sources, terms))
-        return self._run(now, "reselect" if plan else "select", cause)
+        chosen = Plan(choice, subarray, tracks, ahead.sources, terms)
+        return self._run(
+            now.following(chosen, verified_for), "reselect" if plan else "select", cause
+        )
 
     def _change(self, before: list[Ahead], tracks: list[Ahead]) -> str:
         if len(tracks) != len(before):

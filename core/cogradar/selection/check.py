@@ -37,7 +37,8 @@ def check(
         proposal.verification is Verification.HOLD and not alone
     ):
         costs = criterion(proposal.subarrays)
-        choice, cost = Choice(proposal.subarrays[first_best(costs)], choice.selector), costs.min()
+        best = int(first_best(costs))
+        choice, cost = Choice(proposal.subarrays[best], choice.selector), costs.item(best)
         if proposal.verification is Verification.SWAPS and criterion.budget.left > 0:
             to_beat = cost - search_margin_db - TIE_DB
             if better := criterion.best_swap(problem.switch, choice.subarray, to_beat):

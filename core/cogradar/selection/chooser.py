@@ -72,11 +72,11 @@ class Chooser:
         if isinstance(self.selector, Classifier) and self.selector.card.criterion != "guarded":
             return False
         view, targets, config = self.antennas.view, list(scene.targets), self._config
-        heard = scene.snr[targets]
+        heard = scene.snr.take(targets)
         if not view.manifold.isotropic:
             heard = heard * (np.abs(view.steering(scene.directions[targets])) ** 2).mean(axis=0)
         return bool(targets) and needs_guard(
-            config.subarray_size * config.transmit_size, heard, snapshots
+            config.subarray_size * config.transmit_size, heard.tolist(), snapshots
         )
 
     def choose(self, problem: Problem, in_use: Choice | None, budget: Budget) -> Choice:

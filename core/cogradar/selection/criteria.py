@@ -3,7 +3,6 @@
 Both the bound and the SINR see a subarray only through the Gram matrix of its rows.
 """
 
-import copy
 import math
 
 import numpy as np
@@ -72,8 +71,8 @@ class Criterion:
 
     def unguarded(self) -> "Criterion":
         """The same costs, with no penalty for false lobes."""
-        plain = copy.copy(self)
-        plain.guard = None
+        plain = object.__new__(type(self))
+        vars(plain).update(vars(self), guard=None)
         return plain
 
     def thinned(self, switch: Switch) -> IndexArray:
@@ -84,13 +83,12 @@ class Criterion:
         self.budget.left -= 3 * CALL + exchange_operations(columns, len(members), dropped)
         return members[: thin(columns, snr, targets, switch.pool_of, surplus, members)]
 
-    def descended(self, switch: Switch, subarray: IndexArray) -> tuple[IndexArray, float]:
-        """In one scene, where the best swaps lead when no penalty counts, and its cost."""
-        subarray = subarray.copy()
-        cost, spent = descend(*self._only_scene(), switch.pool_of, subarray, self.budget.left)
+    def descended(self, switch: Switch, starts: IndexArray) -> tuple[IndexArray, float]:
+        """In one scene, the best that swaps make of `starts` [Q, K] when no penalty counts."""
+        ends = starts.copy()
+        best, cost, spent = descend(*self._only_scene(), switch.pool_of, ends, self.budget.left)
         self.budget.left -= 3 * CALL + spent
-        subarray.sort()
-        return subarray, 10 * math.log10(cost)
+        return np.sort(ends[best]), 10 * math.log10(cost)
 
     def swapped(
         self, switch: Switch, subarray: IndexArray, rounds: float = math.inf
@@ -207,8 +205,9 @@ class VirtualCriterion(Criterion):
             surplus[switch.pool_of[dropped]] -= 1
         return kept
 
-    def descended(self, switch: Switch, subarray: IndexArray) -> tuple[IndexArray, float]:
-        return self.unguarded().swapped(switch, subarray)
+    def descended(self, switch: Switch, starts: IndexArray) -> tuple[IndexArray, float]:
+        ends = [self.unguarded().swapped(switch, start) for start in starts]
+        return ends[first_best(np.array([cost for _, cost in ends]))]
 
     def _swap_costs(self, switch: Switch, subarray: IndexArray) -> FloatArray:
         allowed = switch.pool_of[subarray, None] == switch.pool_of

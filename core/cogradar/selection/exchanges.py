@@ -27,10 +27,18 @@ from cogradar.linalg import (
     squared,
 )
 from cogradar.selection.costs import add_row, cost_of
-from cogradar.types import ComplexMatrix, ComplexVector, FloatMatrix, FloatVector, IndexVector
+from cogradar.types import (
+    ComplexMatrix,
+    ComplexVector,
+    FloatMatrix,
+    FloatVector,
+    IndexMatrix,
+    IndexVector,
+)
 
 LEAST_GAIN_DB = 1e-4
 """Of a swap that is worth taking."""
+_LEAST_GAIN = 10 ** (-LEAST_GAIN_DB / 10)
 _LEAST = 1e-12
 """Keeps singular cases finite."""
 _MOST_CHECKED = 32
@@ -99,10 +107,28 @@ def descend(
     snr: FloatVector,
     targets: IndexVector,
     pool_of: IndexVector,
+    subarrays: IndexMatrix,
+    allowance: float,
+) -> tuple[int, float, float]:
+    """Swap in each of `subarrays` while that helps. Gives the best, its cost and the operations."""
+    best, least, spent = 0, math.inf, 0.0
+    for q in range(len(subarrays)):
+        cost, more = _descend(columns, snr, targets, pool_of, subarrays[q], allowance - spent)
+        spent += more
+        if cost < least * _LEAST_GAIN:
+            best, least = q, cost
+    return best, least, spent
+
+
+@subroutine
+def _descend(
+    columns: ComplexMatrix,
+    snr: FloatVector,
+    targets: IndexVector,
+    pool_of: IndexVector,
     subarray: IndexVector,
     allowance: float,
 ) -> tuple[float, float]:
-    """Take the best swap in `subarray` while one helps. Gives its cost, and the operations."""
     gram = complex_matrix(columns.shape[1], columns.shape[1])
     for element in subarray:
         add_row(gram, columns, element, 1.0)
@@ -115,7 +141,7 @@ def descend(
             for m in range(len(columns)):
                 if costs[k, m] < least:
                     least, place, element = costs[k, m], k, m
-        if not least < cost * 10 ** (-LEAST_GAIN_DB / 10):
+        if not least < cost * _LEAST_GAIN:
             break
         subarray[place] = element
         cost = least

@@ -13,6 +13,8 @@ they pay the whole shortfall in dB.
 """
 
 import math
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,12 +51,12 @@ _FINEST = 1e-3
 """The least 1 − ρ² that the grid resolves."""
 
 
-def needs_guard(size: int, snr: FloatArray, snapshots: float) -> bool:
+def needs_guard(size: int, snr: Iterable[float], snapshots: float) -> bool:
     """Whether any target is so faint that a subarray of this `size` could fall short.
 
     `snr` is each target's mean over the elements.
     """
-    return bool(snapshots * size * snr.min() * _FINEST < NEEDED_EVIDENCE)
+    return snapshots * size * min(snr) * _FINEST < NEEDED_EVIDENCE
 
 
 @lent
@@ -78,6 +80,12 @@ class _Lobes(NamedTuple):
     """The same for all transmitters together, at the right fold."""
 
 
+@lru_cache(maxsize=16)
+def _even_patterns(targets: int, points: int) -> FloatArray:
+    """In place of the transmitters', for an array that only receives."""
+    return np.ones((targets, 1, points))
+
+
 class LobeGuard:
     """For targets at `directions` [..., T, 2] with `snr` [..., T], in a batch of scenes or in one.
 
@@ -98,7 +106,7 @@ class LobeGuard:
         self._snr = np.array(snr, float).reshape(self._directions.shape[:2])
         self._inward = np.ascontiguousarray(grid.receive.steering(self._directions).mT)
         self._lit: dict[tuple[int, ...], tuple[FloatArray, FloatArray]] = {}
-        self._all_sent = np.ones((snr.shape[-1], 1, len(grid.directions)))
+        self._all_sent = _even_patterns(snr.shape[-1], len(grid.directions))
         if weight:
             self._outward = grid.transmit.steering(self._directions[0])
             self._all_sent = patterns(self._outward, grid.sent, 1)

@@ -40,9 +40,9 @@ class Classifier:
     def propose(self, problem: Problem) -> Proposal:
         problem.criterion.budget.left -= self._network.size + 20 * CALL
         scores = self._network(planes=covariance_planes(problem.covariance[None]))[0]
-        ranked = self._classes[(-scores).argsort()]
+        ranked = self._classes.take((-scores).argsort(), axis=0)
         count = _GUARDED_CLASSES if self.card.criterion == "guarded" else _LIKELIEST_CLASSES
-        runnable = ranked[problem.switch.allows(ranked)][:count]
+        runnable = ranked.compress(problem.switch.allows(ranked), axis=0)[:count]
         if len(runnable):
             return Proposal(runnable, self.name, self._verification)
         subarray, method = search(problem.criterion, problem.switch)  # Each holds a dead element.

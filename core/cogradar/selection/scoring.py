@@ -90,7 +90,7 @@ class Scorer:
         if self.antennas.has_waveform:
             targets = sorted(targets, key=scene.snr.item)[:_GUARDED_TARGETS]
             weight = 1.0 if look is None else _BEAM_WEIGHT
-        directions, snr = scene.directions[..., targets, :], scene.snr[..., targets]
+        directions, snr = scene.directions.take(targets, axis=-2), scene.snr.take(targets, axis=-1)
         return LobeGuard(self.grid, directions, snr, float(snapshots), self._jamming(scene), weight)
 
     def covariance(self, scene: Forecast) -> ComplexArray:

@@ -38,12 +38,10 @@ def greedy(criterion: Criterion, switch: Switch, restarts: int = 0) -> IndexArra
 
     With `restarts`, it also swaps from that many other subarrays, and takes the best.
     """
-    found = criterion.descended(switch, criterion.thinned(switch))
-    for start in _starts(switch, restarts) if restarts else ():
-        if criterion.budget.left <= 0:
-            break
-        found = min(found, criterion.descended(switch, start), key=lambda pair: round(pair[1], 5))
-    subarray, cost = found
+    starts = criterion.thinned(switch)[None]
+    if restarts:
+        starts = np.concatenate([starts, _starts(switch, restarts)])
+    subarray, cost = criterion.descended(switch, starts)
     # Penalties are slow to work out. If this subarray has none, no swap can gain by them.
     if criterion.guard and criterion(subarray[None])[0] > cost + TIE_DB:
         return criterion.swapped(switch, subarray)[0]
