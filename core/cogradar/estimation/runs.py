@@ -1,12 +1,13 @@
 """A run of points, each about a beamwidth from the next, may stand in for one spread source.
 
 Points can mimic any spread. A wide one of few rays they even fit better than its own model does,
-since rays do cluster. The eigenvalues tell the two apart: N points give N that stand clear of the
-noise, and those of a spread fade into it.
+since rays do cluster. The signal subspace tells the two apart. That of a spread holds every direction
+in its core, and its eigenvalues fade into the noise. That of points lacks what lies between them.
 """
 
 import math
 
+from cogradar.budget import SINE
 from cogradar.compiling import subroutine
 from cogradar.estimation.evidence import fit
 from cogradar.estimation.hypotheses import (
@@ -20,7 +21,17 @@ from cogradar.estimation.hypotheses import (
     view_of,
     whole_power,
 )
-from cogradar.linalg import falling_order, index_vector, real_vector
+from cogradar.linalg import (
+    complex_matrix,
+    copy_into,
+    falling_order,
+    index_vector,
+    inner,
+    orthonormalise,
+    real_vector,
+    squared,
+)
+from cogradar.physics.aperture import response_of
 from cogradar.physics.sphere import arcs_to, moved, separation
 from cogradar.physics.view import ViewRecord, nulls_apart
 from cogradar.priors import TAIL_SIGMAS, WIDEST_SPREAD
@@ -34,6 +45,11 @@ RUN_GAP = 1.5
 """In first nulls. The points that stand in for a spread are about one apart."""
 TAIL_SCATTER = 30.0
 """A true spread of few rays lacks an eigenvalue of up to this many times the threshold."""
+_CORE = (-1.0, -0.5, 0.0, 0.5, 1.0)
+"""In extents from a spread's centre: where its rays lie too close to leave a gap."""
+_NOISE_MARGIN, _ERROR_MARGIN = 16.0, 1.0
+"""What a spread of 30 rays leaves of those directions, at most: times the least eigenvalue that
+would show, and times the array's errors."""
 _VALLEY = 0.1
 """A point with less than this share of the power of the peaks on both its sides parts two runs."""
 _WIDE_BEAMS, _FADING_EIGENVALUES, _FADED = 1 / 3, 5, 0.01
@@ -50,7 +66,37 @@ def is_continuum(cell: Cell, best: Fit) -> bool:
     fades, last = False, subspace.signatures[subspace.count - 1].power
     for source in best.sources:
         fades |= source.extent > wide and last < _FADED * whole_power(source)
-    return fades and cell.store.hypotheses[best.number].missing < TAIL_SCATTER
+    is_whole = cell.store.hypotheses[best.number].missing < TAIL_SCATTER
+    return fades and is_whole and are_filled(cell, best)
+
+
+@subroutine
+def are_filled(cell: Cell, best: Fit) -> bool:
+    """Whether the signatures span every direction within each source's extent, as far as noise and
+    the array's errors let them."""
+    view, (rank, elements) = view_of(cell, best.mismatch), cell.vectors.shape
+    basis = complex_matrix(rank, elements)
+    copy_into(basis, cell.vectors)
+    for i in range(rank):
+        orthonormalise(basis, i)
+    errors = (best.fits[0].error - cell.subspace.signatures[0].variance) * (elements - rank)
+    tries = len(best.sources) * len(_CORE) * view.angles
+    cell.store.budget.left -= basis.size * (rank + tries) + tries * elements * 2 * SINE
+    for source in best.sources:
+        if source.extent >= WIDEST_SPREAD * view.beamwidth:
+            return False
+        allowed = _NOISE_MARGIN * cell.subspace.threshold / whole_power(source)
+        allowed += _ERROR_MARGIN * errors
+        for share in _CORE:
+            for axis in range(view.angles):
+                across, upward = (1 - axis) * share * source.extent, axis * share * source.extent
+                direction = moved(direction_of(source.bearing), across, upward)
+                vector, spanned = response_of(cell.aperture, direction, 0.0).vector, 0.0
+                for i in range(rank):
+                    spanned += squared(inner(basis[i], vector))
+                if 1 - spanned / inner(vector, vector).real > allowed:
+                    return False
+    return True
 
 
 @subroutine

@@ -23,7 +23,7 @@ from cogradar.estimation.hypotheses import (
 )
 from cogradar.estimation.moves import MASKING, SAME_LOBE, grow, local_search, relocate
 from cogradar.estimation.proposals import best_alone, music, with_newcomer
-from cogradar.estimation.runs import RUN_LENGTH, TAIL_SCATTER, as_spread, is_continuum
+from cogradar.estimation.runs import RUN_LENGTH, TAIL_SCATTER, are_filled, as_spread, is_continuum
 from cogradar.linalg import falling_order, real_vector
 from cogradar.physics.view import ViewRecord, nulls_apart
 from cogradar.priors import NEGLIGIBLE, STAYS
@@ -110,16 +110,15 @@ def _from_beams(cell: Cell, mismatch: Mismatch) -> Fit:
 
 @subroutine
 def _from_music(cell: Cell, mismatch: Mismatch) -> Fit:
-    """Or from its runs of points as spread sources, if those are better even than many points."""
+    """Or from its runs of points as spread sources, if those are a continuum."""
     points = music(cell, mismatch)
     if mismatch != Mismatch.NONE or len(points) < 2 * RUN_LENGTH:
         return fit(cell, points, mismatch, -math.inf)
     rough = fit(cell, points, mismatch, math.inf)
     spread = as_spread(cell, rough)
-    if spread.number != rough.number:
+    if is_continuum(cell, spread):
         return spread
-    refined = fit(cell, draft(cell.store, rough.sources, 0), mismatch, -math.inf)
-    return better(rough, refined)
+    return better(spread, fit(cell, draft(cell.store, rough.sources, 0), mismatch, -math.inf))
 
 
 @subroutine
@@ -235,7 +234,8 @@ def _stays_diffuse(cell: Cell, best: Fit) -> bool:
         if not (track.is_settled and track.mismatch == best.mismatch):
             return False
     has_tail = is_diffuse(best.mismatch) and cell.subspace.count > 2 * len(best.sources)
-    return has_tail and cell.store.hypotheses[best.number].missing < TAIL_SCATTER
+    is_whole = has_tail and cell.store.hypotheses[best.number].missing < TAIL_SCATTER
+    return is_whole and (best.mismatch != Mismatch.SPREAD or are_filled(cell, best))
 
 
 @subroutine
