@@ -35,6 +35,27 @@ def test_a_row_of_points_is_no_spread(rng):
         assert not any(each.extent_deg for each in decision.targets)
 
 
+@pytest.mark.parametrize(("positions", "count"), [(ring(20), 6), (ring(64), 12), (line(32), 8)])
+def test_a_crowd_of_points_is_no_spread(rng, positions, count):
+    """Its close pairs give faint eigenvalues, as a spread does."""
+    radar, found = Radar(custom(positions, len(positions))), []
+    reach = np.degrees(radar.view.beamwidth) / 4  # A closer pair may be given as one.
+    for angles in rng.uniform(20, 160, (20, count)):
+        decision = radar.analyze(samples(rng, positions, [(each, 15) for each in angles]))
+        found += [min(abs(np.subtract(azimuths(decision), each))) < reach for each in angles]
+    assert np.mean(found) > 0.97
+
+
+def test_ten_sources_over_a_panel_are_settled_within_20_scans(rng):
+    """A scan's budget then pays for only a few fits."""
+    panel = 0.5 * np.array([(x, y, 0) for y in range(8) for x in range(8)])
+    radar = Radar(custom(panel, 64, field_of_view={"elevation_deg": [0, 90]}))
+    scene = [(20 + 14 * n, 15 + 22 * n % 55, 10) for n in range(10)]
+    last = run(radar, rng, panel, [[]] + [scene] * 20)[-1]
+    assert (last.status, is_searching(last)) == ("ok", False)
+    assert azimuths(last) == approx([each[0] for each in scene], abs=1)
+
+
 @pytest.mark.parametrize("budget_s", [1e-3, 3e-3, 1e-2])
 def test_what_is_not_settled_is_not_sure_and_settles_within_20_scans(rng, budget_s):
     """Four coherent arrivals take many fits. They come after the first scan's ten budgets."""

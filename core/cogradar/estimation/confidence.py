@@ -8,7 +8,13 @@ import math
 
 from cogradar.compiling import subroutine
 from cogradar.estimation.hypotheses import Cell, Fit, Hypothesis, Source, Store, Tally, view_of
-from cogradar.estimation.moves import MASKING, SAME_LOBE, WELL_SUPPORTED, is_established
+from cogradar.estimation.moves import (
+    MASKING,
+    SAME_LOBE,
+    WELL_SUPPORTED,
+    is_established,
+    leaves_much,
+)
 from cogradar.estimation.prior import birth_intensity
 from cogradar.estimation.runs import RUN_GAP
 from cogradar.estimation.search import FIRST_RIVAL, LAST_STAGE
@@ -74,6 +80,8 @@ def _next_stage(cell: Cell, best: Fit, source: Source) -> int:
         return LAST_STAGE + 1
     if not is_along:  # It came too late to meet the rivals.
         return 0
+    if store.budget.ran_out and store.next_stage > LAST_STAGE and leaves_much(best):
+        return 0  # Stages that were all cut short have settled nothing.
     if store.budget.ran_out and not source.lobes_are_tried:
         return min(store.next_stage, LAST_STAGE)
     return store.next_stage

@@ -21,7 +21,15 @@ from cogradar.estimation.hypotheses import (
     view_of,
 )
 from cogradar.estimation.prior import fold_evidence, is_in_tail, share_of
-from cogradar.estimation.proposals import MOST_LOBES, least_likeness, likeness, peaks, with_newcomer
+from cogradar.estimation.proposals import (
+    MOST_LOBES,
+    least_likeness,
+    likeness,
+    peak_likeness,
+    peaks,
+    steering_of,
+    with_newcomer,
+)
 from cogradar.estimation.runs import are_distinct, as_spread, is_continuum
 from cogradar.linalg import falling_order, real_vector
 from cogradar.physics.sphere import Direction, arcs_to, moved, separation
@@ -44,6 +52,8 @@ _DEEPEST_DIP = 4 * NEGLIGIBLE
 """How far the evidence may fall on the way to arrivals that mask each other."""
 _MOST_LOBES_OUTSIDE = 24
 """Of one source, outside the field of view, where it matters little which is right."""
+_CURVATURE = 0.9
+"""Of a lobe's height, the least that the first order gives from the nearest point of the grid."""
 _CHEAPEST_SOURCE = math.log(LISTED / (NEW_SOURCE * ECHO))
 """With the logarithm of the number of beams: the least gain that could list one more source."""
 
@@ -73,6 +83,15 @@ def local_search(cell: Cell, best: Fit, is_main: bool) -> Fit:
         if best.number == before:
             break
     return best
+
+
+@subroutine
+def leaves_much(best: Fit) -> bool:
+    """Whether much of some signature is neither explained nor noise."""
+    much = False
+    for each in best.fits:
+        much |= each.is_poor and each.residual > MASKING
+    return much
 
 
 @subroutine
@@ -221,11 +240,12 @@ def relocate(cell: Cell, best: Fit) -> Fit:
     view = view_of(cell, best.mismatch)
     grid = grid_of(cell, best.mismatch)
     count = len(best.sources)
+    vectors = steering_of(cell, best.sources)
     hope = residual_likelihood(best.fits) + (TRACK_WORTH if len(cell.tracks) else 0.0)
     for source in best.sources:
         source.lobes_are_tried = True  # Until the budget refuses one of them.
     for fold in range(len(cell.folds)):
-        heights = likeness(cell, best, grid, fold)
+        heights = likeness(cell, vectors, grid, fold)
         for n in range(count):
             source, others = best.sources[n], 0
             share = share_of(source, best.sources)
@@ -235,16 +255,26 @@ def relocate(cell: Cell, best: Fit) -> Fit:
                 cell.store.first_stage and is_established(cell, source)
             ):
                 continue
-            for g in peaks(heights[n], grid.points, least_likeness(cell, best, source), MOST_LOBES):
+            least = least_likeness(cell, best, source)
+            for g in peaks(heights[n], grid.points, view.grid_share * least, MOST_LOBES):
                 point = grid.points[g]
+                direction = point.azimuth, point.elevation
                 others += not point.in_view
-                if point.in_view or others <= _MOST_LOBES_OUTSIDE:
-                    option = _try_lobe(cell, best, n, (point.azimuth, point.elevation), fold)
+                is_due = point.in_view or others <= _MOST_LOBES_OUTSIDE
+                if (
+                    is_due
+                    and _is_other_lobe(cell, best, n, direction, fold)
+                    and peak_likeness(cell, vectors, n, direction, fold, view.angles)
+                    > _CURVATURE * least
+                ):
+                    option = _try_lobe(cell, best, n, direction, fold)
                     if option.number != best.number:
                         return option
     for n in range(count):
         image = image_of(view, direction_of(best.sources[n].bearing))
-        if outside(view, image) <= 1e-9:
+        if outside(view, image) <= 1e-9 and _is_other_lobe(
+            cell, best, n, image, best.sources[n].fold
+        ):
             option = _try_lobe(cell, best, n, image, best.sources[n].fold)
             if option.number != best.number:
                 return option
@@ -260,11 +290,15 @@ def is_established(cell: Cell, source: Source) -> bool:
 
 
 @subroutine
-def _try_lobe(cell: Cell, best: Fit, n: int, direction: Direction, fold: int) -> Fit:
+def _is_other_lobe(cell: Cell, best: Fit, n: int, direction: Direction, fold: int) -> bool:
     source = best.sources[n]
     apart = separation(direction, direction_of(source.bearing))
-    if fold == source.fold and apart <= view_of(cell, best.mismatch).beamwidth / 2:
-        return best
+    return fold != source.fold or apart > view_of(cell, best.mismatch).beamwidth / 2
+
+
+@subroutine
+def _try_lobe(cell: Cell, best: Fit, n: int, direction: Direction, fold: int) -> Fit:
+    source = best.sources[n]
     sources = draft(cell.store, best.sources, 0)
     place(sources[n], direction, fold, source.extent)
     option = fit(cell, sources, best.mismatch, best.likelihood)

@@ -28,6 +28,7 @@ from cogradar.linalg import (
     set_scaled,
 )
 from cogradar.physics.aperture import beam_powers, response_of, turn_slots
+from cogradar.physics.sphere import Direction
 from cogradar.physics.view import Grid, GridPoint
 from cogradar.priors import NEGLIGIBLE
 from cogradar.records import Mismatch, direction_of
@@ -122,7 +123,7 @@ def _place_best(
 ) -> float:
     """Put the last of `sources` where it explains most of `residuals` beside the others."""
     known = len(sources) - 1
-    rows = _beside(_steering(cell, sources[:known]), residuals, True)
+    rows = _beside(steering_of(cell, sources[:known]), residuals, True)
     highest, gain = -math.inf, 0.0
     for fold in range(folds[0], folds[1]):
         powers = _powers(cell, rows, grid, fold)
@@ -148,12 +149,11 @@ def _place_best(
 
 
 @subroutine
-def likeness(cell: Cell, best: Fit, grid: Grid, fold: int) -> FloatMatrix:
+def likeness(cell: Cell, vectors: ComplexMatrix, grid: Grid, fold: int) -> FloatMatrix:
     """[N, G]: how far each direction on `fold` resembles each source, with the others nulled.
 
     What the others leave of a source lies along its row of the steering vectors' pseudo-inverse.
     """
-    vectors = _steering(cell, best.sources)
     count, inverse = len(vectors), gram_of(vectors)
     for n in range(count):
         inverse[n, n] *= 1 + 1e-9
@@ -175,11 +175,35 @@ def least_likeness(cell: Cell, best: Fit, source: Source) -> float:
     """The better a source fits, the higher a lobe must be to fit about as well."""
     freedom = max(cell.vectors.shape[1] - len(best.sources), 1)
     margin = min((-NEGLIGIBLE - source.support) / freedom, 0.0)
-    return view_of(cell, best.mismatch).grid_share * max(1 - 4 * math.exp(margin), 0.5)
+    return max(1 - 4 * math.exp(margin), 0.5)
 
 
 @subroutine
-def _steering(cell: Cell, sources: Table[Source]) -> ComplexMatrix:
+def peak_likeness(
+    cell: Cell, vectors: ComplexMatrix, n: int, direction: Direction, fold: int, angles: int
+) -> float:
+    """`likeness` to row `n` of `vectors` at its highest near `direction`, to the first order."""
+    count, elements = vectors.shape
+    lobe = response_of(cell.aperture, direction, cell.folds[fold].cycles)
+    rows = complex_matrix(count + 1 + angles, elements)
+    copy_into(rows, vectors[:n])
+    copy_into(rows[n:], vectors[n + 1 :])
+    set_scaled(rows[count - 1], 1.0, lobe.vector)
+    copy_into(rows[count:], lobe.derivatives[:angles])
+    own = rows[-1]
+    set_scaled(own, 1.0, vectors[n])
+    beside_others = 0.0
+    for r in range(len(rows) - 1):
+        if r == count - 1:
+            beside_others = inner(own, own).real + 1e-300
+        orthonormalise(rows, r)
+        add_scaled(own, -inner(rows[r], own), rows[r])
+    cell.store.budget.left -= rows.size * (len(rows) + 4) + elements * 2 * SINE
+    return 1 - inner(own, own).real / beside_others
+
+
+@subroutine
+def steering_of(cell: Cell, sources: Table[Source]) -> ComplexMatrix:
     vectors = complex_matrix(len(sources), cell.vectors.shape[1])
     for n in range(len(sources)):
         cycles = cell.folds[sources[n].fold].cycles

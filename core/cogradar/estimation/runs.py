@@ -34,7 +34,7 @@ from cogradar.linalg import (
 from cogradar.physics.aperture import response_of
 from cogradar.physics.sphere import arcs_to, moved, separation
 from cogradar.physics.view import ViewRecord, nulls_apart
-from cogradar.priors import TAIL_SIGMAS, WIDEST_SPREAD
+from cogradar.priors import MAX_SOURCES, TAIL_SIGMAS, WIDEST_SPREAD
 from cogradar.records import Mismatch, direction_of
 from cogradar.tables import Table
 from cogradar.types import IndexVector
@@ -47,7 +47,7 @@ TAIL_SCATTER = 30.0
 """A true spread of few rays lacks an eigenvalue of up to this many times the threshold."""
 _CORE = (-1.0, -0.5, 0.0, 0.5, 1.0)
 """In extents from a spread's centre: where its rays lie too close to leave a gap."""
-_NOISE_MARGIN, _ERROR_MARGIN = 16.0, 1.0
+_NOISE_MARGIN, _ERROR_MARGIN = 16.0, 2.0
 """What a spread of 30 rays leaves of those directions, at most: times the least eigenvalue that
 would show, and times the array's errors."""
 _VALLEY = 0.1
@@ -67,36 +67,37 @@ def is_continuum(cell: Cell, best: Fit) -> bool:
     for source in best.sources:
         fades |= source.extent > wide and last < _FADED * whole_power(source)
     is_whole = cell.store.hypotheses[best.number].missing < TAIL_SCATTER
-    return fades and is_whole and are_filled(cell, best)
+    return fades and is_whole and are_filled(cell, best.sources)
 
 
 @subroutine
-def are_filled(cell: Cell, best: Fit) -> bool:
-    """Whether the signatures span every direction within each source's extent, as far as noise and
-    the array's errors let them."""
-    view, (rank, elements) = view_of(cell, best.mismatch), cell.vectors.shape
+def are_filled(cell: Cell, sources: Table[Source]) -> bool:
+    """Whether the signatures span every direction within each source's extent, but for noise.
+
+    The array's errors keep all directions out about equally, so the best one shows how far.
+    """
+    view, (rank, elements) = cell.aperture.views[0], cell.vectors.shape
     basis = complex_matrix(rank, elements)
     copy_into(basis, cell.vectors)
     for i in range(rank):
         orthonormalise(basis, i)
-    errors = (best.fits[0].error - cell.subspace.signatures[0].variance) * (elements - rank)
-    tries = len(best.sources) * len(_CORE) * view.angles
+    tries = len(sources) * len(_CORE) * view.angles
     cell.store.budget.left -= basis.size * (rank + tries) + tries * elements * 2 * SINE
-    for source in best.sources:
+    least, most = 1.0, 0.0
+    for source in sources:
         if source.extent >= WIDEST_SPREAD * view.beamwidth:
             return False
-        allowed = _NOISE_MARGIN * cell.subspace.threshold / whole_power(source)
-        allowed += _ERROR_MARGIN * errors
+        from_noise = _NOISE_MARGIN * cell.subspace.threshold / whole_power(source)
         for share in _CORE:
             for axis in range(view.angles):
                 across, upward = (1 - axis) * share * source.extent, axis * share * source.extent
                 direction = moved(direction_of(source.bearing), across, upward)
-                vector, spanned = response_of(cell.aperture, direction, 0.0).vector, 0.0
+                vector, left = response_of(cell.aperture, direction, 0.0).vector, 1.0
                 for i in range(rank):
-                    spanned += squared(inner(basis[i], vector))
-                if 1 - spanned / inner(vector, vector).real > allowed:
-                    return False
-    return True
+                    left -= squared(inner(basis[i], vector)) / inner(vector, vector).real
+                least = min(least, left)
+                most = max(most, left - from_noise)
+    return most <= _ERROR_MARGIN * least
 
 
 @subroutine
@@ -128,6 +129,8 @@ def as_spread(cell: Cell, best: Fit) -> Fit:
     sources = sources[: _merge_runs(view_of(cell, best.mismatch), sources)]
     lacks_points = best.mismatch == Mismatch.NONE and cell.subspace.rank >= len(points) + 2
     if len(sources) == len(points) and not (lacks_points and is_poor(best.fits)):
+        return best
+    if cell.subspace.rank <= MAX_SOURCES and not are_filled(cell, sources):
         return best
     spread = fit(cell, sources, Mismatch.SPREAD, -math.inf)
     if spread.evidence == -math.inf or store.hypotheses[spread.number].missing >= TAIL_SCATTER:

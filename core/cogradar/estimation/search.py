@@ -21,9 +21,9 @@ from cogradar.estimation.hypotheses import (
     place,
     view_of,
 )
-from cogradar.estimation.moves import MASKING, SAME_LOBE, grow, local_search, relocate
+from cogradar.estimation.moves import SAME_LOBE, grow, leaves_much, local_search, relocate
 from cogradar.estimation.proposals import best_alone, music, with_newcomer
-from cogradar.estimation.runs import RUN_LENGTH, TAIL_SCATTER, are_filled, as_spread, is_continuum
+from cogradar.estimation.runs import TAIL_SCATTER, are_filled, as_spread, is_continuum
 from cogradar.linalg import falling_order, real_vector
 from cogradar.physics.view import ViewRecord, nulls_apart
 from cogradar.priors import NEGLIGIBLE, STAYS
@@ -90,7 +90,9 @@ def search(cell: Cell) -> Fit:
 
 @subroutine
 def _afresh(cell: Cell, mismatch: Mismatch) -> Fit:
-    return _from_beams(cell, mismatch) if cell.is_echo else _from_music(cell, mismatch)
+    if cell.is_echo:
+        return _from_beams(cell, mismatch)
+    return fit(cell, music(cell, mismatch), mismatch, -math.inf)
 
 
 @subroutine
@@ -106,19 +108,6 @@ def _from_beams(cell: Cell, mismatch: Mismatch) -> Fit:
             pair, _ = with_newcomer(cell, one, (fold, fold + 1))
             best = better(best, fit(cell, pair, mismatch, best.likelihood))
     return best
-
-
-@subroutine
-def _from_music(cell: Cell, mismatch: Mismatch) -> Fit:
-    """Or from its runs of points as spread sources, if those are a continuum."""
-    points = music(cell, mismatch)
-    if mismatch != Mismatch.NONE or len(points) < 2 * RUN_LENGTH:
-        return fit(cell, points, mismatch, -math.inf)
-    rough = fit(cell, points, mismatch, math.inf)
-    spread = as_spread(cell, rough)
-    if is_continuum(cell, spread):
-        return spread
-    return better(spread, fit(cell, draft(cell.store, rough.sources, 0), mismatch, -math.inf))
 
 
 @subroutine
@@ -235,7 +224,7 @@ def _stays_diffuse(cell: Cell, best: Fit) -> bool:
             return False
     has_tail = is_diffuse(best.mismatch) and cell.subspace.count > 2 * len(best.sources)
     is_whole = has_tail and cell.store.hypotheses[best.number].missing < TAIL_SCATTER
-    return is_whole and (best.mismatch != Mismatch.SPREAD or are_filled(cell, best))
+    return is_whole and (best.mismatch != Mismatch.SPREAD or are_filled(cell, best.sources))
 
 
 @subroutine
@@ -269,9 +258,7 @@ def _rival(cell: Cell, base: Fit, number: int, starts: FloatVector, best: Fit) -
     if mismatch == Mismatch.ANTENNA_GAINS and not 1 < aperture.slots < len(aperture.rows):
         return base
     sources = _beyond_suspicion(cell, base, mismatch)
-    is_open = len(sources) < len(base.sources)
-    for each in base.fits:
-        is_open |= each.is_poor and each.residual > MASKING
+    is_open = len(sources) < len(base.sources) or leaves_much(base)
     if mismatch == Mismatch.ELEVATION or (mismatch == Mismatch.NONE and is_diffuse(base.mismatch)):
         every = 0, len(cell.folds)
         sources = best_alone(cell, mismatch, every) if cell.is_echo else music(cell, mismatch)
