@@ -1,8 +1,9 @@
 """A run of points, each about a beamwidth from the next, may stand in for one spread source.
 
 Points can mimic any spread. A wide one of few rays they even fit better than its own model does,
-since rays do cluster. The signal subspace tells the two apart. That of a spread holds every direction
-in its core, and its eigenvalues fade into the noise. That of points lacks what lies between them.
+since rays do cluster. The signal subspace tells the two apart. That of a spread holds every
+direction in its core, and its eigenvalues fade into the noise. That of points lacks what lies
+between them.
 """
 
 import math
