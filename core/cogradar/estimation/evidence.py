@@ -58,8 +58,6 @@ _HOPELESS = -3 * NEGLIGIBLE
 """No saving in the prior makes up for so much likelihood."""
 _MISSING_WEIGHT = 6.0
 """Of an eigenvalue that a diffuse source should have shown. It sets which pairs are resolved."""
-_WIDEST_BAND = 0.05
-"""The rms share of the carrier, for a narrowband array."""
 _FIRST_DISTORTION, _MOST_DISTORTION = 0.05, 0.7
 """A variance. It is 1 for a source whose phases are off by about a radian rms."""
 
@@ -347,9 +345,8 @@ def _take_moments(cell: Cell, found: Fit, basis: Basis, regressed: _Pass) -> boo
             2 * elements + rank * len(basis.owners) / len(found.sources) + near * (rank / 2 + SINE)
         )
         is_steady &= abs(extent - source.extent) < 0.1 * extent
-        source.extent = min(extent, _WIDEST_BAND)
+        source.extent = min(extent, widest)
         if found.mismatch == Mismatch.SPREAD:
-            source.extent = min(extent, widest)
             regressed.system[n * view.angles, -1] = across
             if view.angles == 2:
                 regressed.system[2 * n + 1, -1] = upward

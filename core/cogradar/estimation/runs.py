@@ -22,6 +22,7 @@ from cogradar.estimation.hypotheses import (
     view_of,
     whole_power,
 )
+from cogradar.estimation.subspace import NoiseModel
 from cogradar.linalg import (
     complex_matrix,
     copy_into,
@@ -131,7 +132,10 @@ def as_spread(cell: Cell, best: Fit) -> Fit:
     lacks_points = best.mismatch == Mismatch.NONE and cell.subspace.rank >= len(points) + 2
     if len(sources) == len(points) and not (lacks_points and is_poor(best.fits)):
         return best
-    if cell.subspace.rank <= MAX_SOURCES and not are_filled(cell, sources):
+    is_measured = (
+        cell.subspace.noise_model == NoiseModel.WHITE and cell.subspace.rank <= MAX_SOURCES
+    )
+    if is_measured and not are_filled(cell, sources):
         return best
     spread = fit(cell, sources, Mismatch.SPREAD, -math.inf)
     if spread.evidence == -math.inf or store.hypotheses[spread.number].missing >= TAIL_SCATTER:
