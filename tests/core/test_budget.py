@@ -107,3 +107,14 @@ def test_ten_loud_echoes_on_channels_with_errors_are_all_sure_within_20_frames(r
     decision = [radar.step(echoes + rig.cube(rng)) for _ in range(20)][-1]
     assert len(decision.targets) == 10
     assert all(entry_for(rig, decision, each, 2) for each in targets)
+
+
+def test_the_error_bars_of_a_flat_array_cover_a_pair_that_differs_only_in_elevation(rng):
+    """To it the two look like one wideband source."""
+    panel = 0.5 * np.array([(x, y, 0) for y in range(4) for x in range(4)])
+    radar, covered = Radar(custom(panel, 16, field_of_view={"elevation_deg": [0, 90]})), []
+    for azimuth in rng.uniform(0, 360, 20):
+        decision = radar.analyze(samples(rng, panel, [(azimuth, 41, 15), (azimuth, 49, 15)], 100))
+        targets = decision.targets
+        covered.append(len(targets) == 2 or 2 * targets[0].elevation_std_deg > 4)
+    assert np.mean(covered) >= 0.85

@@ -240,12 +240,14 @@ def _describe(cell: Cell, source: Source, mismatch: Mismatch, noise: float, own:
 
 @subroutine
 def _cover_the_doubtful(view: ViewRecord, detections: Table[Detection]) -> None:
-    """A sure source's error bars also cover a doubtful one beside it, since the two may be one."""
+    """A sure source and a doubtful one in its lobe may be one source, which lies between them by
+    their amplitudes. So the sure one's error bars cover that place too."""
     for own in detections:
         for other in detections[: len(detections) if own.confidence >= SURE else 0]:
             if other.is_likeliest and other.presence < SURE:
                 across, upward = arcs_to(direction_of(own.bearing), direction_of(other.bearing))
-                if math.hypot(across, upward) < view.beamwidth / 2:
-                    own.bearing.across_variance += (across / 2) ** 2
+                if math.hypot(across, upward) < view.beamwidth:
+                    share = 1 / (1 + math.sqrt(own.snr / other.snr))
+                    own.bearing.across_variance += (share * across) ** 2
                     if own.bearing.upward_variance:
-                        own.bearing.upward_variance += (upward / 2) ** 2
+                        own.bearing.upward_variance += (share * upward) ** 2

@@ -45,7 +45,7 @@ from cogradar.linalg import (
     squared,
 )
 from cogradar.physics.aperture import Aperture
-from cogradar.physics.sphere import moved
+from cogradar.physics.sphere import moved, unit_vector
 from cogradar.physics.view import ViewRecord, into_view
 from cogradar.priors import NEGLIGIBLE, STRUCTURED_MISMATCH, WIDEST_SPREAD
 from cogradar.records import Mismatch, direction_of, is_diffuse, is_distortion
@@ -393,6 +393,8 @@ def _integrate(cell: Cell, found: Fit, basis: Basis, evidence: float, log_det: f
             bearing.across_variance = max(bearing.across_variance, source.extent**2 / 2)
             if view.angles == 2:
                 bearing.upward_variance = max(bearing.upward_variance, source.extent**2 / 2)
+        if found.mismatch == Mismatch.WIDEBAND and view.angles == 2:
+            _allow_for_tilt(view, source)
     _compare(cell, found, basis.columns)
     if subspace.noise_model == NoiseModel.UNKNOWN and unknowns:
         pooled = pooled_evidence(found.fits, subspace, cell.vectors.shape[1], unknowns / 2)
@@ -419,6 +421,27 @@ def _allow_for_phases(aperture: Aperture, source: Source) -> None:
     source.bearing.across_variance *= widening
     source.bearing.upward_variance *= widening
     source.noise_share /= widening * (1 + source.sums.snr * source.distortion / aperture.slots)
+
+
+@subroutine
+def _allow_for_tilt(view: ViewRecord, source: Source) -> None:
+    """To a flat array, a band of ε is the same as a spread of ε tan θ away from its normal.
+
+    So the error bars cover that too: it may be a source and its echo off the floor.
+    """
+    bearing, normal = source.bearing, view.normal
+    azimuth, elevation = direction_of(bearing)
+    along = unit_vector((azimuth, elevation))
+    across = unit_vector((azimuth + math.pi / 2, 0.0))
+    upward = unit_vector((azimuth, elevation + math.pi / 2))
+    cosine = across_slope = upward_slope = 0.0
+    for axis in range(3):
+        cosine += normal[axis] * along[axis]
+        across_slope += normal[axis] * across[axis]
+        upward_slope += normal[axis] * upward[axis]
+    variance = source.extent**2 / 2 / (cosine**2 + source.extent + 1e-30)  # √ε on the horizon.
+    bearing.across_variance = max(bearing.across_variance, across_slope**2 * variance)
+    bearing.upward_variance = max(bearing.upward_variance, upward_slope**2 * variance)
 
 
 @subroutine

@@ -65,6 +65,8 @@ def is_continuum(cell: Cell, best: Fit) -> bool:
     own = min(subspace.rank, subspace.count - len(best.sources) + 1)
     if best.mismatch != Mismatch.SPREAD or own < _FADING_EIGENVALUES:
         return False
+    if subspace.threshold == math.inf:  # Signatures that fill the array span any spread.
+        return False
     fades, last = False, subspace.signatures[subspace.count - 1].power
     for source in best.sources:
         fades |= source.extent > wide and last < _FADED * whole_power(source)
