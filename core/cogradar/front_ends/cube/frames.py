@@ -97,7 +97,7 @@ class Processor:
             )
             space.whiten(whitening * is_used)
             power = space.power() * np.float32(slots * elements / channels)
-            budget.left -= space.spectrum.size * (3 + elements / 2) + 150 * CALL
+            budget.left -= space.spectrum.size * (3 + elements / 2) + 350 * CALL
 
         limits = cfar.thresholds(self._rate, chirps, ranges.stop - ranges.start, channels)
         levels = cfar.noise_levels(power, limits, least)

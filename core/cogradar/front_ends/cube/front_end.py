@@ -37,6 +37,9 @@ _JAMMED = 2.0
 """A background eigenvalue this far above the receivers' noise is worth listing as a jammer."""
 _NEAR_M, _NEAR_CELLS = 0.5, 3
 """How far a reflector may seem from where the user put it."""
+_AFTER_ECHOES = 450 * CALL
+"""What follows even one echo: its cell, a check of the receivers, and the plans. It is set aside
+first, or a crowd of echoes would leave nothing for it."""
 
 
 @dataclass(slots=True)
@@ -57,7 +60,7 @@ class Cubes(FrontEnd[CubeReading]):
         assert config.field_of_view.range_m
         self.processor = Processor(config)
         self.lifetime = Lifetime(config.coast_scans, MAX_CELLS, *config.field_of_view.range_m)
-        self.least_operations = self.processor.operations(len(antennas.gains))
+        self.least_operations = self.processor.operations(len(antennas.gains)) + _AFTER_ECHOES
 
     def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> CubeReading:
         cube, subarray = self._cube_in(scan, commanded)
@@ -70,6 +73,7 @@ class Cubes(FrontEnd[CubeReading]):
         is_used = np.array(
             [each not in silent and each not in self.antennas.off for each in subarray.elements]
         )
+        budget.left -= _AFTER_ECHOES
         frame = self.processor.process(cube, is_used if is_used.any() else ~is_used, budget)
 
         snapshots = frame.echoes.amplitudes[frame.listed, 0].conj()
@@ -80,7 +84,6 @@ class Cubes(FrontEnd[CubeReading]):
         if frame.background:
             snapshots = snapshots @ matrix_power(frame.background.covariance, 0.5)
             silent |= noisy_elements(subarray.elements, frame.background.covariance)
-        budget.left -= 100 * CALL
         return CubeReading(
             subarray,
             scaled,
