@@ -118,3 +118,15 @@ def test_the_error_bars_of_a_flat_array_cover_a_pair_that_differs_only_in_elevat
         targets = decision.targets
         covered.append(len(targets) == 2 or 2 * targets[0].elevation_std_deg > 4)
     assert np.mean(covered) >= 0.85
+
+
+def test_points_that_take_the_place_of_spread_sources_are_not_sure_as_those(rng):
+    """One fit of three spread sources on 64 elements takes most of a scan's budget."""
+    radar, angles = Radar(custom(line(64), 64)), [45, 59, 61.5, 75, 89, 92, 105, 119, 122]
+    for _ in range(20):
+        decision = radar.step(spread_samples(rng, line(64), [(60, 25), (90, 25), (120, 25)], 2))
+    assert len(decision.targets) == 3
+    for decision in run(radar, rng, line(64), [[(each, 20) for each in angles]] * 20):
+        if decision.status == "ok":
+            assert np.abs(np.subtract.outer(azimuths(decision), angles)).min(axis=1).max() < 0.5
+    assert azimuths(decision) == approx(angles, abs=0.1)

@@ -16,7 +16,7 @@ from cogradar.estimation.moves import (
     leaves_much,
 )
 from cogradar.estimation.prior import birth_intensity
-from cogradar.estimation.runs import RUN_GAP
+from cogradar.estimation.runs import RUN_GAP, lacks_eigenvalues
 from cogradar.estimation.search import FIRST_RIVAL, LAST_STAGE
 from cogradar.linalg import falling_order, index_vector, real_vector
 from cogradar.physics.sphere import arcs_to, separation
@@ -73,6 +73,8 @@ def detect(cell: Cell, best: Fit, noise: float, detections: Table[Detection]) ->
 def _next_stage(cell: Cell, best: Fit, source: Source) -> int:
     """Past the last if the source is settled: if it has been through all, now or on its track."""
     store, is_along = cell.store, cell.store.first_stage < FIRST_RIVAL
+    if store.budget.ran_out and lacks_eigenvalues(cell, best):
+        return 0  # Its spread may be all that the budget pays for, so start again from points.
     if source.track != NO_TRACK:
         is_along |= cell.tracks[source.track].next_stage == store.first_stage
     is_plain = source.lobes_are_tried and _stands_alone(view_of(cell, best.mismatch), best, source)

@@ -45,7 +45,7 @@ RUN_LENGTH = 3
 """Two points are a pair."""
 RUN_GAP = 1.5
 """In first nulls. The points that stand in for a spread are about one apart."""
-TAIL_SCATTER = 30.0
+_TAIL_SCATTER = 30.0
 """A true spread of few rays lacks an eigenvalue of up to this many times the threshold."""
 _CORE = (-1.0, -0.5, 0.0, 0.5, 1.0)
 """In extents from a spread's centre: where its rays lie too close to leave a gap."""
@@ -70,8 +70,13 @@ def is_continuum(cell: Cell, best: Fit) -> bool:
     fades, last = False, subspace.signatures[subspace.count - 1].power
     for source in best.sources:
         fades |= source.extent > wide and last < _FADED * whole_power(source)
-    is_whole = cell.store.hypotheses[best.number].missing < TAIL_SCATTER
-    return fades and is_whole and are_filled(cell, best.sources)
+    return fades and not lacks_eigenvalues(cell, best) and are_filled(cell, best.sources)
+
+
+@subroutine
+def lacks_eigenvalues(cell: Cell, found: Fit) -> bool:
+    """Whether its diffuse sources would surely have shown more of them than the scan has."""
+    return cell.store.hypotheses[found.number].missing >= _TAIL_SCATTER
 
 
 @subroutine
@@ -140,7 +145,7 @@ def as_spread(cell: Cell, best: Fit) -> Fit:
     if is_measured and not are_filled(cell, sources):
         return best
     spread = fit(cell, sources, Mismatch.SPREAD, -math.inf)
-    if spread.evidence == -math.inf or store.hypotheses[spread.number].missing >= TAIL_SCATTER:
+    if spread.evidence == -math.inf or lacks_eigenvalues(cell, spread):
         return best
     if not is_continuum(cell, spread):
         return better(best, spread)

@@ -23,7 +23,7 @@ from cogradar.estimation.hypotheses import (
 )
 from cogradar.estimation.moves import SAME_LOBE, grow, leaves_much, local_search, relocate
 from cogradar.estimation.proposals import best_alone, music, with_newcomer
-from cogradar.estimation.runs import TAIL_SCATTER, are_filled, as_spread, is_continuum
+from cogradar.estimation.runs import are_filled, as_spread, is_continuum, lacks_eigenvalues
 from cogradar.linalg import falling_order, real_vector
 from cogradar.physics.view import ViewRecord, nulls_apart
 from cogradar.priors import NEGLIGIBLE, STAYS
@@ -135,7 +135,10 @@ def _last_mismatch(cell: Cell) -> Mismatch:
             latest, missed = t, cell.tracks[t].missed
     if latest == NO_TRACK or (missed > 1 and not cell.track_weight):
         return Mismatch.NONE
-    mismatch = cell.tracks[latest].mismatch
+    track = cell.tracks[latest]
+    mismatch = track.mismatch
+    if is_diffuse(mismatch) and not track.is_settled and track.next_stage == 0:
+        return Mismatch.NONE
     if mismatch == Mismatch.ELEVATION and len(cell.aperture.views) == 1:
         return Mismatch.NONE
     if is_distortion(mismatch) and cell.known_mismatch:  # Few elements cannot measure it again.
@@ -223,7 +226,7 @@ def _stays_diffuse(cell: Cell, best: Fit) -> bool:
         if not (track.is_settled and track.mismatch == best.mismatch):
             return False
     has_tail = is_diffuse(best.mismatch) and cell.subspace.count > 2 * len(best.sources)
-    is_whole = has_tail and cell.store.hypotheses[best.number].missing < TAIL_SCATTER
+    is_whole = has_tail and not lacks_eigenvalues(cell, best)
     return is_whole and (best.mismatch != Mismatch.SPREAD or are_filled(cell, best.sources))
 
 
