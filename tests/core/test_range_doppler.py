@@ -287,3 +287,16 @@ def test_a_measured_frame_gives_its_reflector_and_its_movers_and_no_leakage():
         assert entry_for(rig, decision, Target(*known), 1)
     assert min(each.range_m for each in decision.targets + decision.candidates) > 2.5
     assert max(abs(each.range_rate_m_s) for each in decision.targets) < 3
+
+
+@pytest.mark.parametrize("transmitters", [2, 3])
+def test_paths_by_way_of_a_wall_are_seldom_sure_on_a_wrong_fold(rng, transmitters):
+    """Two sources on two folds can mimic such a pair of paths."""
+    rig, wrong = Rig(line(transmitters, 2.0), chirps=64), 0
+    radar, make = Radar(rig.config()), impairments(rig)["Paths by way of a wall"]
+    for _ in range(60):
+        target = Target(rng.uniform(5, 40), rng.uniform(-12, 12), rng.uniform(40, 140), 50)
+        decision = radar.analyze(make(rng, [target]) + rig.cube(rng))
+        speeds = [each.range_rate_m_s for each in decision.targets]
+        wrong += np.ptp(speeds) > 2
+    assert wrong <= 1

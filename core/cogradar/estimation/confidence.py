@@ -7,8 +7,18 @@ best hypothesis that stands for it.
 import math
 
 from cogradar.compiling import subroutine
-from cogradar.estimation.hypotheses import Cell, Fit, Hypothesis, Source, Store, Tally, view_of
+from cogradar.estimation.hypotheses import (
+    Cell,
+    Fit,
+    Hypothesis,
+    Source,
+    Store,
+    Tally,
+    is_poor,
+    view_of,
+)
 from cogradar.estimation.moves import (
+    FAINT_COPY,
     MASKING,
     SAME_LOBE,
     WELL_SUPPORTED,
@@ -65,8 +75,26 @@ def detect(cell: Cell, best: Fit, noise: float, detections: Table[Detection]) ->
             _describe(cell, store.sources[lobe.row], Mismatch.NONE, noise, detections[count])
             detections[count].confidence = detections[count].presence = lobe.weight
             count += 1
+    for each in detections[: count if _may_be_a_bent_path(best) else 0]:
+        each.confidence /= 2
+        each.is_artefact = True
     _cover_the_doubtful(view, detections[:count])
     return count
+
+
+@subroutine
+def _may_be_a_bent_path(best: Fit) -> bool:
+    """An echo that returns from another direction than it left in is no plane wave on any fold, but
+    sources on several folds can mimic it. So those are sure only as a pair that fits exactly."""
+    strongest, has_folds = 0.0, False
+    for source in best.sources:
+        strongest = max(strongest, source.power)
+    for source in best.sources:
+        for other in best.sources:
+            are_loud = min(source.power, other.power) > FAINT_COPY * strongest
+            has_folds |= are_loud and source.fold != other.fold
+    is_exact = best.mismatch == Mismatch.NONE and not is_poor(best.fits)
+    return has_folds and not (is_exact and len(best.sources) == 2)
 
 
 @subroutine

@@ -42,6 +42,8 @@ WELL_SUPPORTED = -2 * NEGLIGIBLE
 """A source with this support stays, even if that estimate of it is too high by half."""
 SAME_LOBE = 0.25
 """Steering vectors with a higher squared correlation share a lobe."""
+FAINT_COPY = 0.25
+"""Under this share of another's power, a source may be no more than its errors."""
 MASKING = 0.25
 """With this share of a signature unexplained, one more source alone may gain too little."""
 _CLEARLY = 0.5
@@ -203,7 +205,8 @@ def _pair_up(cell: Cell, best: Fit) -> Fit:
         for m in range(len(best.sources)):
             faint, strong = best.sources[n], best.sources[m]
             own, centre = direction_of(faint.bearing), direction_of(strong.bearing)
-            if faint.power >= strong.power / 4 or separation(own, centre) >= 1.5 * view.beamwidth:
+            is_near = separation(own, centre) < 1.5 * view.beamwidth
+            if not (is_near and faint.power < FAINT_COPY * strong.power):
                 continue
             across, upward = arcs_to(centre, own)
             share = math.sqrt(faint.power / strong.power)

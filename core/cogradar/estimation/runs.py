@@ -132,7 +132,8 @@ def as_spread(cell: Cell, best: Fit) -> Fit:
     It is also tried if several eigenvalues have no point. Adding points would then go on for long.
     """
     points, store = best.sources, cell.store
-    if best.mismatch == Mismatch.ELEVATION or best.mismatch == Mismatch.WIDEBAND or not len(points):
+    is_other_kind = best.mismatch == Mismatch.ELEVATION or best.mismatch == Mismatch.WIDEBAND
+    if is_other_kind or cell.is_echo or not len(points):
         return best
     sources = draft(store, points, 0)
     sources = sources[: _merge_runs(view_of(cell, best.mismatch), sources)]

@@ -21,7 +21,14 @@ from cogradar.estimation.hypotheses import (
     place,
     view_of,
 )
-from cogradar.estimation.moves import SAME_LOBE, grow, leaves_much, local_search, relocate
+from cogradar.estimation.moves import (
+    FAINT_COPY,
+    SAME_LOBE,
+    grow,
+    leaves_much,
+    local_search,
+    relocate,
+)
 from cogradar.estimation.proposals import best_alone, music, with_newcomer
 from cogradar.estimation.runs import are_filled, as_spread, is_continuum, lacks_eigenvalues
 from cogradar.linalg import falling_order, real_vector
@@ -240,7 +247,7 @@ def _could_be_mismatch(view: ViewRecord, source: Source, sources: Table[Source])
             is_suspect |= (
                 nulls_apart(view, direction_of(source.bearing), direction_of(other.bearing)) < 1
             )
-        is_suspect |= source.power < other.power / 4 and source.coherence > 0.25
+        is_suspect |= source.power < FAINT_COPY * other.power and source.coherence > 0.25
     return is_suspect
 
 
@@ -255,6 +262,8 @@ def _rival(cell: Cell, base: Fit, number: int, starts: FloatVector, best: Fit) -
     starts[number] = -math.inf
     if mismatch == base.mismatch or (mismatch == Mismatch.ELEVATION and len(aperture.views) == 1):
         return base
+    if cell.is_echo and is_diffuse(mismatch):
+        return base  # In one snapshot it is the same as a smooth distortion.
     normal = aperture.views[0].normal
     if mismatch == Mismatch.WIDEBAND and aperture.views[0].angles == 1 and (normal[0] or normal[1]):
         return base  # To a line it is the same as a spread.

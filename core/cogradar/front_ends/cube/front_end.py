@@ -246,7 +246,8 @@ class Cubes(FrontEnd[CubeReading]):
     ) -> None:
         """Measure each of a cell's sources through a beam with nulls on the others.
 
-        Its own Doppler corrects its direction, and its own migration checks its fold.
+        Its own Doppler corrects its direction, and its own migration checks its fold. They were
+        fitted together, so one that fails puts all in doubt.
         """
         frame, folds, processor = reading.frame, reading.folds, self.processor
         aperture, starts = scene.cells.aperture, np.flatnonzero(own["is_likeliest"]).tolist()
@@ -259,6 +260,7 @@ class Cubes(FrontEnd[CubeReading]):
         beams[:, [channels.index(row) for row in aperture.rows.tolist()]] = np.linalg.pinv(
             vectors.T
         )
+        is_refuted = False
         for beam, start, stop in zip(beams, starts, [*starts[1:], len(own)], strict=True):
             lobes, numbers = own[start:stop], folds["number"][own["fold"][start:stop]].tolist()
             rivals = [numbers[0], *range(first + frame.slots, first + 2 * frame.slots)]
@@ -277,9 +279,10 @@ class Cubes(FrontEnd[CubeReading]):
                 for each in (fit, *others)
                 if (each.window_loss > 1) == (fit.window_loss > 1)
             ]
-            if fit.energy - max(alike) < NEGLIGIBLE * (1 + processor.model.error * fit.energy):
-                doubt(lobes, np.ones(len(lobes), bool))
+            slack = NEGLIGIBLE * (1 + processor.model.error * fit.energy)
+            is_refuted |= fit.energy - max(alike) < slack
             budget.left -= 80 * CALL
+        doubt(own, np.full(len(own), is_refuted))
 
     def _turn(self, lobes: Table[Detection], scene: Scene, cycles: float) -> None:
         """Had each transmitter's phase been so many `cycles` further on than the last's."""
