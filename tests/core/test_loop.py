@@ -315,3 +315,16 @@ def test_asking_the_policy_at_every_scan_would_change_no_decision(config, monkey
     monkeypatch.setattr("cogradar.loop.step.conclude", always_due)
     assert decided() == usual
     assert any(spared) == ("refresh" not in config)
+
+
+def test_two_tracks_that_cross_slowly_keep_their_ids(rng):
+    def ids(decision):
+        seen = [each for each in decision.tracks if each.state == "tracking"]
+        return [each.id for each in sorted(seen, key=lambda each: each.azimuth_deg)]
+
+    kept = 0
+    for _ in range(20):
+        scenes = [[(65 + 0.2 * n, 10), (115 - 0.2 * n, 10)] for n in range(250)]
+        decisions = run(Radar(UCA), rng, ring(), scenes)
+        kept += ids(decisions[-1]) == ids(decisions[8])[::-1]
+    assert kept >= 18

@@ -18,10 +18,6 @@ from cogradar.types import ComplexArray
 
 _MOST_MISMATCH = 0.1
 """About 15° and 1.5 dB rms. Beyond it the errors are no longer linear."""
-_UNMODELLED = 0.01
-"""The share of a mismatch that is taken to be something else than gains."""
-_FIRST_ITERATIONS = 2
-"""More, on the first scan that shows errors, since the directions move with the gains."""
 
 
 class Gains(NamedTuple):
@@ -47,22 +43,23 @@ def learn(gains: Gains | None, scene: Scene, budget: Budget) -> Gains | None:
         # If this scan would have shown errors of their size, they were never the array's.
         shown = gains.factors.var() > scene.cells.data.shape[2] * summary.noise_variance
         return None if shown else gains
-    after = gains or Gains(np.ones(size, np.complex128), np.zeros((size, size), np.complex128))
-    for iteration in range(1 if gains else 1 + _FIRST_ITERATIONS):
-        if budget.left <= 0:
-            break
-        if iteration:
-            after = Gains(after.factors, np.diag(np.full(size, complex(summary.mismatch_share))))
-        after = _correct(after, scene, budget)
-    return after
+    if gains:
+        return _correct(gains, scene, budget)
+    # The directions move with the gains, so the first scan that shows errors is taken twice.
+    ideal = Gains(np.ones(size, np.complex128), np.zeros((size, size), np.complex128))
+    factors = _correct(ideal, scene, budget).factors
+    prior = np.diag(np.full(size, complex(summary.mismatch_share)))
+    return _correct(Gains(factors, prior), scene, budget)
 
 
 def _correct(gains: Gains, scene: Scene, budget: Budget) -> Gains:
-    """One step of the Kalman filter."""
+    """One step of the Kalman filter, if any of the budget is left."""
+    if budget.left <= 0:
+        return gains
     rows = scene.cells.aperture.rows
     fit = scene.best_fit(gains.factors[rows], budget)
     left = len(rows) * float(fit.errors[0] - fit.noise_variances[0])
-    precisions = 1 / (fit.noise_variances + _UNMODELLED * max(left, 0.0) / len(rows) + 1e-12)
+    precisions = 1 / (fit.noise_variances + 1e-12)
     fitted = fit.vectors - fit.residuals
     basis = np.linalg.qr((scene.aperture.steering(fit.directions) * gains.factors[rows]).T)[0]
     away = np.eye(len(rows)) - basis @ basis.conj().T

@@ -42,8 +42,6 @@ MAX_CELLS = 128
 """In a scan. A front end keeps the strongest."""
 ECHO_DETECTIONS = 12
 """The most that one echo gives."""
-_GROWTH = 4.0
-"""A known mismatch may seem this many times larger on other elements, or in another direction."""
 
 
 class Cells(NamedTuple):
@@ -301,7 +299,7 @@ def _summarise(cell: Cell, best: Fit, detections: Table[Detection], summary: Sum
         total += signature.power
         unexplained += signature.power * (own.error - signature.variance) * elements
         if own.is_poor:
-            allowed = signature.variance + _GROWTH * cell.known_mismatch / elements
+            allowed = signature.variance + cell.known_mismatch / elements
             allowed *= chi_square_quantile(max(2 * own.freedom - 1, 1.0))
             summary.is_worse |= own.error > allowed + 1e-12
     for detection in detections:

@@ -39,16 +39,12 @@ _HEARD = 0.1
 _MOST_NEIGHBOURS, _MOST_STEPS = 8, 6
 _SETTLED = 0.1
 """In standard deviations: what the next step would still move."""
-_CLEARLY = 1.02
-"""The growth in an echo's energy for which its fit takes a migration beyond the chirps' reach."""
 _MIMICRY = 4.0
 """An extended echo can mimic a migration. So that counts against this many times the discord."""
 _CLEAR_OF_STILL = 3.0
 """In Doppler bins. The row of what is still holds under 3% of what such an echo can tell."""
 _IN_NOTCH = 1.5
 """In Doppler bins. Too little of such an echo is left for a windowed fit."""
-_NEAR_BINS = 0.2
-"""Folds that were compared further than this from the echo are compared again."""
 _PARABOLA_BIAS = 0.02
 """In bins: the most that a parabola through the window's main lobe is off."""
 
@@ -230,9 +226,8 @@ def _fit_echo(
     through, noise = beam(frame.subband, weights), peak.noise / model.noise_gain
     if model.notch and abs(start.doppler_bin) < _IN_NOTCH:  # The notch pushes its peak outward.
         start = Place(start.range_bin, start.doppler_bin / 2, 0.0)
-    may_be_beyond, rounds = True, 0
-    while rounds < 3:
-        rounds += 1
+    for rounds in range(1, 3):
+        may_be_beyond = rounds == 1
         own.first_fold = math.ceil(-1.5 * slots - start.doppler_bin / axes.chirps)
         place = _unfold(
             through, first, axes, start, own.first_fold, model.band, may_be_beyond, migrations
@@ -243,11 +238,7 @@ def _fit_echo(
         for k in range(3 * slots):
             migrations[k] /= noise * (1 + _MIMICRY * discord + model.error * own.energy)
             lead = min(lead, -migrations[k]) if k // slots == 1 else lead
-        if 0 < lead < -2 * NEGLIGIBLE:
-            may_be_beyond = False
-            continue
-        start = Place(own.range_bin, own.doppler_bin, 0.0)
-        if _distance(start, place) < _NEAR_BINS:
+        if not 0 < lead < -2 * NEGLIGIBLE:  # A fold beyond them must lead clearly, or not at all.
             break
     own.is_fitted = True
     return _operations(
@@ -279,7 +270,7 @@ def _unfold(
             place = Place(start.range_bin, start.doppler_bin, band * unfolded)
             found = match(subband, first, axes, place, False)
             losses[k] = found.energy + found.step
-            if losses[k] > (top if step < slots else _CLEARLY * top):
+            if losses[k] > top:
                 best, top, at = place, losses[k], k
     for k in range(3 * slots):
         losses[k] -= top
