@@ -75,6 +75,8 @@ SLOW_CELLS = 4.0
 """Below this, every speed is about as likely."""
 STILL, STILL_CELLS = 0.1, 0.02
 """The odds that an echo is still, and how near to no speed a real one then measures."""
+FOLD_APART = exp(NEGLIGIBLE)
+"""The odds that two sources in a cell are a whole fold apart in speed, against at the same."""
 TOO_FAST = exp(2 * NEGLIGIBLE)
 """The odds of a speed beyond what the chirps can tell. Only its range migration can show one."""
 

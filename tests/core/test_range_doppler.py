@@ -300,3 +300,14 @@ def test_paths_by_way_of_a_wall_are_seldom_sure_on_a_wrong_fold(rng, transmitter
         speeds = [each.range_rate_m_s for each in decision.targets]
         wrong += np.ptp(speeds) > 2
     assert wrong <= 1
+
+
+def test_errors_of_the_receivers_alone_breed_no_sure_ghost(rng):
+    """Their copies of a target are true plane waves to the virtual array."""
+    radar = Radar(RIG.config())
+    for _ in range(20):
+        target = Target(10, rng.uniform(-12, 12), rng.uniform(50, 130), 50)
+        gains = np.exp(1j * np.radians(rng.normal(0, 15, (4, 1))))
+        decision = radar.analyze(gains * RIG.echo(target) + RIG.cube(rng))
+        assert len(decision.targets) == 1
+        assert entry_for(RIG, decision, target)

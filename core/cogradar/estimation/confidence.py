@@ -18,12 +18,12 @@ from cogradar.estimation.hypotheses import (
     view_of,
 )
 from cogradar.estimation.moves import (
-    FAINT_COPY,
     MASKING,
     SAME_LOBE,
     WELL_SUPPORTED,
     is_established,
     leaves_much,
+    spans_folds,
 )
 from cogradar.estimation.prior import birth_intensity
 from cogradar.estimation.runs import RUN_GAP, lacks_eigenvalues
@@ -45,6 +45,8 @@ from cogradar.tables import Table
 from cogradar.types import IndexVector
 
 _KINDS = len(Mismatch)
+_PAIR_MISFIT = (math.tau / 32) ** 2 / 12
+"""The share that two true sources leave if their speeds differ by a bin, in 32 chirps."""
 
 
 @subroutine
@@ -85,16 +87,13 @@ def detect(cell: Cell, best: Fit, noise: float, detections: Table[Detection]) ->
 @subroutine
 def _may_be_a_bent_path(best: Fit) -> bool:
     """An echo that returns from another direction than it left in is no plane wave on any fold, but
-    sources on several folds can mimic it. So those are sure only as a pair that fits exactly."""
-    strongest, has_folds = 0.0, False
+    sources on several folds can mimic it. So those are sure only as a pair that fits well."""
+    if not spans_folds(best):
+        return False
+    misfit = best.fits[0].residual if is_poor(best.fits) else 0.0
     for source in best.sources:
-        strongest = max(strongest, source.power)
-    for source in best.sources:
-        for other in best.sources:
-            are_loud = min(source.power, other.power) > FAINT_COPY * strongest
-            has_folds |= are_loud and source.fold != other.fold
-    is_exact = best.mismatch == Mismatch.NONE and not is_poor(best.fits)
-    return has_folds and not (is_exact and len(best.sources) == 2)
+        misfit += source.mismatch_power / source.power
+    return len(best.sources) > 2 or misfit > _PAIR_MISFIT
 
 
 @subroutine

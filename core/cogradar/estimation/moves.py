@@ -52,8 +52,6 @@ _LOOK_AHEAD = 3
 """Further sources that are tried beyond one that did not pay."""
 _DEEPEST_DIP = 4 * NEGLIGIBLE
 """How far the evidence may fall on the way to arrivals that mask each other."""
-_MOST_LOBES_OUTSIDE = 24
-"""Of one source, outside the field of view, where it matters little which is right."""
 _CURVATURE = 0.9
 """Of a lobe's height, the least that the first order gives from the nearest point of the grid."""
 _CHEAPEST_SOURCE = math.log(LISTED / (NEW_SOURCE * ECHO))
@@ -94,6 +92,19 @@ def leaves_much(best: Fit) -> bool:
     for each in best.fits:
         much |= each.is_poor and each.residual > MASKING
     return much
+
+
+@subroutine
+def spans_folds(best: Fit) -> bool:
+    """Whether its sources differ in their folds, but for faint ones."""
+    strongest, differ = 0.0, False
+    for source in best.sources:
+        strongest = max(strongest, source.power)
+    for source in best.sources:
+        for other in best.sources:
+            are_loud = min(source.power, other.power) > FAINT_COPY * strongest
+            differ |= are_loud and source.fold != other.fold
+    return differ
 
 
 @subroutine
@@ -250,7 +261,7 @@ def relocate(cell: Cell, best: Fit) -> Fit:
     for fold in range(len(cell.folds)):
         heights = likeness(cell, vectors, grid, fold)
         for n in range(count):
-            source, others = best.sources[n], 0
+            source = best.sources[n]
             share = share_of(source, best.sources)
             behind = fold_evidence(cell.folds[source.fold], share)
             behind -= fold_evidence(cell.folds[fold], share)
@@ -260,16 +271,11 @@ def relocate(cell: Cell, best: Fit) -> Fit:
                 continue
             least = least_likeness(cell, best, source)
             for g in peaks(heights[n], grid.points, view.grid_share * least, MOST_LOBES):
-                point = grid.points[g]
-                direction = point.azimuth, point.elevation
-                others += not point.in_view
-                is_due = point.in_view or others <= _MOST_LOBES_OUTSIDE
-                if (
-                    is_due
-                    and _is_other_lobe(cell, best, n, direction, fold)
-                    and peak_likeness(cell, vectors, n, direction, fold, view.angles)
-                    > _CURVATURE * least
-                ):
+                direction = grid.points[g].azimuth, grid.points[g].elevation
+                if not _is_other_lobe(cell, best, n, direction, fold):
+                    continue
+                height = peak_likeness(cell, vectors, n, direction, fold, view.angles)
+                if height > _CURVATURE * least:
                     option = _try_lobe(cell, best, n, direction, fold)
                     if option.number != best.number:
                         return option

@@ -8,7 +8,15 @@ from cogradar.estimation.subspace import NoiseModel
 from cogradar.linalg import real_matrix, real_vector
 from cogradar.physics.sphere import Direction, separation
 from cogradar.physics.view import ViewRecord, outside
-from cogradar.priors import ECHO, NEW_SOURCE, OUT_OF_VIEW, SHARED_SPREAD, TAIL_SIGMAS, UNANNOUNCED
+from cogradar.priors import (
+    ECHO,
+    FOLD_APART,
+    NEW_SOURCE,
+    OUT_OF_VIEW,
+    SHARED_SPREAD,
+    TAIL_SIGMAS,
+    UNANNOUNCED,
+)
 from cogradar.records import NO_TRACK, Bearing, Fold, Mismatch, direction_of
 from cogradar.tables import Table
 from cogradar.tracking.association import assign, direction_density, range_likelihood
@@ -56,6 +64,17 @@ def is_in_tail(direction: Direction, sources: Table[Source]) -> bool:
 
 
 @subroutine
+def _count_folds(sources: Table[Source]) -> int:
+    count = 0
+    for n in range(len(sources)):
+        is_new = True
+        for other in sources[:n]:
+            is_new &= other.fold != sources[n].fold
+        count += is_new
+    return count
+
+
+@subroutine
 def log_prior(cell: Cell, sources: Table[Source], mismatch: Mismatch) -> float:
     """The prior density of these sources. It also gives each its track, and adds to its support."""
     view, tracks, count = view_of(cell, mismatch), cell.tracks, len(sources)
@@ -83,6 +102,7 @@ def log_prior(cell: Cell, sources: Table[Source], mismatch: Mismatch) -> float:
         source.support += own + math.log(math.tau * source.bearing.across_variance) / 2
         if view.angles == 2:
             source.support += math.log(math.tau * source.bearing.upward_variance) / 2
+    total += math.log(FOLD_APART) * max(_count_folds(sources) - 1, 0)
     total += math.lgamma(new + 1)  # The more new sources there are, the likelier is another.
     if cell.subspace.noise_model == NoiseModel.UNKNOWN:
         return total + new * math.log(UNANNOUNCED)

@@ -28,6 +28,7 @@ from cogradar.estimation.moves import (
     leaves_much,
     local_search,
     relocate,
+    spans_folds,
 )
 from cogradar.estimation.proposals import best_alone, music, with_newcomer
 from cogradar.estimation.runs import are_filled, as_spread, is_continuum, lacks_eigenvalues
@@ -275,7 +276,11 @@ def _rival(cell: Cell, base: Fit, number: int, starts: FloatVector, best: Fit) -
         every = 0, len(cell.folds)
         sources = best_alone(cell, mismatch, every) if cell.is_echo else music(cell, mismatch)
         is_open |= mismatch == Mismatch.NONE
+    if mismatch == Mismatch.ANTENNA_GAINS and spans_folds(base):  # Transmitters' errors mimic that.
+        sources, is_open = best_alone(cell, mismatch, (0, len(cell.folds))), True
     option = fit(cell, sources, mismatch, best.likelihood)
+    if mismatch == Mismatch.ANTENNA_GAINS:
+        _tie_if_exact(cell, option, best)
     starts[number], ahead = option.evidence, 0
     for other in range(number):
         ahead += starts[other] > option.evidence
@@ -287,6 +292,20 @@ def _rival(cell: Cell, base: Fit, number: int, starts: FloatVector, best: Fit) -
         if option.evidence > best.evidence + 2 * NEGLIGIBLE
         else option
     )
+
+
+@subroutine
+def _tie_if_exact(cell: Cell, option: Fit, best: Fit) -> None:
+    """Errors of the receivers alone repeat with each transmitter, and so are true plane waves.
+
+    If one source on antennas with errors fits exactly, nothing can tell those from sources. Its
+    model is linear, so that is to within the square of the errors.
+    """
+    if option.evidence == -math.inf or len(option.sources) != 1:
+        return
+    errors = option.sources[0].mismatch_power / option.sources[0].power
+    if not is_poor(option.fits) or (errors < FAINT_COPY and option.fits[0].residual < errors**2):
+        cell.store.hypotheses[option.number].evidence = max(option.evidence, best.evidence)
 
 
 @subroutine

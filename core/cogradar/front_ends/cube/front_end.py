@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import astuple, dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from cogradar.antennas import Antennas, Subarray
 from cogradar.budget import CALL, Budget
 from cogradar.errors import ScanError
 from cogradar.estimation.estimator import MAX_CELLS, Cells
+from cogradar.estimation.moves import FAINT_COPY
 from cogradar.estimation.scene import NO_DETECTIONS, NO_FOLDS, Scene, directions_in
 from cogradar.front_ends.cube.background import matrix_power
 from cogradar.front_ends.cube.echoes import Echo
@@ -33,8 +35,6 @@ from cogradar.tables import Table
 from cogradar.tracking.tracks import Lifetime
 from cogradar.types import ComplexArray, FloatArray
 
-_JAMMED = 2.0
-"""A background eigenvalue this far above the receivers' noise is worth listing as a jammer."""
 _NEAR_M, _NEAR_CELLS = 0.5, 3
 """How far a reflector may seem from where the user put it."""
 _AFTER_ECHOES = 450 * CALL
@@ -181,11 +181,8 @@ class Cubes(FrontEnd[CubeReading]):
         found = NO_DETECTIONS if scene is None else self._echoes(reading, scene, budget)
         if jamming is None:
             return found
-        jammers, elements = jamming.detections, jamming.cells.data.shape[2]
-        is_loud = of_each_source(
-            jammers, jammers["snr"][jammers["is_likeliest"]] * elements > _JAMMED - 1
-        )
-        return Detection.joined(jammers[is_loud & (jammers["presence"] >= SURE)], found)
+        jammers = jamming.detections
+        return Detection.joined(jammers[jammers["presence"] >= SURE], found)
 
     def _echoes(self, reading: CubeReading, scene: Scene, budget: Budget) -> Table[Detection]:
         """Referred to the origin and the receivers' own noise, and within the ranges."""
@@ -246,8 +243,7 @@ class Cubes(FrontEnd[CubeReading]):
     ) -> None:
         """Measure each of a cell's sources through a beam with nulls on the others.
 
-        Its own Doppler corrects its direction, and its own migration checks its fold. They were
-        fitted together, so one that fails puts all in doubt.
+        Its own Doppler corrects its direction, and its own migration checks its fold.
         """
         frame, folds, processor = reading.frame, reading.folds, self.processor
         aperture, starts = scene.cells.aperture, np.flatnonzero(own["is_likeliest"]).tolist()
@@ -260,14 +256,16 @@ class Cubes(FrontEnd[CubeReading]):
         beams[:, [channels.index(row) for row in aperture.rows.tolist()]] = np.linalg.pinv(
             vectors.T
         )
-        is_refuted = False
-        for beam, start, stop in zip(beams, starts, [*starts[1:], len(own)], strict=True):
+        # A loud source speaks for all, if the nulls cost its beam under half of its gain.
+        is_clear = np.vecdot(beams, beams).real * np.vecdot(vectors, vectors).real < 2
+        is_clear &= own["snr"][starts] > FAINT_COPY * own["snr"][0]
+        is_refuted = np.zeros(len(own), bool)
+        for n, (start, stop) in enumerate(pairwise([*starts, len(own)])):
             lobes, numbers = own[start:stop], folds["number"][own["fold"][start:stop]].tolist()
             rivals = [numbers[0], *range(first + frame.slots, first + 2 * frame.slots)]
-            fit, *others = processor.fit_beam(
-                frame, peak, beam / np.linalg.norm(beam), rivals, budget
-            )
-            lobes["range"] = [astuple(motion_of(processor, fit, n, frame.slots)) for n in numbers]
+            beam = beams[n] / np.linalg.norm(beams[n])
+            fit, *others = processor.fit_beam(frame, peak, beam, rivals, budget)
+            lobes["range"] = [astuple(motion_of(processor, fit, k, frame.slots)) for k in numbers]
             self._turn(
                 lobes,
                 scene,
@@ -279,10 +277,11 @@ class Cubes(FrontEnd[CubeReading]):
                 for each in (fit, *others)
                 if (each.window_loss > 1) == (fit.window_loss > 1)
             ]
-            slack = NEGLIGIBLE * (1 + processor.model.error * fit.energy)
-            is_refuted |= fit.energy - max(alike) < slack
+            if fit.energy - max(alike) < NEGLIGIBLE * (1 + processor.model.error * fit.energy):
+                is_refuted[start:stop] = True
+                is_refuted |= is_clear[n]
             budget.left -= 80 * CALL
-        doubt(own, np.full(len(own), is_refuted))
+        doubt(own, is_refuted)
 
     def _turn(self, lobes: Table[Detection], scene: Scene, cycles: float) -> None:
         """Had each transmitter's phase been so many `cycles` further on than the last's."""
