@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from cogradar import Radar, ScanError
+from cogradar import Radar, Scan, ScanError
 from cubes import PULSE, Rig, Target
 from cubes import line as row
 from scenes import custom, line, noise, samples
@@ -205,3 +205,11 @@ def test_an_inverted_receiver_of_four_gives_no_false_direction(rng, receiver):
     decision = radar.step(rig.cube(rng, [target._replace(range_m=10.02)]) * signs)
     assert (decision.dead_elements, decision.status) == ([receiver], "ok")
     assert [each.azimuth_deg for each in decision.targets] == approx([100], abs=0.5)
+
+
+@pytest.mark.parametrize(("kind", "order"), [(np.complex64, "C"), (np.complex128, "F")])
+def test_a_scan_that_was_copied_with_other_samples_is_read_as_those(rng, kind, order):
+    data = samples(rng, line(8), [(70, 20)]).astype(kind, order=order)
+    scan = Scan(iq=noise(rng, 8, 100)).model_copy(update={"iq": data})
+    (target,) = Radar(custom(line(8), 8)).step(scan).targets
+    assert target.azimuth_deg == approx(70, abs=0.2)

@@ -227,7 +227,7 @@ class Scan(Message):
                 f"{columns or 'snapshots'}) for {rows} elements"
                 + (f"; {hint}" if len(matrix) != rows else "")
             )
-        return matrix
+        return np.ascontiguousarray(matrix, np.complex128)  # `model_copy` validates nothing.
 
 
 _BLANK = dict.fromkeys(Scan.model_fields)
