@@ -224,3 +224,13 @@ def test_a_radar_frees_its_workspace_without_a_garbage_collection(rng):
         assert [each() for each in alive] == [None, None]
     finally:
         gc.enable()
+
+
+def test_a_beam_is_chosen_against_a_jammer_with_no_echo_in_its_direction(rng):
+    task = {"kind": "beamform", "look": {"azimuth_deg": 100}}
+    radar = Radar(LARGE.config(2, subarray_size=4, task=task))
+    for _ in range(3):
+        decision = radar.step(obey(radar, LARGE, rng, [Target(12, 2, 130, 20)], (60, 30)))
+    assert (decision.status, decision.scan) == ("no_target", "subarray")
+    steering = np.exp(-2j * np.pi * LARGE.rx[decision.elements] @ unit(60))
+    assert abs(np.vdot(decision.complex_weights, steering)) < 0.01

@@ -67,7 +67,9 @@ class Scorer:
 
         With the `snapshots` of a scan, a subarray must also tell each target from its false lobes.
         """
-        guard = self.guard(scene, look, snapshots) if snapshots and self.can_guard(look) else None
+        guard = None
+        if snapshots and len(scene.targets) and self.can_guard(look):
+            guard = self.guard(scene, look, snapshots)
         if self.antennas.has_waveform:
             return VirtualCriterion(
                 self._cells(scene) if look is None else [self._beam(scene, look)], guard
