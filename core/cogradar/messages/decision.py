@@ -108,7 +108,7 @@ class Timing(Reply):
     total: float
     read: float = Field(description="Checks and the covariance.")
     perceive: float
-    decide: float = Field(description="Selection and weights.")
+    decide: float = Field(description="Selection, and any further weights.")
 
 
 class Decision(_Weighted):
