@@ -14,6 +14,7 @@ NEGLIGIBLE = log(1e-4)
 
 # The scene.
 MAX_SOURCES = 16
+"""In one cell. A fit costs the cube of their number."""
 NEW_SOURCE = 0.1
 """How many sources without a track are expected in the field of view."""
 UNANNOUNCED = 3.0

@@ -20,6 +20,7 @@ from cogradar.types import ComplexMatrix
 MAX_HYPOTHESES = 2048
 """For one cell. That allows several rounds over all the twin lobes of a sparse array."""
 _ROWS = 8 * MAX_HYPOTHESES
+"""For the sources and the fits of all hypotheses. A search that fills them has run out."""
 
 
 class Sums(Record):

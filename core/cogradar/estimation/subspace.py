@@ -19,6 +19,7 @@ from cogradar.tables import Record, Table
 from cogradar.types import ComplexMatrix, FloatVector
 
 MAX_RANK = 2 * MAX_SOURCES
+"""A spread source has several eigenvalues."""
 MAX_SIGNATURES = MAX_RANK + MAX_SOURCES
 """Eigenvectors, and then a beam for each source."""
 _SNAPSHOT_STEP = math.sqrt(2)

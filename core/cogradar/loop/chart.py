@@ -13,6 +13,7 @@ from cogradar.types import ComplexArray, FloatArray, IndexArray
 
 _FLOOR_DB = -120.0
 _BLOCK_VALUES = 2**16
+"""Steering values that are made at once, so that memory stays small."""
 
 
 class Cut:

@@ -18,7 +18,9 @@ from cogradar.physics.sphere import unit_vectors
 from cogradar.types import ComplexArray, FloatArray
 
 _SCATTERED_NEIGHBOURS = 40
+"""Each direction is interpolated from so many, since from all the cost would be cubic."""
 _MOST_COEFFICIENTS = 2**19
+"""Of all elements' splines. It bounds their memory."""
 _GAIN_UNITS = (0.1, 10.0)
 """A table whose elements peak within this range is in units of gain, and keeps its scale."""
 

@@ -8,6 +8,7 @@ from cogradar.types import BoolArray, FloatArray, IndexArray
 MAX_BLOCKS = 24
 """A longer sweep would outlast the scene. Past this, only unheard elements add subarrays."""
 _ATTEMPTS = 40
+"""On 6 of 20. A larger array gets fewer, for about the same time."""
 
 
 def covering(positions: FloatArray, switch: Switch) -> list[list[int]]:

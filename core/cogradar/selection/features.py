@@ -8,6 +8,7 @@ from cogradar.selection.criteria import Criterion
 from cogradar.types import ComplexArray
 
 FEATURE_VERSION = 1
+"""A card states the one that its network was trained on."""
 Features = NDArray[np.float32]
 NODE_FEATURES, EDGE_FEATURES, NOISE_FEATURES = 14, 4, 2
 _PROJECTED_OUT = 100.0

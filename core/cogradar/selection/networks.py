@@ -19,6 +19,7 @@ _LIKELIEST_CLASSES = 3
 _GUARDED_CLASSES = 12
 """Its classes change with the SNR too, which one scan gives only roughly."""
 DRAWS_PER_HEAD = 4
+"""Its likeliest elements, and the rest at random from its odds."""
 
 
 class Classifier:

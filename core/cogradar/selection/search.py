@@ -17,6 +17,7 @@ _MAX_ENTRIES = 20_000_000
 QUICK_SUBARRAYS = 5_000
 """Up to here, enumerating takes a few milliseconds at most."""
 _AT_ONCE = 50_000
+"""Subarrays that are scored in one call, so that memory stays small."""
 _RESTARTS, _RESTARTS_UP_TO = 4, 32
 """Up to so many elements, one swap is a large step, and often ends in a local optimum."""
 

@@ -37,6 +37,7 @@ from cogradar.types import (
 _HEARD = 0.1
 """A sidelobe of this many standard deviations of the noise is worth subtracting."""
 _MOST_NEIGHBOURS, _MOST_STEPS = 8, 6
+"""Of the echoes that are subtracted from one, and of its fit's steps. They bound its cost."""
 _SETTLED = 0.1
 """In standard deviations: what the next step would still move."""
 _MIMICRY = 4.0

@@ -17,6 +17,7 @@ from cogradar.types import ComplexArray, FloatArray
 _KEPT_BAND = 1.25
 """Of a pulse's bandwidth. Its spectrum has skirts, which hold a little of its energy."""
 _OVERSAMPLING = 16
+"""A pulse is made on a finer grid, since its sharp edges alias."""
 
 
 class FastTime:
