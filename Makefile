@@ -6,7 +6,7 @@ demo: .venv/ready
 	.venv/bin/cogradar demo $(ARGS)
 
 test: .venv-dev/ready
-	.venv-dev/bin/pytest -q -n auto --dist worksteal $(ARGS)
+	.venv-dev/bin/pytest -q -n auto $(ARGS)
 
 test-install: .venv-dev/ready
 	.venv-dev/bin/pytest -q -m install
