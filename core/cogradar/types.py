@@ -15,8 +15,6 @@ IndexArray = NDArray[np.intp]
 
 # Kernels take contiguous arrays, and state their number of axes.
 READ_ONLY = "read only"
-BoolVector = Annotated[BoolArray, 1]
-BoolMatrix = Annotated[BoolArray, 2]
 ComplexVector = Annotated[ComplexArray, 1]
 ComplexMatrix = Annotated[ComplexArray, 2]
 ComplexStack = Annotated[ComplexArray, 3]

@@ -274,11 +274,9 @@ def _list_sources(
     for detection in detections:
         detection.has_power = is_undirected
     if is_first:
-        results.findings[0].summary.noise, results.findings[0].summary.is_undirected = (
-            noise,
-            is_undirected,
-        )
-        _summarise(cell, best, detections, results.findings[0].summary)
+        summary = results.findings[0].summary
+        summary.noise, summary.is_undirected = noise, is_undirected
+        _summarise(cell, best, detections, summary)
         _keep(cell, best, results)
     return len(detections)
 
@@ -326,12 +324,12 @@ def is_plain(summary: Summary, elements: int) -> bool:
 
 @subroutine
 def _keep(cell: Cell, best: Fit, results: Results) -> None:
-    details = results.findings[0]
-    details.subspace = cell.subspace
+    findings = results.findings[0]
+    findings.subspace = cell.subspace
     for n in range(len(best.sources)):
-        details.sources[n] = best.sources[n]
+        findings.sources[n] = best.sources[n]
     for i in range(len(best.fits)):
-        details.fits[i] = best.fits[i]
+        findings.fits[i] = best.fits[i]
     copy_into(results.matrices[0], cell.vectors)
     copy_into(results.matrices[1], best.residuals)
     copy_into(results.matrices[2], best.amplitudes)
@@ -347,16 +345,25 @@ def refit_as_points(
     results: Results,
 ) -> float:
     """Fit the first cell's sources again, on the aperture of `cells`. Returns the operations."""
-    store, summary, details = stores[0], before.findings[0].summary, before.findings[0]
+    store, findings = stores[0], before.findings[0]
+    summary = findings.summary
     restart(store, allowance)
     vectors = before.matrices[0, : summary.signatures]
     cell = Cell(
-        cells.aperture, details.subspace, vectors, cells.folds, False, prior.tracks, 0.0, 0.0, store
+        cells.aperture,
+        findings.subspace,
+        vectors,
+        cells.folds,
+        False,
+        prior.tracks,
+        0.0,
+        0.0,
+        store,
     )
     mismatch = Mismatch.ELEVATION if summary.mismatch == Mismatch.ELEVATION else Mismatch.NONE
     _keep(
         cell,
-        fit(cell, draft(store, details.sources[: summary.sources], 0), mismatch, -math.inf),
+        fit(cell, draft(store, findings.sources[: summary.sources], 0), mismatch, -math.inf),
         results,
     )
     return allowance - store.budget.left

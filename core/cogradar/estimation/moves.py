@@ -97,13 +97,13 @@ def leaves_much(best: Fit) -> bool:
 @subroutine
 def spans_folds(best: Fit) -> bool:
     """Whether its sources differ in their folds, but for faint ones."""
-    strongest, differ = 0.0, False
-    for source in best.sources:
-        strongest = max(strongest, source.power)
-    for source in best.sources:
-        for other in best.sources:
-            are_loud = min(source.power, other.power) > FAINT_COPY * strongest
-            differ |= are_loud and source.fold != other.fold
+    sources, strongest, differ = best.sources, 0, False
+    for n in range(len(sources)):
+        if sources[n].power > sources[strongest].power:
+            strongest = n
+    for source in sources:
+        is_loud = source.power > FAINT_COPY * sources[strongest].power
+        differ |= is_loud and source.fold != sources[strongest].fold
     return differ
 
 
