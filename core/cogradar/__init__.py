@@ -3,7 +3,7 @@
 from cogradar.errors import CogradarError, ConfigError, ModelError, ScanError
 from cogradar.loop.radar import Radar, analyze
 from cogradar.messages.config import RadarConfig
-from cogradar.messages.decision import Command, Decision, Source, Track
+from cogradar.messages.decision import Command, Decision, Object, Source, Track
 from cogradar.messages.scan import Scan
 from cogradar.selection.problem import Problem
 from cogradar.selection.store import ModelStore
@@ -15,6 +15,7 @@ __all__ = [
     "Decision",
     "ModelError",
     "ModelStore",
+    "Object",
     "Problem",
     "Radar",
     "RadarConfig",

@@ -272,7 +272,7 @@ class RadarConfig(Document):
     )
 
     array: Array = Field(description="The receiving elements.")
-    subarray_size: int = Field(ge=2, description="K, the elements that run between full scans.")
+    subarray_size: int = Field(ge=1, description="K, the elements that run between full scans.")
     task: Task = Field(description="What the subarray is chosen for.")
     waveform: Waveform | None = optional(description="With it, each scan is a `cube`.")
     transmit: Transmit | None = optional(description="By default, one isotropic transmitter.")

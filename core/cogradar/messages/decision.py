@@ -55,6 +55,10 @@ class Source(Reply):
         description="The probability that the range rate is unfolded rightly. Where that is in "
         "doubt, each likely fold is an entry of the same `source`."
     )
+    object_id: int | None = optional(description="The entry of `objects` that this echo is from.")
+    multipath: bool | None = optional(
+        description="True for an echo by way of a wall or a rail. Nothing is at its place."
+    )
 
 
 class Track(Reply):
@@ -75,6 +79,25 @@ class Track(Reply):
     range_rate_m_s: float | None = optional(description="Positive going away.")
     range_std_m: float | None = optional(description="One standard deviation.")
     range_rate_std_m_s: float | None = optional(description="One standard deviation.")
+
+
+class Object(Reply):
+    """One body over time, on the radar's xy-plane: a vehicle, a person, a rail, a patch of rain."""
+
+    id: int = Field(description="It stays with the body, and is never used again.")
+    state: Literal["tracking", "coasting"] = Field(description="Coasting: unseen in this scan.")
+    x_m: float = Field(description="Of its centre, from the radar.")
+    y_m: float = Field(description="Of its centre, from the radar.")
+    vx_m_s: float = Field(description="Over the ground; relative if `own_velocity_m_s` is null.")
+    vy_m_s: float = Field(description="Over the ground; relative if `own_velocity_m_s` is null.")
+    covariance: list[list[float]] = Field(description="4 × 4, of x_m, y_m, vx_m_s and vy_m_s.")
+    length_m: float = Field(description="Of the box around its echoes.")
+    width_m: float = Field(description="Of that box.")
+    heading_deg: float = Field(description="Of that box's length, anticlockwise from +x.")
+    moving: bool = Field(description="Whether its velocity clearly differs from zero.")
+    confidence: float = Field(
+        description="The probability that it is a body. It is 0.5 for what may be ground or rain."
+    )
 
 
 class _Weighted(Reply):
@@ -123,6 +146,10 @@ class Decision(_Weighted):
     candidates: list[Source] = Field(description="Further targets that are in doubt.")
     interferers: list[Source] = Field(description="Sources that the task does not want.")
     tracks: list[Track] = Field(description="Every source that is followed, by id.")
+    objects: list[Object] = Field([], description="With a waveform: one for each body, by id.")
+    own_velocity_m_s: list[float] | None = Field(
+        None, description="The radar's: as sent, or estimated from still echoes, or null."
+    )
     dead_elements: list[int] = Field(description="Left out, with zero weight, until they recover.")
     sinr_db: float | None = Field(description="Estimated for `weights`; null with no target.")
     next: Command = Field(description="What the front end should run next.")

@@ -81,6 +81,7 @@ Matrix = Annotated[
 
 
 Side = Annotated[int, Field(ge=1, le=2**16)]
+Speed = Annotated[float, Field(ge=-1e5, le=1e5)]
 
 
 class Scan(Message):
@@ -139,6 +140,13 @@ class Scan(Message):
         description="The azimuth of the array's +x axis in any fixed frame, anticlockwise. "
         "The tracks turn with its changes.",
     )
+    velocity_m_s: list[Speed] | None = Field(
+        None,
+        min_length=2,
+        max_length=3,
+        description="With a cube: the radar's own over the ground, [x, y] or [x, y, z] in its own "
+        "axes. By default it is estimated from the still echoes.",
+    )
 
     @classmethod
     def of(cls, given: "ScanLike", is_cube: bool = False) -> Self:
@@ -172,6 +180,8 @@ class Scan(Message):
             raise ValueError("give either iq, or covariance with snapshots, or a cube")
         if self.cube is None and (self.transmitters or self.sample_type or self.shape):
             raise ValueError("transmitters, sample_type and shape are for a cube")
+        if self.cube is None and self.velocity_m_s:
+            raise ValueError("velocity_m_s: is for a cube")
         if self.cube is None and self.elements and len(self.elements) < 2:
             raise ValueError("elements: a direction needs at least 2")
         if self.covariance is not None and self.snapshots is None:

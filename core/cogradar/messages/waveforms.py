@@ -17,7 +17,7 @@ _MAIN_LOBE_CELLS = 2
 Hertz = Annotated[float, Field(ge=1, le=1e16)]
 Seconds = Annotated[float, Field(ge=1e-12, le=1e3)]
 Samples = Annotated[int, Field(ge=16, le=2**16)]
-Chirps = Annotated[int, Field(ge=8, le=2**14)]
+Chirps = Annotated[int, Field(ge=1, le=2**14)]
 
 
 class _Waveform(Document):
