@@ -78,8 +78,14 @@ STILL, STILL_CELLS = 0.1, 0.02
 """The odds that an echo is still, and how near to no speed a real one then measures."""
 FOLD_APART = exp(NEGLIGIBLE)
 """The odds that two sources in a cell are a whole fold apart in speed, against at the same."""
-TOO_FAST = exp(2 * NEGLIGIBLE)
-"""The odds of a speed beyond what the chirps can tell. Only its range migration can show one."""
+TOO_FAST = 1e-5
+"""The odds of a speed beyond what the chirps can tell. Its range migration or its track shows one."""
+CROSSING_SHARE = 0.5
+"""The standard deviation of a speed across the line of sight, as a share of the greatest speed."""
+
+# Bodies.
+LONGEST_BODY_M, WIDEST_BODY_M = 27.0, 3.0
+"""Those of the largest lorries, with a margin for their echoes' errors."""
 
 
 @subroutine

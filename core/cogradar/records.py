@@ -1,4 +1,4 @@
-"""What passes between the stages of the loop: folds, detections and tracks."""
+"""What passes between the stages of the loop: folds, detections, tracks and bodies."""
 
 from enum import IntEnum
 from typing import Annotated
@@ -45,6 +45,17 @@ def is_distortion(mismatch: int) -> bool:
     )
 
 
+class Scatter(IntEnum):
+    """How an echo stands to the map around it."""
+
+    POINT = 0
+    """It stands out."""
+    SURFACE = 1
+    """It is one of many at its speed, as on a vehicle, a wall or the ground."""
+    VOLUME = 2
+    """It is one of many at many speeds, as in rain."""
+
+
 class Role(IntEnum):
     """Where a decision lists a source."""
 
@@ -87,6 +98,16 @@ class Resolution(Record):
     speed_m_s: float
 
 
+class Aliases(Record):
+    """The log likelihood of the range rates that have the same phases as one, against it.
+
+    They lie twice the greatest speed away, and only their range migration differs.
+    """
+
+    below: float
+    above: float
+
+
 class Fold(Record):
     """One speed that a cell's Doppler shift could stand for.
 
@@ -104,6 +125,8 @@ class Fold(Record):
     has_range: bool
     range: Motion
     resolution: Resolution
+    scatter: Scatter
+    aliases: Aliases
 
 
 class Entry(Record):
@@ -128,6 +151,8 @@ class Entry(Record):
     range_std_m: float
     range_rate_std_m_s: float
     fold_confidence: float
+    object_id: int
+    is_multipath: bool
 
 
 class Detection(Record):
@@ -140,6 +165,11 @@ class Detection(Record):
     across_lever: float
     upward_lever: float
     """From the origin to the phase centre that the range rate was seen from, in metres."""
+    across_rate: float
+    across_rate_variance: float
+    """What is expected of an echo's direction, before it has a track."""
+    scatter: Scatter
+    aliases: Aliases
     snr: float
     noise_share: float
     """The part of the bearing's variances that is due to noise, and so averages out."""
@@ -166,6 +196,11 @@ class Detection(Record):
     """Whether the search had the time to test it."""
     next_stage: int
     """Where that search is to go on."""
+    object_id: int
+    """0 if it has none."""
+    is_minor: bool
+    """Whether it may be clutter, or another echo speaks for its object."""
+    is_multipath: bool
 
     cell: int
     fold: int
@@ -215,9 +250,42 @@ class Track(Record):
     is_likeliest: bool
     is_settled: bool
     next_stage: int
+    object_id: int
     is_wanted: bool
-    """These five are those of its last detection."""
+    """These six are those of its last detection."""
     is_nulled: bool
     """Whether the weights hold a null on it while it coasts."""
     entry: Entry
     filters: Annotated[Table[Filter], len(ACCELERATIONS)]
+
+
+class Body(Record):
+    """An object over time. Its place and its velocity are x + jy, relative to the radar."""
+
+    id: int
+    """0 until it has been listed."""
+    place: complex
+    velocity: complex
+    covariance: Annotated[Table[float], 16]
+    """Of x, y and their rates, row after row."""
+    moment: complex
+    """Its clusters', summed with a fading memory."""
+    axis: complex
+    length_m: float
+    width_m: float
+    snr: float
+    resolution: Resolution
+    """Both of its strongest echo."""
+
+    aliases: Aliases
+    alias_confidence: float
+    reckoned_m: float
+    reckoned_s: float
+    """Its range as its range rates alone have carried it on, and for how long."""
+
+    hits: int
+    missed: int
+    """Frames in which it was seen, and since it was."""
+    confidence: float
+    is_moving: bool
+    is_listed: bool

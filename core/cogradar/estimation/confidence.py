@@ -259,7 +259,9 @@ def _describe(cell: Cell, source: Source, mismatch: Mismatch, noise: float, own:
     own.bearing, own.snr = source.bearing, power / (noise * source.gain)
     own.has_range, own.range, own.resolution = fold.has_range, fold.range, fold.resolution
     own.resolution.beamwidth = view.beamwidth
-    own.across_lever = own.upward_lever = 0.0
+    own.scatter, own.aliases = fold.scatter, fold.aliases
+    own.across_lever = own.upward_lever = own.across_rate = own.across_rate_variance = 0.0
+    own.object_id, own.is_minor, own.is_multipath = 0, False, False
     own.noise_share, own.mismatch, own.extent = source.noise_share, mismatch, source.extent
     own.birth_intensity = birth_intensity(view, source.bearing)
     own.is_offset = False

@@ -38,7 +38,7 @@ from cogradar.tables import Record, Table
 from cogradar.tracking.association import range_likelihood
 from cogradar.types import ComplexArray, ComplexMatrix, ComplexStack
 
-MAX_CELLS = 128
+MAX_CELLS = 256
 """In a scan. A front end keeps the strongest."""
 ECHO_DETECTIONS = 12
 """The most that one echo gives."""

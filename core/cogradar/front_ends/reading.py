@@ -32,6 +32,11 @@ class Reading:
     clipped: float
     """The share of the samples that sit on a converter's rails."""
 
+    @property
+    def removed(self) -> int | None:
+        """How many still echoes a notch has taken out; None if there was no notch."""
+        return None
+
 
 class RangeDopplerMap(NamedTuple):
     ranges_m: FloatArray
@@ -71,8 +76,14 @@ class FrontEnd(ABC, Generic[Kind]):
         return 0.0
 
     @abstractmethod
-    def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> Kind:
-        """Raises a `ScanError` that names what is wrong."""
+    def read(
+        self, scan: Scan, commanded: Subarray, velocity: list[float] | None, budget: Budget
+    ) -> Kind:
+        """`velocity` is the radar's, if it is known. Raises a `ScanError` that names any fault."""
+
+    def is_moving(self, velocity: list[float] | None) -> bool:
+        """Whether it is so fast that what is still on the ground has a Doppler shift."""
+        return False
 
     @abstractmethod
     def cells(self, reading: Kind, unused: frozenset[int], whiten: bool = True) -> Cells | None:

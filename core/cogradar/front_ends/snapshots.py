@@ -57,7 +57,9 @@ class Snapshots(FrontEnd[SnapshotReading]):
     def reading_operations(self, scan: Scan) -> float:
         return _operations(self.antennas.receivers, scan.size)
 
-    def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> SnapshotReading:
+    def read(
+        self, scan: Scan, commanded: Subarray, velocity: list[float] | None, budget: Budget
+    ) -> SnapshotReading:
         if scan.cube is not None:
             raise ScanError("cube: this radar's config has no waveform; add one, or send iq")
         antennas = self.antennas

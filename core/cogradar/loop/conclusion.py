@@ -109,10 +109,15 @@ def _count_doubts(wish: Wish, detections: Table[Detection], outcome: Outcome) ->
     outcome.has_offset = False
     for each in detections:
         if each.is_likeliest:
-            outcome.doubtful_echoes += each.has_range and each.role == Role.CANDIDATE
+            outcome.doubtful_echoes += each.role == Role.CANDIDATE and _is_plain_echo(each)
             outcome.unsettled += not each.is_settled and each.presence >= SURE
             outcome.in_main_lobe += is_in_main_lobe(wish, each)
             outcome.has_offset |= each.is_offset
+
+
+@subroutine
+def _is_plain_echo(source: Detection) -> bool:
+    return source.has_range and not source.is_minor
 
 
 @subroutine
@@ -198,18 +203,17 @@ def _assign_roles(detections: Table[Detection], is_undirected: bool) -> Status:
     for each in detections:
         if each.is_likeliest:
             is_sure, is_likely = each.confidence >= SURE, each.presence >= 1 - LISTED
+            is_aside = each.is_artefact or each.is_minor
             if not each.is_wanted:
                 role = Role.INTERFERER if is_likely or each.has_range else Role.UNLISTED
-            elif is_sure or (
-                not (has_target or each.is_artefact) and (is_likely or each.has_power)
-            ):
+            elif is_sure or (not (has_target or is_aside) and (is_likely or each.has_power)):
                 status = status if has_target else Status.OK if is_sure else Status.AMBIGUOUS
                 role, has_target = Role.TARGET, True
             else:
                 role = (
                     Role.CANDIDATE if each.presence >= LISTED or each.has_range else Role.UNLISTED
                 )
-                if each.is_artefact and role == Role.CANDIDATE and status == Status.NO_TARGET:
+                if is_aside and role == Role.CANDIDATE and status == Status.NO_TARGET:
                     status = Status.AMBIGUOUS
         each.role = role
     for each in detections:

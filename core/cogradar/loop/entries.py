@@ -20,6 +20,7 @@ def enter_sources(view: ViewRecord, detections: Table[Detection]) -> None:
                 entry = each.entry
                 entry.source, entry.confidence = number, each.confidence
                 entry.fold_confidence = each.fold_confidence
+                entry.object_id, entry.is_multipath = each.object_id, each.is_multipath
                 _place(view, each.bearing, each.snr, entry)
                 _detail(each.mismatch, each.extent, each.has_range, each.range, entry)
     for each in detections:

@@ -42,9 +42,13 @@ class Outcome(Record):
     last_id: int
     mismatch_share: float
     """What the last full scan showed of white errors, which a few elements cannot measure well."""
+    own_change: complex
+    """Of the radar's velocity since the last scan, as x + jy."""
     came: int
     went: int
     doubtful_echoes: int
+    has_extended_mover: bool
+    """Whether some peaks of a surface belong to an object that moves. They have no tracks."""
     unsettled: int
     in_main_lobe: int
     """How many interferers are so near the look."""
@@ -75,15 +79,24 @@ class Outset(NamedTuple):
 
 
 @subroutine
-def begin(outset: Outset, tracks: Table[Track]) -> int:
-    """Start the outcome from the last, and fill `tracks` with predictions. Returns how many."""
+def advance_clock(outset: Outset) -> None:
+    """Start the outcome from the last, unless that has been done."""
+    if outset.after[0].clock.scans:
+        return
     outset.after[0] = outset.before[0]
     clock = outset.after[0].clock
     seq, time_s, heading_deg = outset.stamp
     tick(clock, outset.rules[0].period_s, seq, time_s)
     turn_to(clock, heading_deg)
     clock.age = clock.age + 1 if outset.kind == Kind.SUBARRAY else 0
+
+
+@subroutine
+def begin(outset: Outset, tracks: Table[Track]) -> int:
+    """Start the outcome, and fill `tracks` with predictions. Returns how many."""
+    advance_clock(outset)
+    clock, own_change = outset.after[0].clock, outset.before[0].own_change
     if clock.jumped:
         return 0
-    predict(outset.tracks, tracks, clock.gap_s, clock.usual_gap_s, clock.turn)
+    predict(outset.tracks, tracks, clock.gap_s, clock.usual_gap_s, clock.turn, own_change)
     return len(outset.tracks)

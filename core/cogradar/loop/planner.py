@@ -101,6 +101,8 @@ class Planner:
             return self._look(now, "too many sources", cause)
         if status == Status.AMBIGUOUS and not (seen.task.aim or seen.is_analysis):
             return self._look(now, "ambiguous", "the strongest target's direction is in doubt")
+        if seen.outcome.has_extended_mover and not seen.is_analysis:
+            return self._look(now, "too many sources", "a subarray cannot place a body's echoes")
         if seen.outcome.unsettled and not seen.is_analysis:
             return self._look(now, "ambiguous", "the search has yet to end")
         return self._select(now, seen, ahead)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,6 +45,9 @@ from cogradar.tables import Table
 from cogradar.tracking.tracks import Lifetime
 from cogradar.types import ComplexArray, FloatArray
 
+if TYPE_CHECKING:
+    from cogradar.loop.surroundings import Surveyor
+
 
 class Radar:
     """One radar: scans in, decisions out.
@@ -79,6 +82,7 @@ class Radar:
             config,
             antennas,
             front_end,
+            _surveyor_for(config),
             task,
             _rules_of(config, front_end, task),
             Receivers(antennas.receive.elements, antennas.receive_gains, antennas.factors),
@@ -173,7 +177,7 @@ class Radar:
         before = self._state.reading
         assert before
         try:
-            again = self._loop.front_end.read(scan, before.subarray, Budget(0.0, False))
+            again = self._loop.front_end.read(scan, before.subarray, None, Budget(0.0, False))
         except ScanError:
             return False
         is_alike = again.subarray == before.subarray and scan.look in (None, self._loop.task.look)
@@ -344,6 +348,14 @@ def _front_end_for(config: RadarConfig, antennas: Antennas) -> FrontEnd[Any]:
     from cogradar.front_ends.cube.front_end import Cubes  # Other radars never load its kernels.
 
     return Cubes(config, antennas)
+
+
+def _surveyor_for(config: RadarConfig) -> "Surveyor | None":
+    if config.waveform is None:
+        return None
+    from cogradar.loop.surroundings import Surveyor
+
+    return Surveyor(config)
 
 
 def analyze(

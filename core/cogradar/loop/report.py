@@ -1,17 +1,23 @@
 """A step in the words of a decision, as plain data. A field is made when it is read."""
 
+import cmath
 import math
+from operator import itemgetter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from cogradar.antennas import Subarray
 from cogradar.loop.outcome import Kind, Status
 from cogradar.loop.policy import Action
 from cogradar.loop.weights import Weights
-from cogradar.records import Detection, Entry, Role, Track
+from cogradar.records import Body, Detection, Entry, Role, Track
 from cogradar.tables import Table
 from cogradar.types import ComplexArray
 
 Fields = dict[str, Any]
+_UNEVEN = 0.12
+"""How far the middle of its echoes is from a body's centre, as a share of its size."""
 _STATUSES = [each.name.lower() for each in Status]
 _KINDS = [each.name.lower() for each in Kind]
 _TARGET, _CANDIDATE, _INTERFERER = Role.TARGET.value, Role.CANDIDATE.value, Role.INTERFERER.value
@@ -24,6 +30,14 @@ class Plans(NamedTuple):
     warnings: list[str]
 
 
+class Surroundings(NamedTuple):
+    """What a radar with a waveform knows of the bodies around it."""
+
+    bodies: Table[Body] = Body.table(0)
+    last_id: int = 0
+    own_velocity: list[float] | None = None
+
+
 class Report(NamedTuple):
     """It holds none of the scan, so that a decision which is kept stays small."""
 
@@ -33,6 +47,7 @@ class Report(NamedTuple):
     subarray: Subarray
     detections: Table[Detection]
     tracks: Table[Track]
+    surroundings: Surroundings
     dead: frozenset[int]
     plans: Plans
     times_ns: tuple[int, int, int, int]
@@ -51,6 +66,8 @@ class Report(NamedTuple):
             "candidates": _sources(entries, _CANDIDATE),
             "interferers": _sources(entries, _INTERFERER),
             "tracks": _tracks(_entries(self.tracks)),
+            "objects": _objects(self.surroundings),
+            "own_velocity_m_s": self.surroundings.own_velocity,
             "dead_elements": sorted(self.dead),
             "sinr_db": 10 * math.log10(weights.sinr) if targets and weights.sinr else None,
             "next": self.next,
@@ -107,6 +124,10 @@ def _sources(entries: list[Entry], role: int) -> list[Fields]:
             fields["confidence"], fields["source"] = entry.confidence, entry.source
             if entry.has_range:
                 fields["fold_confidence"] = entry.fold_confidence
+            if entry.object_id:
+                fields["object_id"] = entry.object_id
+            if entry.is_multipath:
+                fields["multipath"] = True
             sources.append(fields)
     return sources
 
@@ -122,6 +143,47 @@ def _tracks(entries: list[Entry]) -> list[Fields]:
             fields["azimuth_rate_deg_s"] = entry.azimuth_rate_deg_s
             fields["elevation_rate_deg_s"] = entry.elevation_rate_deg_s
     return [tracks[each] for each in sorted(tracks)]
+
+
+def _objects(surroundings: Surroundings) -> list[Fields]:
+    bodies, (own_x, own_y, *_) = surroundings.bodies, surroundings.own_velocity or (0.0, 0.0)
+    if not len(bodies):
+        return []
+    objects = [
+        {
+            "id": body.id,
+            "state": "coasting" if body.missed else "tracking",
+            "x_m": body.place.real,
+            "y_m": body.place.imag,
+            "vx_m_s": body.velocity.real + own_x,
+            "vy_m_s": body.velocity.imag + own_y,
+            "covariance": _covariance(body),
+            "length_m": body.length_m,
+            "width_m": body.width_m,
+            "heading_deg": _heading_deg(body, body.velocity + complex(own_x, own_y)),
+            "moving": body.is_moving,
+            "confidence": body.confidence,
+        }
+        for body in Body.rows(bodies[bodies["is_listed"]])
+    ]
+    return sorted(objects, key=itemgetter("id"))
+
+
+def _covariance(body: Body) -> list[list[float]]:
+    """With the error that does not average out: the echoes need not lie evenly on the body."""
+    covariance = np.reshape(body.covariance, (4, 4))
+    covariance = (covariance + covariance.T) / 2
+    for side in (body.length_m * body.axis, 1j * body.width_m * body.axis):
+        bias = _UNEVEN * np.array([side.real, side.imag])
+        covariance[:2, :2] += bias[:, None] * bias
+    rows: list[list[float]] = covariance.tolist()
+    return rows
+
+
+def _heading_deg(body: Body, velocity: complex) -> float:
+    """Of the two ends of its axis, the one that it moves towards."""
+    is_backward = body.is_moving and (velocity / body.axis).real < 0
+    return math.degrees(cmath.phase(-body.axis if is_backward else body.axis))
 
 
 def _place(entry: Entry) -> Fields:

@@ -7,7 +7,7 @@ from cogradar.front_ends.reading import Reading
 from cogradar.loop.outcome import Outcome
 from cogradar.loop.perception import Health, Perception
 from cogradar.loop.policy import Action
-from cogradar.loop.report import Report
+from cogradar.loop.report import Report, Surroundings
 from cogradar.records import Track
 from cogradar.tables import Table
 
@@ -17,6 +17,7 @@ class State(NamedTuple):
     scans: int = 0
     outcomes: Table[Outcome] = Outcome.table(1)
     tracks: Table[Track] = Track.table(0)
+    surroundings: Surroundings = Surroundings()
     health: Health = Health()
     gains: Gains | None = None
     reading: Reading | None = None

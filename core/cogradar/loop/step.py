@@ -1,11 +1,11 @@
-"""The loop: scan → front end → cells → estimate → track → weights → policy → decision.
+"""The loop: scan → front end → cells → estimate → objects → track → weights → policy → decision.
 
 A plain step is three compiled calls: the front end's, the estimate and the conclusion. Python takes
 over for whatever else they find: a fault, an array with errors, or a reason to ask the policy.
 """
 
 from time import perf_counter_ns
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cogradar.antennas import Antennas, Subarray
 from cogradar.beamforming.beam import Receivers
@@ -18,7 +18,7 @@ from cogradar.loop.entries import enter_sources
 from cogradar.loop.outcome import Kind, Outcome, Outset, Rules
 from cogradar.loop.perception import Perception, perceive
 from cogradar.loop.policy import Observation, Policy
-from cogradar.loop.report import Plans, Report
+from cogradar.loop.report import Plans, Report, Surroundings
 from cogradar.loop.state import State
 from cogradar.loop.tasks import Task
 from cogradar.loop.warnings import warnings_for
@@ -27,6 +27,9 @@ from cogradar.messages.config import RadarConfig
 from cogradar.messages.scan import Scan
 from cogradar.records import Detection
 from cogradar.tables import Table
+
+if TYPE_CHECKING:  # Radars without a waveform never load its kernels.
+    from cogradar.loop.surroundings import Surveyor
 
 _FULL, _SWEEP, _SUBARRAY = Kind
 
@@ -37,6 +40,7 @@ class Loop(NamedTuple):
     config: RadarConfig
     antennas: Antennas
     front_end: FrontEnd[Any]
+    surveyor: "Surveyor | None"
     task: Task
     rules: Table[Rules]
     receivers: Receivers
@@ -51,15 +55,29 @@ def step(
     loop: Loop, state: State, scan: Scan, budget: Budget, is_analysis: bool, change: str | None
 ) -> State:
     """The state after `scan`. `change` is any that the radar itself has made."""
-    action, scans, before, tracks, health, gains, _, _, _ = state
+    action, scans, before, tracks, around, health, gains, _, _, _ = state
     started = perf_counter_ns()
-    reading = loop.front_end.read(scan, action.subarray, budget)
+    own_velocity = scan.velocity_m_s or around.own_velocity
+    reading = loop.front_end.read(scan, action.subarray, own_velocity, budget)
     read = perf_counter_ns()
 
     kind = _kind_of(loop, state, reading.subarray)
     stamp = scan.seq, scan.time_s, scan.heading_deg
     outset = Outset(loop.rules, before, tracks, kind, stamp, Outcome.table(1))
     seen = perceive(loop.front_end, reading, outset, health, budget)
+    if loop.surveyor:
+        around, kept = loop.surveyor(
+            outset, around, seen.detections, scan.velocity_m_s, reading.removed, budget
+        )
+        seen = seen._replace(detections=kept)
+        if (
+            not scans
+            and reading.removed is not None
+            and loop.front_end.is_moving(around.own_velocity)
+        ):
+            # The notch has taken out what keeps pace with the radar, and has left the ground.
+            known = Surroundings(own_velocity=around.own_velocity)
+            return step(loop, state._replace(surroundings=known), scan, budget, is_analysis, change)
     is_plain = seen.is_plain and loop.is_plain and not (gains or change)
     found = conclude(outset, seen, loop.receivers, is_plain, action, budget)
     perceived = perf_counter_ns()
@@ -76,6 +94,7 @@ def step(
         reading.subarray,
         seen.detections if loop.is_plain else _on_peaks(loop, seen),
         found.tracks,
+        around,
         seen.health.dead,
         plans,
         (started, read, perceived, perf_counter_ns()),
@@ -85,6 +104,7 @@ def step(
         scans + 1,
         outset.after,
         found.tracks,
+        around,
         seen.health,
         gains,
         reading,

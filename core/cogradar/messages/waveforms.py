@@ -125,4 +125,9 @@ class Pulse(_Waveform):
         return self
 
 
+def coupling_s(waveform: Fmcw | Pulse) -> float:
+    """A Doppler shift looks like a delay, by the time that the sweep takes to cover it."""
+    return waveform.carrier_hz / waveform.slope_hz_per_s
+
+
 Waveform = Annotated[Fmcw | Pulse, Field(discriminator="kind")]

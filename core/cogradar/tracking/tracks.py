@@ -20,6 +20,7 @@ from cogradar.tracking.kalman import (
     normalise,
     restart,
 )
+from cogradar.tracking.straight import keep_straight
 from cogradar.types import IndexVector
 
 INTERMITTENT = 2
@@ -30,6 +31,8 @@ _CROSSING_SCANS = 10
 """Two tracks that will meet within this many are crossing."""
 _SNR_MEMORY = 0.8
 """Of a level that has changed by less than 3 dB."""
+_GLINT_SCANS = 2
+"""How long a track coasts within an object that is seen."""
 _SURGE = 10 ** (15 / 10)
 """A source that grows this much in one scan may be hiding a newcomer on its grating lobe."""
 
@@ -54,14 +57,24 @@ class Turnover(NamedTuple):
 
 @subroutine
 def predict(
-    before: Table[Track], tracks: Table[Track], gap_s: float, usual_gap_s: float, turn: float
+    before: Table[Track],
+    tracks: Table[Track],
+    gap_s: float,
+    usual_gap_s: float,
+    turn: float,
+    own_change: complex,
 ) -> None:
-    """Fill `tracks` for the next scan, on an array that has turned by `turn` anticlockwise."""
+    """Fill `tracks` for the next scan, on an array that has turned by `turn` anticlockwise.
+
+    `own_change` is that of the array's velocity, as x + jy.
+    """
     for t in range(len(before)):
         tracks[t] = before[t]
         track = tracks[t]
         if not track.missed:
             interact(before[t].filters[:], track.filters[:])
+        if track.has_range:
+            keep_straight(track, gap_s, own_change)
         unit = track.resolution.beamwidth**2 / usual_gap_s**3
         advance_filters(track.filters[:], gap_s, unit, 2 if track.bearing.upward_variance else 1)
         track.bearing.azimuth -= turn
@@ -84,8 +97,8 @@ def update(
 ) -> Turnover:
     """Correct the `count` predicted `tracks`, start more in the rows after them, and end some.
 
-    A source that is surely on one of several lobes or folds gives a track for each. A detection on
-    a track gets the range rate that the origin sees.
+    A source that is surely on one of several lobes or folds gives a track for each. A detection
+    gets the range rate that the origin sees, as far as it is known how its direction turns.
     """
     rows = _associate(tracks[:count], detections)
     came = went = 0
@@ -95,6 +108,14 @@ def update(
             _note_return(tracks[rows[n]], detections[n].snr)
     for n in range(len(rows)):
         detection, row = detections[n], rows[n]
+        if row == NO_TRACK and detection.has_range:
+            _refer_to_origin(
+                detection,
+                detection.across_rate,
+                0.0,
+                detection.across_rate_variance,
+                detection.across_rate_variance,
+            )
         if detection.presence < SURE:
             continue
         if row == NO_TRACK:
@@ -102,7 +123,10 @@ def update(
             row, count = count, count + 1
             _start(tracks[row], detection)
         elif detection.has_range:
-            _refer_to_origin(detection, tracks[row])
+            across, upward = tracks[row].across, tracks[row].upward
+            _refer_to_origin(
+                detection, across.rate, upward.rate, across.rate_variance, upward.rate_variance
+            )
             correct_both(tracks[row].range, detection.range)
         _take_in(tracks[row], detection, _confusion(tracks[:count], row, gap_s), gap_s)
         if detection.confidence >= SURE and not tracks[row].id:
@@ -110,6 +134,7 @@ def update(
             tracks[row].id = last_id
     for track in tracks[:count]:
         went += track.missed == 1 and track.id > 0 and track.comebacks < INTERMITTENT
+    _end_glints(tracks[:count], detections)
     return Turnover(_drop_lost(tracks[:count], lifetime), last_id, came, went)
 
 
@@ -162,12 +187,17 @@ def _start(track: Track, detection: Detection) -> None:
 
 
 @subroutine
-def _refer_to_origin(detection: Detection, track: Track) -> None:
+def _refer_to_origin(
+    detection: Detection,
+    across_rate: float,
+    upward_rate: float,
+    across_variance: float,
+    upward_variance: float,
+) -> None:
     """From a point c the range is less by c·u, so the range rate is less by c·u̇ as u turns."""
     across, upward = detection.across_lever, detection.upward_lever
-    detection.range.rate += across * track.across.rate + upward * track.upward.rate
-    detection.range.rate_variance += across**2 * track.across.rate_variance
-    detection.range.rate_variance += upward**2 * track.upward.rate_variance
+    detection.range.rate += across * across_rate + upward * upward_rate
+    detection.range.rate_variance += across**2 * across_variance + upward**2 * upward_variance
 
 
 @subroutine
@@ -179,9 +209,10 @@ def _take_in(track: Track, detection: Detection, confusion: float, gap_s: float)
     if own.across_variance:
         correct_filters(filters, False, across, measured.across_variance + confusion, gap_s)
     else:
-        own.azimuth = measured.azimuth
+        own.azimuth, expected = measured.azimuth, detection.across_rate_variance
         for each in filters:
-            restart(each.across, measured.across_variance, rate_variance)
+            restart(each.across, measured.across_variance, expected if expected else rate_variance)
+            each.across.rate = detection.across_rate
     if own.upward_variance and measured.upward_variance:
         correct_filters(filters, True, upward, measured.upward_variance + confusion, gap_s)
     else:  # It is new, or its elevation was not estimated before or is not now.
@@ -199,7 +230,7 @@ def _take_in(track: Track, detection: Detection, confusion: float, gap_s: float)
     track.mismatch, track.extent = detection.mismatch, detection.extent
     track.confidence, track.is_likeliest = detection.confidence, detection.is_likeliest
     track.is_settled, track.next_stage = detection.is_settled, detection.next_stage
-    track.is_wanted = detection.is_wanted
+    track.is_wanted, track.object_id = detection.is_wanted, detection.object_id
 
 
 @subroutine
@@ -243,6 +274,15 @@ def _recentre(track: Track) -> None:
         each.across.rate, each.upward.rate = rate.real, rate.imag
     rate = complex(track.across.rate, track.upward.rate) * rotation
     track.across.rate, track.upward.rate = rate.real, rate.imag
+
+
+@subroutine
+def _end_glints(tracks: Table[Track], detections: Table[Detection]) -> None:
+    """An echo that is gone while its object is still seen was a glint, and will not be back."""
+    for track in tracks:
+        for each in detections[: len(detections) if track.missed > _GLINT_SCANS else 0]:
+            if track.object_id and each.object_id == track.object_id:
+                track.id = 0
 
 
 @subroutine

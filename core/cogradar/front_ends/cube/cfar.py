@@ -1,7 +1,8 @@
 """Which peaks of the range-Doppler map are echoes, at a constant rate of false alarms.
 
-A peak must stand above the noise, the clutter around it, and the sidelobes of stronger peaks.
-Noise is measured by medians over Doppler and then over range, on whichever side it is greater.
+A peak must stand above the noise and the sidelobes of stronger peaks. The clutter around it only
+labels it, unless it is faint. Noise is measured by medians over Doppler and then over range, on
+whichever side it is greater.
 """
 
 import math
@@ -12,10 +13,20 @@ import numpy as np
 from scipy.special import betainccinv, gammainccinv, gammaincinv
 
 from cogradar.compiling import compiled, subroutine
-from cogradar.front_ends.cube.clutter import clutter_at, margin_over, misfit_of
-from cogradar.front_ends.cube.peaks import Map, Peak, bin_at, is_by_product, sidelobe
+from cogradar.front_ends.cube.clutter import clutter_at, margin_over, misfit_of, ridge_at
+from cogradar.front_ends.cube.peaks import (
+    Bin,
+    Map,
+    Peak,
+    apart,
+    bin_at,
+    is_by_product,
+    is_image,
+    sidelobe,
+)
 from cogradar.front_ends.cube.window import CORRELATION_BINS, MEDIAN_EFFICIENCY
 from cogradar.linalg import median, real_vector
+from cogradar.records import Scatter
 from cogradar.tables import Table
 from cogradar.types import FloatArray, FloatMatrix, FloatVector, SingleComplexCube, SingleMatrix
 
@@ -29,6 +40,17 @@ _NOISE_SAMPLES = 500
 """With as many, the error in the noise level costs under 0.2 dB."""
 _CLUTTER_CELLS = 1000
 """About how many cells of a frame are taken to hold clutter."""
+_WELL_ABOVE = 2.0
+"""A peak of this many times the threshold is listed, whatever lies around it."""
+_FALSE_POINT = 3e-4
+"""The probability that such a peak of clutter is labelled a point. That takes about 12 dB."""
+_SPECKLE = 0.01
+"""The share of its power by which a surface's peak differs from a few points: it blends
+scatterers at other speeds and in other directions."""
+_NEAR_BINS, _NEAR_ROWS = 10, 2
+"""Peaks of a surface that are nearer than this add little to each other."""
+_LOBE_BINS = 3
+"""A main lobe ends within as many."""
 _QUARTILE = 4.0
 """Clutter from one direction has a mean of 3.5 times its lower quartile."""
 _SIGMAS = 3.0
@@ -56,7 +78,7 @@ class Thresholds(NamedTuple):
 def thresholds(per_frame: float, rows: int, ranges: int, channels: int) -> Thresholds:
     """A cell of noise over its measured level is F-distributed. Each test gets half of the rate."""
     in_a_bin = channels * rows * (MEDIAN_EFFICIENCY / CORRELATION_BINS) ** 2
-    bins = min(max(math.ceil(_NOISE_SAMPLES / in_a_bin), 9), 33) | 1
+    bins = min(max(math.ceil(_NOISE_SAMPLES / in_a_bin), 9), max(256 // rows, 33)) | 1
 
     def over_noise(rate: float) -> float:
         share = betainccinv(channels, in_a_bin * bins, min(rate / (rows * ranges), 0.5))
@@ -112,7 +134,7 @@ def sift(
     most: int,
     allowance: float,
 ) -> tuple[int, int, float]:
-    """Move to the front of `peaks`, which fall in power, those that are no clutter or by-product.
+    """Move to the front of `peaks`, which fall in power, those that are echoes, and label them.
 
     `stills` are the peaks of `still`, which the notch took out. It stops at `most`, or when the
     `allowance` is spent. Returns how many it kept, how many it looked at, and the operations.
@@ -127,23 +149,63 @@ def sift(
         rest = frame.power[own] - lobes * (lobes + _SIGMAS * math.sqrt(2 * noise / channels))
         if rest < limits.second_look * noise:
             continue
-        clutter = clutter_at(frame, own, noise, levels[1, own[1]], limits.usual)
         spent += 5000 + 500 * channels + 20 * (count + len(stills))
-        if clutter:
-            misfit = misfit_of(frame, own, noise, point_shape)
-            margin, clutter = margin_over(clutter, misfit, limits.clutter)
-            rest -= margin
-        if rest < limits.second_look * noise or is_by_product(frame, peak, stills, still, noise):
+        if is_image(frame, own, noise) or is_by_product(frame, peak, stills, still, noise):
             continue
-        if not is_by_product(frame, peak, peaks[:count], frame.spectrum, noise):
-            peak.noise, peak.over_noise = noise + clutter, 1 + clutter / noise
-            peak.leaked = ((2 * lobes) ** 2 + _SIGMAS**2 * clutter) / peak.power
-            peak.is_detected = rest >= limits.detection * noise
+        if is_by_product(frame, peak, peaks[:count], frame.spectrum, noise):
+            continue
+        if _label(frame, peak, own, rest, (noise, levels[1, own[1]]), point_shape, limits):
+            peak.leaked += (2 * lobes) ** 2 / peak.power
+            peak.rank = _rank(frame, peak, peaks[:count])
             _add_leakage(frame, peak)
             peaks[count] = peak
             count += 1
             spent += frame.power.size / 2
     return count, len(peaks), spent
+
+
+@subroutine
+def _label(
+    frame: Map,
+    peak: Peak,
+    cell: Bin,
+    power: float,
+    levels: tuple[float, float],
+    point_shape: tuple[float, float],
+    limits: Thresholds,
+) -> bool:
+    """Say how a peak with this `power` beyond all sidelobes stands to its surroundings.
+
+    `levels` are those of `noise_levels`. Returns whether it is an echo at all.
+    """
+    noise, misfit = levels[0], misfit_of(frame, cell, levels[0], point_shape)
+    ridge = ridge_at(frame, noise, levels[1])
+    over_ridge = power - margin_over(ridge, misfit, limits.clutter)[0]
+    is_loud = over_ridge >= _WELL_ABOVE * limits.detection * noise
+
+    clutter, scatter = clutter_at(frame, cell, noise, limits.usual)
+    margin, clutter = margin_over(
+        max(clutter, ridge), misfit, _FALSE_POINT if is_loud else limits.clutter
+    )
+    excess = min(power - margin, over_ridge)
+    stands_out = excess >= limits.second_look * noise
+    peak.is_detected = is_loud or excess >= limits.detection * noise
+    peak.scatter = Scatter.POINT if stands_out else scatter
+    if stands_out:
+        peak.noise, peak.leaked = noise + clutter, _SIGMAS**2 * clutter / peak.power
+    else:
+        peak.noise, peak.leaked = noise + ridge + _SPECKLE * peak.power, 0.0
+    peak.over_noise = peak.noise / noise
+    return stands_out or is_loud
+
+
+@subroutine
+def _rank(frame: Map, peak: Peak, stronger: Table[Peak]) -> int:
+    rank = 0
+    for other in stronger[: 0 if peak.scatter == Scatter.POINT else len(stronger)]:
+        if abs(other.range_bin - peak.range_bin) < _NEAR_BINS:
+            rank += abs(apart(other.doppler_bin, peak.doppler_bin, len(frame.power))) < _NEAR_ROWS
+    return rank
 
 
 @subroutine
@@ -156,3 +218,7 @@ def _add_leakage(frame: Map, peak: Peak) -> None:
         share = sidelobe(frame.doppler_lobes, row, peak.doppler_bin, rows)
         for k in range(ranges):
             frame.leakage[row, k] += share * profile[k]
+        if peak.scatter != Scatter.POINT and abs(apart(row, peak.doppler_bin, rows)) < _LOBE_BINS:
+            for near in range(-_LOBE_BINS, _LOBE_BINS + 1):
+                k = (round(peak.range_bin) + near) % ranges
+                frame.speckle[row, k] += share * profile[k]

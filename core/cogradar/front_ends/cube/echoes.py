@@ -11,6 +11,7 @@ from typing import NamedTuple
 from cogradar.compiling import compiled, lent, subroutine
 from cogradar.front_ends.cube.peaks import Peak, apart
 from cogradar.front_ends.cube.subbands import Axes, Match, Place, beam, gather, match, subtract
+from cogradar.front_ends.cube.window import FEW_CHIRPS
 from cogradar.linalg import (
     complex_vector,
     copy_into,
@@ -20,7 +21,7 @@ from cogradar.linalg import (
     set_scaled,
     squared,
 )
-from cogradar.priors import NEGLIGIBLE, chi_square_quantile
+from cogradar.priors import NEGLIGIBLE, TOO_FAST, chi_square_quantile
 from cogradar.tables import Record, Table
 from cogradar.types import (
     ComplexMatrix,
@@ -48,6 +49,10 @@ _IN_NOTCH = 1.5
 """In Doppler bins. Too little of such an echo is left for a windowed fit."""
 _PARABOLA_BIAS = 0.02
 """In bins: the most that a parabola through the window's main lobe is off."""
+_ANY_IN_BIN = 1 / 12
+"""The variance of a place that is anywhere in its bin."""
+_HOPELESS = -4 * NEGLIGIBLE
+"""No prior makes up for so much likelihood."""
 
 
 class Echo(Record):
@@ -165,9 +170,11 @@ def _read_off_map(model: Model, spectrum: SingleComplexCube, echoes: Echoes, p: 
     own.energy = slots * elements * peak.power / peak.noise
     own.window_loss = model.noise_gain / model.echo_gain
     own.range_variance = own.doppler_variance = 1 / own.energy + _PARABOLA_BIAS**2
+    if chirps < FEW_CHIRPS:  # A lobe without a window is no parabola.
+        own.doppler_variance = _ANY_IN_BIN
     own.first_fold = math.ceil(-1.5 * slots - own.doppler_bin / chirps)
     for k in range(3 * slots):
-        echoes.migrations[p, k] = 0.0 if k // slots == 1 else -math.inf
+        echoes.migrations[p, k] = 0.0
     row = math.floor(own.doppler_bin + 0.5) % chirps
     column = math.floor(own.range_bin + 0.5) % ranges
     for k in range(slots * elements):
@@ -227,54 +234,71 @@ def _fit_echo(
     through, noise = beam(frame.subband, weights), peak.noise / model.noise_gain
     if model.notch and abs(start.doppler_bin) < _IN_NOTCH:  # The notch pushes its peak outward.
         start = Place(start.range_bin, start.doppler_bin / 2, 0.0)
-    for rounds in range(1, 3):
-        may_be_beyond = rounds == 1
-        own.first_fold = math.ceil(-1.5 * slots - start.doppler_bin / axes.chirps)
-        place = _unfold(
-            through, first, axes, start, own.first_fold, model.band, may_be_beyond, migrations
-        )
+    own.first_fold = math.ceil(-1.5 * slots - start.doppler_bin / axes.chirps)
+    tried = _try_folds(through, first, axes, start, own, model, noise, migrations)
+    # The fit on the likeliest fold shows how far the migration can be trusted.
+    fold, fitted_fold, rounds = _likeliest(migrations, 1.0), -1, 0
+    doubt = 1.0
+    while fold != fitted_fold and rounds < 2:
+        place = _on_fold(start, own.first_fold + fold, model.band, axes.chirps)
         amplitudes, discord = _fit(frame.subband, first, axes, place, noise, own)
         copy_into(echoes.amplitudes[p], amplitudes)
-        lead = math.inf  # Of the best fold over those in reach.
-        for k in range(3 * slots):
-            migrations[k] /= noise * (1 + _MIMICRY * discord + model.error * own.energy)
-            lead = min(lead, -migrations[k]) if k // slots == 1 else lead
-        if not 0 < lead < -2 * NEGLIGIBLE:  # A fold beyond them must lead clearly, or not at all.
-            break
+        doubt = 1 + _MIMICRY * discord + model.error * own.energy
+        fold, fitted_fold, rounds = _likeliest(migrations, doubt), fold, rounds + 1
+    for k in range(3 * slots):
+        migrations[k] /= doubt
     own.is_fitted = True
     return _operations(
-        frame.subband, 2 + len(neighbours) + 3 * rounds, len(neighbours) + (slots + 4) * rounds
+        frame.subband, 2 + len(neighbours) + 3 * rounds, len(neighbours) + tried + 4 * rounds
     )
 
 
 @subroutine
-def _unfold(
+def _on_fold(start: Place, fold: int, band: float, chirps: int) -> Place:
+    return Place(start.range_bin, start.doppler_bin, band * (start.doppler_bin + fold * chirps))
+
+
+@subroutine
+def _try_folds(
     subband: SingleCube,
     first: int,
     axes: Axes,
     start: Place,
-    first_fold: int,
-    band: float,
-    may_be_beyond: bool,
+    own: Echo,
+    model: Model,
+    noise: float,
     losses: FloatVector,
-) -> Place:
-    """`start` with the migration that fits best. `losses` gets each fold's, in energy.
+) -> int:
+    """Fill `losses` with each fold's log likelihood, against the best. Returns how many it tried.
 
-    The folds beyond the transmitters' reach are tried for as long as the fit gets clearly better.
+    Those beyond the transmitters' reach are tried outward until they are hopeless. The loss grows
+    as the square of the distance from the truth, which gives the rest.
     """
-    slots, best, top, at = len(losses) // 3, start, -math.inf, 0
+    slots, top, at, tried = len(losses) // 3, -math.inf, 0, 0
     for step in range(3 * slots):
         k = slots + step if step < 2 * slots else 3 * slots - 1 - step
-        losses[k] = -math.inf
-        if step < slots or (may_be_beyond and abs(k - at) == 1):
-            unfolded = start.doppler_bin + (first_fold + k) * axes.chirps
-            place = Place(start.range_bin, start.doppler_bin, band * unfolded)
-            found = match(subband, first, axes, place, False)
-            losses[k] = found.energy + found.step
-            if losses[k] > top:
-                best, top, at = place, losses[k], k
+        nearer = k - 1 if step < 2 * slots else k + 1
+        if step >= slots and losses[nearer] < top - _HOPELESS:
+            losses[k] = top - (top - losses[nearer]) * ((k - at) / (nearer - at)) ** 2
+            continue
+        place = _on_fold(start, own.first_fold + k, model.band, axes.chirps)
+        found = match(subband, first, axes, place, False)
+        losses[k], tried = (found.energy + found.step) / noise, tried + 1
+        if losses[k] > top:
+            top, at = losses[k], k
     for k in range(3 * slots):
         losses[k] -= top
+    return tried
+
+
+@subroutine
+def _likeliest(losses: FloatVector, doubt: float) -> int:
+    """The fold, if the `losses` count so many times less."""
+    slots, best, top = len(losses) // 3, 0, -math.inf
+    for k in range(3 * slots):
+        evidence = losses[k] / doubt + (0.0 if k // slots == 1 else math.log(TOO_FAST))
+        if evidence > top:
+            best, top = k, evidence
     return best
 
 
@@ -294,7 +318,7 @@ def _fit(
     noise /= max(1 - (subband.shape[2] - 1) / own.energy, 0.5) ** 2
     # An echo whose fits disagree may be no point, so its error bars cover the other fit too.
     own.range_variance = noise * kept.range_variance + (plain.place.range_bin - own.range_bin) ** 2
-    own.doppler_variance = noise * kept.doppler_variance
+    own.doppler_variance = min(noise * kept.doppler_variance, _ANY_IN_BIN)
     own.doppler_variance += (plain.place.doppler_bin - own.doppler_bin) ** 2
     return kept.amplitudes, discord
 
@@ -331,7 +355,8 @@ def _discord(plain: Match, tapered: Match, noise: float) -> float:
     across = plain.place.range_bin - tapered.place.range_bin
     along = plain.place.doppler_bin - tapered.place.doppler_bin
     places = across**2 / abs(tapered.range_variance - plain.range_variance)
-    places += along**2 / abs(tapered.doppler_variance - plain.doppler_variance)
+    if along:
+        places += along**2 / abs(tapered.doppler_variance - plain.doppler_variance)
     places /= 2 * noise
     if sizes < channels * chi_square_quantile(2 * channels) and places < chi_square_quantile(2.0):
         return 0.0

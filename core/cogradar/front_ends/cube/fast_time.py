@@ -11,7 +11,7 @@ import scipy.fft
 
 from cogradar.front_ends.cube.window import centred, window
 from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S
-from cogradar.messages.waveforms import Fmcw, Pulse
+from cogradar.messages.waveforms import Fmcw, Pulse, coupling_s
 from cogradar.types import ComplexArray, FloatArray
 
 _KEPT_BAND = 1.25
@@ -44,9 +44,7 @@ class FastTime:
         return SPEED_OF_LIGHT_M_S / (2 * self.band_hz)
 
     def range_m(self, range_bin: float, range_rate_m_s: float) -> float:
-        """A Doppler shift looks like a delay, by the time that the sweep takes to cover it."""
-        coupling_s = self.waveform.carrier_hz / self.waveform.slope_hz_per_s
-        return self.first_m + range_bin * self.bin_m - range_rate_m_s * coupling_s
+        return self.first_m + range_bin * self.bin_m - range_rate_m_s * coupling_s(self.waveform)
 
     def load(self, cube: np.ndarray, scale: float, tones: np.ndarray) -> None:
         """Write `scale` times `cube`, in any of a scan's forms, into the complex64 `tones`."""

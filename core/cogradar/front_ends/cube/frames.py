@@ -14,7 +14,7 @@ from cogradar.front_ends.cube.echoes import Echo, Echoes, Model, Transforms, fit
 from cogradar.front_ends.cube.fast_time import fast_time_of
 from cogradar.front_ends.cube.peaks import SIDEBAND, Map, Peak, local_maxima
 from cogradar.front_ends.cube.transform import Workspace
-from cogradar.front_ends.cube.window import TAPS, centred, point_shape, sidelobes, window
+from cogradar.front_ends.cube.window import centred, doppler_taps, point_shape, sidelobes, window
 from cogradar.messages.config import RadarConfig
 from cogradar.tables import Table
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
@@ -23,7 +23,7 @@ CELL_OPERATIONS = 60_000
 """What the rest of a step takes for one echo of a few channels, if it is a plain one."""
 _SUBBAND_ROWS = 7
 """Either side of an echo that does not migrate. Its slope has 92% of its energy within them."""
-_STILL_BINS = 0.25
+STILL_BINS = 0.25
 """With `remove_clutter`, anything slower is still."""
 _NOTCH_BINS = 2.5
 """An echo this slow loses part of its main lobe with the clutter."""
@@ -32,7 +32,7 @@ _NOTCH_BINS = 2.5
 class Frame(NamedTuple):
     echoes: Echoes
     listed: IndexArray
-    """Those of them that are cells."""
+    """Those of them that are cells, by their rank and then by their strength."""
     background: Background | None
     slots: int
     power: np.ndarray
@@ -42,6 +42,9 @@ class Frame(NamedTuple):
     """The range bins that are in view."""
     is_full: bool
     """Whether there are more echoes than `MAX_CELLS`, or than the budget allows."""
+    model: Model
+    removed: int | None
+    """How many still echoes in view the notch took out; None without a notch."""
 
 
 class Processor:
@@ -53,12 +56,9 @@ class Processor:
         self._ranges_m, self._rate = config.field_of_view.range_m, config.false_alarms_per_frame
         channels = config.transmitters * len(config.array.positions())
         self._workspace = Workspace(waveform.chirps, channels, fast.window)
-        noise_gain = (TAPS[0] ** 2 + 2 * TAPS[1] ** 2 + 2 * TAPS[2] ** 2) * (
-            fast.window @ fast.window
-        )
-        echo_gain = (TAPS[0] * (fast.amplitude @ fast.window)) ** 2 / (
-            fast.amplitude @ fast.amplitude
-        )
+        own, near, far = doppler_taps(waveform.chirps)
+        noise_gain = (own**2 + 2 * near**2 + 2 * far**2) * (fast.window @ fast.window)
+        echo_gain = (own * (fast.amplitude @ fast.window)) ** 2 / (fast.amplitude @ fast.amplitude)
         self.model = Model(
             fast.amplitude,
             fast.window,
@@ -66,7 +66,7 @@ class Processor:
             float(noise_gain),
             float(echo_gain),
             fast.model_error,
-            config.remove_clutter,
+            False,
         )
         self._point_shape = point_shape(fast.amplitude * fast.window)
         self._sidelobes: dict[int, tuple[FloatArray, FloatArray]] = {}
@@ -77,14 +77,18 @@ class Processor:
         each = 7 if waveform.kind == "fmcw" else 12
         return waveform.chirps * waveform.samples * (each * channels + 10) + 100 * CALL
 
-    def process(self, cube: np.ndarray, is_used: BoolArray, budget: Budget) -> Frame:
-        """`cube` is as a scan holds it, and `is_used` says which of its elements count."""
+    def process(self, cube: np.ndarray, is_used: BoolArray, notch: bool, budget: Budget) -> Frame:
+        """`cube` is as a scan holds it, and `is_used` says which of its elements count.
+
+        With `notch`, what has no Doppler shift is taken out.
+        """
+        model = self.model._replace(notch=notch)
         (chirps, slots, elements), space = cube.shape[:3], self._workspace
         ranges = self._bins_in_view(cube)
         budget.left -= self.operations(slots * elements)
         with np.errstate(all="ignore"):
             self.fast_time.load(cube, _scale_for(cube), space.shape_for(slots, elements))
-            space.transform(self.model.notch)
+            space.transform(notch)
         power = space.power()
         if not (top := float(power.max())) < math.inf:
             raise _not_finite(cube)
@@ -101,40 +105,60 @@ class Processor:
 
         limits = cfar.thresholds(self._rate, chirps, ranges.stop - ranges.start, channels)
         levels = cfar.noise_levels(power, limits, least)
-        peaks, is_full = self._sift(power, levels, limits, budget)
-        is_wanted = (ranges.start - 1 <= peaks["range_bin"]) & (peaks["range_bin"] <= ranges.stop)
+        stills, removed = Peak.table(0), None
+        if notch:
+            stills = _peaks(space.still_power(), limits.detection * levels[0])
+            removed = int(_are_in(stills, ranges).sum())
+            stills = stills[stills["power"] * SIDEBAND > levels[0, stills["range_bin"].astype(int)]]
+        peaks, is_full = self._sift(power, stills, levels, limits, budget)
+        peaks = self._without_notch_lobes(peaks) if notch else peaks
+        is_wanted = _are_in(peaks, ranges)
         most = int(min(max(0.7 * budget.left / CELL_OPERATIONS, 1), MAX_CELLS))
         is_full |= bool(is_wanted.sum() > most)
-        is_wanted &= is_wanted.cumsum() <= most
+        order = np.argsort(peaks["rank"], kind="stable")
+        is_wanted[order] &= is_wanted[order].cumsum() <= most
 
         fits = Echo.table(len(peaks))
         amplitudes = np.zeros((len(peaks), 2, slots * elements), complex)
         echoes = Echoes(peaks, fits, amplitudes, np.empty((len(peaks), 3 * slots)))
-        fits["is_wanted"] = is_wanted
+        fits["is_wanted"] = is_wanted & (peaks["rank"] == 0)
         allowance = 0.7 * (budget.left - CELL_OPERATIONS * is_wanted.sum())
-        budget.left -= fit_echoes(self.model, self._transforms(), echoes, allowance)
+        budget.left -= fit_echoes(model, self._transforms(), echoes, allowance)
         is_confirmed = (fits["window_loss"] == 1) & (fits["energy"] > limits.confirmation)
         is_wanted &= peaks["is_detected"] | is_confirmed
-        if self.model.notch:
-            is_wanted &= np.abs(fits["doppler_bin"]) >= _STILL_BINS
+        if notch:
+            is_wanted &= np.abs(fits["doppler_bin"]) >= STILL_BINS
         return Frame(
-            echoes, np.flatnonzero(is_wanted), background, slots, power, levels[0], ranges, is_full
+            echoes,
+            order[is_wanted[order]],
+            background,
+            slots,
+            power,
+            levels[0],
+            ranges,
+            is_full,
+            model,
+            removed,
         )
 
     def _sift(
-        self, power: np.ndarray, levels: FloatArray, limits: cfar.Thresholds, budget: Budget
+        self,
+        power: np.ndarray,
+        stills: Table[Peak],
+        levels: FloatArray,
+        limits: cfar.Thresholds,
+        budget: Budget,
     ) -> tuple[Table[Peak], bool]:
         """The peaks that are echoes, the strongest first; and whether more were left unsifted."""
-        space, stills = self._workspace, Peak.table(0)
+        space = self._workspace
         peaks = _peaks(power, limits.second_look * levels[0])
         peaks = peaks[np.argsort(-peaks["power"])]
         budget.left -= 300 * len(peaks)
-        if self.model.notch:
-            stills = _peaks(np.pad(space.still_power(), ((0, 2), (0, 0))), levels[0] / SIDEBAND)
         frame = Map(
             power,
             space.spectrum,
             *self._sidelobes_for(space.spectrum.shape[1]),
+            np.zeros_like(power),
             np.zeros_like(power),
         )
         count, seen, spent = cfar.sift(
@@ -149,8 +173,7 @@ class Processor:
             0.3 * budget.left,
         )
         budget.left -= spent
-        kept = self._without_notch_lobes(peaks[:count]) if self.model.notch else peaks[:count]
-        return kept, seen < len(peaks)
+        return peaks[:count], seen < len(peaks)
 
     def fit_beam(
         self, frame: Frame, peak: int, weights: ComplexArray, folds: list[int], budget: Budget
@@ -159,7 +182,7 @@ class Processor:
         fits, doppler_bin = Echo.table(len(folds)), frame.echoes.fits["doppler_bin"][peak]
         fits["migration"] = self.model.band * (doppler_bin + np.array(folds) * self.waveform.chirps)
         budget.left -= fit_through(
-            self.model, self._transforms(), frame.echoes, peak, weights, fits
+            frame.model, self._transforms(), frame.echoes, peak, weights, fits
         )
         return Echo.rows(fits)
 
@@ -194,7 +217,7 @@ class Processor:
             smear = self.model.band * slots * chirps / 2 / 4
             self._sidelobes[slots] = (
                 sidelobes(fast.point_echoes * fast.window, smear),
-                sidelobes(window(centred(chirps)), smear),
+                sidelobes(window(centred(chirps), doppler_taps(chirps)), smear),
             )
         return self._sidelobes[slots]
 
@@ -210,6 +233,13 @@ class Processor:
 def _peaks(power: np.ndarray, lowest: FloatArray) -> Table[Peak]:
     room = Peak.table(int(np.count_nonzero(power > lowest)))
     return room[: local_maxima(power, lowest, room)]
+
+
+def _are_in(peaks: Table[Peak], ranges: slice) -> BoolArray:
+    inside: BoolArray = (ranges.start - 1 <= peaks["range_bin"]) & (
+        peaks["range_bin"] <= ranges.stop
+    )
+    return inside
 
 
 def _scale_for(cube: np.ndarray) -> float:

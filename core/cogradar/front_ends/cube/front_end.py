@@ -14,7 +14,7 @@ from cogradar.estimation.moves import FAINT_COPY
 from cogradar.estimation.scene import NO_DETECTIONS, NO_FOLDS, Scene, directions_in
 from cogradar.front_ends.cube.background import matrix_power
 from cogradar.front_ends.cube.echoes import Echo
-from cogradar.front_ends.cube.frames import Frame, Processor
+from cogradar.front_ends.cube.frames import STILL_BINS, Frame, Processor
 from cogradar.front_ends.cube.speeds import folds_of, motion_of
 from cogradar.front_ends.health import (
     clipped_share,
@@ -51,6 +51,10 @@ class CubeReading(Reading):
     """[cells, slots, elements], at baseband. The noise has the power 1, or the background's."""
     folds: Table[Fold]
 
+    @property
+    def removed(self) -> int | None:
+        return self.frame.removed
+
 
 class Cubes(FrontEnd[CubeReading]):
     full_scans_need_no_tracks = False  # Only they can settle a speed's fold.
@@ -58,11 +62,17 @@ class Cubes(FrontEnd[CubeReading]):
     def __init__(self, config: RadarConfig, antennas: Antennas) -> None:
         super().__init__(antennas)
         assert config.field_of_view.range_m
-        self.processor = Processor(config)
+        self.processor, self._removes_clutter = Processor(config), config.remove_clutter
         self.lifetime = Lifetime(config.coast_scans, MAX_CELLS, *config.field_of_view.range_m)
         self.least_operations = self.processor.operations(len(antennas.gains)) + _AFTER_ECHOES
 
-    def read(self, scan: Scan, commanded: Subarray, budget: Budget) -> CubeReading:
+    def is_moving(self, velocity: list[float] | None) -> bool:
+        cell_m_s = self.processor.waveform.speed_cell_m_s(len(self.antennas.transmit.positions))
+        return velocity is not None and math.hypot(*velocity) > STILL_BINS * cell_m_s
+
+    def read(
+        self, scan: Scan, commanded: Subarray, velocity: list[float] | None, budget: Budget
+    ) -> CubeReading:
         cube, subarray = self._cube_in(scan, commanded)
         part = cube[:: max(len(cube) // 2, 1), 0][:2].swapaxes(0, 1)
         excerpt = np.array(part @ [1, 1j] if part.ndim == 4 else part, complex, order="C")
@@ -74,7 +84,8 @@ class Cubes(FrontEnd[CubeReading]):
             [each not in silent and each not in self.antennas.off for each in subarray.elements]
         )
         budget.left -= _AFTER_ECHOES
-        frame = self.processor.process(cube, is_used if is_used.any() else ~is_used, budget)
+        notch = self._removes_clutter and not self.is_moving(velocity)
+        frame = self.processor.process(cube, is_used if is_used.any() else ~is_used, notch, budget)
 
         snapshots = frame.echoes.amplitudes[frame.listed, 0].conj()
         snapshots *= np.sqrt(
@@ -210,11 +221,21 @@ class Cubes(FrontEnd[CubeReading]):
         found["range"]["value"] += unit_vectors(directions) @ centre
         spread = np.minimum(bearings["across_variance"] + bearings["upward_variance"], 1.0)
         found["range"]["variance"] += (across**2 + upward**2) * spread
+        self._cover_parallax(found)
 
         ranges_m = of_each_source(found, found["range"]["value"][heads])
         order = np.argsort(-of_each_source(found, found["snr"][heads]), kind="stable")
         in_view = (self.lifetime.nearest_m <= ranges_m) & (ranges_m <= self.lifetime.farthest_m)
         return found[order[in_view[order]]]
+
+    def _cover_parallax(self, found: Table[Detection]) -> None:
+        """A direction is seen from the middle of the antennas, and the origin sees another."""
+        bearings, ranges_m = found["bearing"], found["range"]["value"]
+        before = bearings["across_variance"].copy()
+        bearings["across_variance"] += (found["across_lever"] / ranges_m) ** 2
+        if self.antennas.view.angles == 2:
+            bearings["upward_variance"] += (found["upward_lever"] / ranges_m) ** 2
+        found["noise_share"] *= before / bearings["across_variance"]
 
     def _part_cells(self, reading: CubeReading, scene: Scene, budget: Budget) -> Table[Detection]:
         """Where a cell has several sources, drop what may be leakage, and measure the rest."""
@@ -305,8 +326,10 @@ class Cubes(FrontEnd[CubeReading]):
             detections[detections["is_likeliest"] & (detections["confidence"] < SURE)]
         )
         found, wanted = [], [each for each in listed if each.role in (Role.TARGET, Role.CANDIDATE)]
-        doubtful = [each for each in wanted if each.is_settled and not each.is_artefact]
-        if not reading.clipped and any(each.is_artefact for each in wanted):
+        doubtful = [
+            each for each in wanted if each.is_settled and not (each.is_artefact or each.is_minor)
+        ]
+        if not reading.clipped and any(each.is_artefact and not each.is_minor for each in wanted):
             found.append(
                 "a cell's sources are in doubt: they share it, or the array needs a calibration"
             )
@@ -362,7 +385,7 @@ class Cubes(FrontEnd[CubeReading]):
                     still.append((energy, own_m, cell))
         if not (reading and still):
             where = "" if range_m is None else f" within {reach:.2g} m of {range_m:g} m"
-            hint = "; remove_clutter drops it" if self.processor.model.notch else ""
+            hint = "; remove_clutter drops it" if self._removes_clutter else ""
             raise ScanError(f"the last frame holds no still echo{where}{hint}")
         energy, own_m, cell = max(still)
         ideal, snapshot = self.antennas.view.steering(direction)[:, 0], reading.snapshots[cell]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cogradar.compiling import compiled, lent, subroutine
 from cogradar.front_ends.cube.window import STEPS
 from cogradar.linalg import squared
+from cogradar.records import Scatter
 from cogradar.tables import Record, Table
 from cogradar.types import FloatVector, SingleComplexCube, SingleMatrix
 
@@ -25,11 +26,14 @@ class Peak(Record):
     """Between the bins."""
     noise: float
     over_noise: float
-    """With any clutter; and that over the noise alone."""
+    """With what its neighbours add; and that over the noise alone."""
     leaked: float
     """The most that sidelobes and clutter can add from other directions, over its power."""
     is_detected: bool
     """If not, it is just short of the threshold, and may pass it without the window."""
+    scatter: Scatter
+    rank: int
+    """Among the peaks of a surface or a volume, how many near it are stronger; 0 for a point."""
 
 
 @lent
@@ -41,6 +45,8 @@ class Map(NamedTuple):
     """Both as `window.sidelobes` gives them."""
     leakage: SingleMatrix
     """The most amplitude that the echoes found so far can leave in each bin."""
+    speckle: SingleMatrix
+    """The part of that from the main lobes of surfaces and volumes, which is clutter itself."""
 
 
 @compiled
@@ -73,7 +79,7 @@ def _is_above(power: SingleMatrix, row: int, column: int, down: int, right: int)
     """Whether this neighbour of a bin is higher, other than as the foot of a steep main lobe."""
     rows, ranges = power.shape
     own, other = power[row, column], power[(row + down) % rows, (column + right) % ranges]
-    if other < own or (other == own and 3 * down + right >= 0):
+    if other < own or (other == own and 3 * down + right >= 0) or (down and rows == 1):
         return False
     beyond = max(
         power[(row + 2 * down) % rows, (column + right) % ranges],
@@ -133,8 +139,9 @@ def is_by_product(
         if min(abs(across), abs(along)) < 1.5:
             source = bin_at(frame.power, row, column)
             twin = bin_at(frame.power, row - along, column - across)
-            aligned = power_along(frame.spectrum, own, sources, source, True)
-            mirrored = power_along(frame.spectrum, twin, sources, source, True) - noise
+            by_slot = abs(along) >= 1.5
+            aligned = power_along(frame.spectrum, own, sources, source, by_slot)
+            mirrored = power_along(frame.spectrum, twin, sources, source, by_slot) - noise
             if len(sources) == rows:
                 lobe = sidelobe(frame.doppler_lobes, twin[0], row, rows)
                 mirrored -= (
@@ -143,6 +150,25 @@ def is_by_product(
             if aligned > (frame.power[own] - noise) / 2 and mirrored > (aligned - noise) / 8:
                 return True
     return False
+
+
+@subroutine
+def is_image(frame: Map, cell: Bin, noise: float) -> bool:
+    """Whether `cell` is the conjugate of a far stronger one at the opposite frequencies.
+
+    The peaks of a surface need not mirror each other, since noise moves them.
+    """
+    rows, slots, elements, ranges = frame.spectrum.shape
+    mirror = -cell[0] % rows, -cell[1] % ranges
+    if frame.power[cell] >= _IMAGE * frame.power[mirror]:
+        return False
+    product = 0j
+    for slot in range(slots):
+        for element in range(elements):
+            own = complex(frame.spectrum[cell[0], slot, element, cell[1]])
+            product += own * frame.spectrum[mirror[0], slot, element, mirror[1]]
+    aligned = squared(product / (slots * elements)) / frame.power[mirror]
+    return bool(aligned > (frame.power[cell] - noise) / 2)
 
 
 @subroutine

@@ -6,7 +6,7 @@ import numpy as np
 
 from cogradar.front_ends.cube.echoes import Echo
 from cogradar.front_ends.cube.frames import Frame, Processor
-from cogradar.priors import NEGLIGIBLE, SLOW_CELLS, STILL, STILL_CELLS, TOO_FAST, TRACK_WORTH
+from cogradar.priors import NEGLIGIBLE, SLOW_CELLS, STILL, STILL_CELLS, TOO_FAST
 from cogradar.records import Fold, Motion
 from cogradar.tables import Table
 
@@ -25,7 +25,7 @@ def motion_of(processor: Processor, echo: Echo, fold: int, slots: int) -> Motion
 
 
 def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
-    """Those that the transmitters' phases can tell apart, and any beyond that could matter."""
+    """Those that the transmitters' phases can tell apart, and any beyond that are as likely."""
     waveform, slots = processor.waveform, frame.slots
     fits, migrations = frame.echoes.fits[frame.listed], frame.echoes.migrations[frame.listed]
     echo = Echo(*(fits[name][:, None] for name in Echo.__annotations__))  # type: ignore[arg-type]
@@ -42,7 +42,8 @@ def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
     log_priors = np.log(density / density.sum(axis=1, keepdims=True))
     evidence = log_priors + migrations
     evidence -= evidence.max(axis=1, keepdims=True)
-    is_kept = (evidence > NEGLIGIBLE - TRACK_WORTH) | (np.arange(3 * slots) // slots == 1)
+    by_phase = evidence.reshape(-1, 3, slots)
+    is_kept = (by_phase > by_phase.max(axis=1, keepdims=True) + NEGLIGIBLE).reshape(-1, 3 * slots)
 
     cells, columns = is_kept.nonzero()
     folds = Fold.table(len(cells))
@@ -53,4 +54,8 @@ def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
     for name in ("value", "rate", "variance", "rate_variance"):
         folds["range"][name] = np.broadcast_to(getattr(motion, name), is_kept.shape)[cells, columns]
     folds["resolution"] = 0.0, waveform.range_cell_m, cell
+    folds["scatter"] = frame.echoes.peaks["scatter"][frame.listed][cells]
+    padded = np.pad(migrations, ((0, 0), (slots, slots)), constant_values=-np.inf)
+    folds["aliases"]["below"] = padded[cells, columns] - migrations[is_kept]
+    folds["aliases"]["above"] = padded[cells, columns + 2 * slots] - migrations[is_kept]
     return folds

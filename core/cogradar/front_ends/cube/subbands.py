@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogradar.compiling import inlined, subroutine
-from cogradar.front_ends.cube.window import TAPS
+from cogradar.front_ends.cube.window import doppler_taps
 from cogradar.linalg import complex_matrix, complex_vector, real_matrix, squared
 from cogradar.types import (
     ComplexMatrix,
@@ -161,6 +161,8 @@ def match(subband: SingleCube, first: int, axes: Axes, place: Place, tapered: bo
     across, along = by_range / (math.tau * power), (by_doppler / power - leak) / slope
     range_variance = range_noise / (math.tau * spread) ** 2 / (2 * power)
     doppler_variance = (doppler_noise - leak * leak * variance) / slope**2 / (2 * power)
+    if axes.chirps == 1:  # It shows no Doppler shift, so any is as likely.
+        along, doppler_variance = 0.0, math.inf
     step = (across**2 / range_variance + along**2 / doppler_variance) / 2
     across, along = min(max(across, -0.4), 0.4), min(max(along, -0.4), 0.4)
     for channel in range(channels):
@@ -185,7 +187,7 @@ def _filters(
         filters = _zeros(2, count, samples)
         for k in range(2 * count):
             for j in range(5):
-                tap, out = np.float32(TAPS[abs(j - 2)]), filters[k % 2, k // 2]
+                tap, out = np.float32(doppler_taps(axes.chirps)[abs(j - 2)]), filters[k % 2, k // 2]
                 values = kernel[k % 2, k // 2 + j]
                 for n in range(samples):
                     out[n] += tap * values[n]

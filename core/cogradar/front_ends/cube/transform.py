@@ -9,7 +9,7 @@ import scipy.fft
 
 from cogradar.compiling import compiled
 from cogradar.front_ends.cube.columns import transform_columns
-from cogradar.front_ends.cube.window import TAPS
+from cogradar.front_ends.cube.window import doppler_taps
 from cogradar.types import FloatArray, SingleMatrix, SingleStack, SingleVector
 
 _PADDING = 8
@@ -49,9 +49,10 @@ class Workspace:
 
     def _remove_still(self) -> None:
         """The windowed mean. The plain one holds every mover's sidelobe, and leaves its ghost."""
-        tones = self._tones
-        moving = (TAPS[1] * (tones[1] + tones[-1]) - TAPS[2] * (tones[2] + tones[-2])) / TAPS[0]
-        self.still = scipy.fft.fft((tones[:1] - moving) * (TAPS[0] * self._window[::2]))
+        tones, (own, near, far) = self._tones, doppler_taps(self._chirps)
+        beside = tones.take([1, -1, 2, -2], axis=0, mode="wrap")
+        moving = (near * (beside[0] + beside[1]) - far * (beside[2] + beside[3])) / own
+        self.still = scipy.fft.fft((tones[:1] - moving) * (own * self._window[::2]))
         tones[0] = moving
 
     def subband(self, rows: int) -> np.ndarray:
@@ -88,11 +89,12 @@ def _taper(rows: SingleMatrix, window: SingleVector, out: SingleStack) -> None:
     The taps alternate in sign, since the window's middle is half a frame after the first chirp.
     """
     count, channels, width = out.shape
-    own, near, far = np.float32(TAPS[0]), np.float32(-TAPS[1]), np.float32(TAPS[2])
+    taps = doppler_taps(count)
+    own, near, far = np.float32(taps[0]), np.float32(-taps[1]), np.float32(taps[2])
     for row in range(count):
         for channel in range(channels):
             part, tapered = slice(channel * width, (channel + 1) * width), out[row, channel]
-            a, b, c = rows[row - 2, part], rows[row - 1, part], rows[row, part]
+            a, b, c = rows[(row - 2) % count, part], rows[row - 1, part], rows[row, part]
             d, e = rows[(row + 1) % count, part], rows[(row + 2) % count, part]
             for k in range(width):
                 tapered[k] = window[k] * (own * c[k] + near * (b[k] + d[k]) + far * (a[k] + e[k]))

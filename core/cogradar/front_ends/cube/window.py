@@ -3,11 +3,16 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from cogradar.compiling import inlined
 from cogradar.types import FloatArray
 
+Taps = tuple[float, float, float]
 TAPS = (0.44, 0.25, 0.03)
 """w(x) = Σ TAPS[|j|] cos 2πjx, over j = −2…2. It lies between Hann's and Blackman's: the main lobe
 ends 2.4 cells out, and the sidelobes start at −50 dB and fall by 18 dB an octave."""
+NO_TAPS = (1.0, 0.0, 0.0)
+FEW_CHIRPS = 8
+"""With fewer, the window's main lobe would fill the Doppler axis, so that has no window."""
 CORRELATION_BINS = 2.3
 """Neighbouring bins of windowed noise are alike: this many count as one sample of its power."""
 MEDIAN_EFFICIENCY = 2 / np.pi
@@ -16,9 +21,14 @@ STEPS = 8
 """Of a table of sidelobes, in each bin."""
 
 
-def window(x: FloatArray) -> FloatArray:
+@inlined
+def doppler_taps(chirps: int) -> Taps:
+    return NO_TAPS if chirps < FEW_CHIRPS else TAPS
+
+
+def window(x: FloatArray, taps: Taps = TAPS) -> FloatArray:
     """At `x`, which runs from −½ to ½ across it."""
-    taper = TAPS[0] + 2 * TAPS[1] * np.cos(2 * np.pi * x) + 2 * TAPS[2] * np.cos(4 * np.pi * x)
+    taper = taps[0] + 2 * taps[1] * np.cos(2 * np.pi * x) + 2 * taps[2] * np.cos(4 * np.pi * x)
     return np.where(np.abs(x) < 0.5, taper, 0.0)
 
 

@@ -1,0 +1,144 @@
+"""Objects over time, on a motorway between two rails."""
+
+import itertools
+from datetime import datetime
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from cogradar import Radar
+from cubes import Rig
+from roads import PERIOD_S, bursts, frame, mirrored, motorway, place_of
+
+OWN, FRAMES, CUTOFF_M = 15j, 30, 4.0
+RIG = Rig()
+
+
+def drive(rig, seed, extras=lambda rng, users: (), interference=None):
+    """Frames, each with the road users and the time."""
+    rng = np.random.default_rng(seed)
+    users, rails = motorway(rng)
+    scene = [*users, *rails, *extras(rng, users)]
+    for time_s in np.arange(FRAMES) * PERIOD_S:
+        cube = frame(rig, rng, scene, time_s, OWN)
+        yield cube + interference(rng) if interference else cube, users, time_s
+
+
+def gospa(estimates, truths):
+    """Stone Soup's, with p = 2 and α = 2."""
+    from stonesoup.metricgenerator.ospametric import GOSPAMetric
+    from stonesoup.types.state import State
+
+    when = datetime(2000, 1, 1)
+    states = [[State([z.real, z.imag], when) for z in places] for places in (estimates, truths)]
+    metric, _ = GOSPAMetric(p=2, c=CUTOFF_M).compute_gospa_metric(*states)
+    return metric.value["distance"]
+
+
+def matched(estimates, truths):
+    """Pairs of an estimate and a truth that are within the cut-off."""
+    apart = np.minimum(abs(np.subtract.outer(estimates, truths)), CUTOFF_M).reshape(-1, len(truths))
+    return [(e, t) for e, t in zip(*linear_sum_assignment(apart**2), strict=True) if apart[e, t] < CUTOFF_M], apart
+
+
+def row(name, frames):
+    """From each frame's estimates and truths."""
+    found, extra = np.zeros(5), 0
+    for estimates, truths in frames:
+        pairs, _ = matched(estimates, truths)
+        found[[t for _, t in pairs]] += 1
+        extra += len(estimates) - len(pairs)
+    distance = np.mean([gospa(*each) for each in frames])
+    count = len(frames)
+    print(f"| {name} | {found.min() / count:.1%} | {extra / count:.3f} | {distance:.2f} m |")
+
+
+def tuned_plain(runs):
+    """The best of a grid of settings, on other drives than those that it is scored on."""
+    import plain
+
+    frames = [each for seed in range(runs(6)) for each in itertools.islice(drive(RIG, 1000 + seed), 0, None, 5)]
+    scores = {}
+    for front in itertools.product(("noise", "cells"), (6, 10, 14), (True, False)):
+        clouds = [plain.cloud(RIG, cube, *front) for cube, _, _ in frames]
+        if min(len(rates) for _, rates in clouds) < 2:
+            continue
+        clouds = [(places, plain.over_ground(places, rates)) for places, rates in clouds]
+        for back in itertools.product((1.5, 2, 2.5), (1, 2), (0.5, 1.5), (1, 2, 3)):
+            settings, total = plain.Settings(*front, *back), 0
+            for cloud, (_, users, time_s) in zip(clouds, frames, strict=True):
+                estimates = plain.movers(*cloud, settings)
+                pairs, apart = matched(estimates, [each.at(time_s, OWN) for each in users])
+                unpaired = len(estimates) + len(users) - 2 * len(pairs)
+                total += (sum(apart[pair] ** 2 for pair in pairs) + unpaired * CUTOFF_M**2 / 2) ** 0.5
+            scores[settings] = total
+    settings = min(scores, key=scores.get)
+
+    def movers(cube):
+        places, rates = plain.cloud(RIG, cube, *settings[:3])
+        return plain.movers(places, plain.over_ground(places, rates), settings)
+
+    return settings, movers
+
+
+def followed(name, rig, drives, **keys):
+    radar, frames, errors, own_errors, changes, still = Radar(rig.config(scan_period_s=PERIOD_S, **keys)), [], [], [], 0, []
+    for each in drives:
+        radar.reset()
+        ids = {}
+        for cube, users, time_s in each:
+            decision = radar.step(cube)
+            movers = [own for own in decision.objects if own.moving]
+            frames.append(([place_of(own) for own in movers], [u.at(time_s, OWN) for u in users]))
+            still.append(len(decision.objects) - len(movers))
+            own_errors.append(abs(complex(*decision.own_velocity_m_s or (0, 0)) - OWN))
+            for e, t in matched(*frames[-1])[0]:
+                own = movers[e]
+                changes += ids.setdefault(t, own.id) != own.id
+                ids[t] = own.id
+                misses = place_of(own) - frames[-1][1][t], complex(own.vx_m_s, own.vy_m_s) - users[t].velocity
+                errors.append([np.array(misses).view(float), np.diag(own.covariance) ** 0.5])
+    row(name, frames)
+    misses, deviations = np.swapaxes(errors, 0, 1)
+    return (
+        f"| {name} | {np.quantile(own_errors, 0.5):.3f}, {max(own_errors):.3f} m/s | "
+        + ", ".join(f"{each:.2f}" for each in np.sqrt(np.mean(misses**2, axis=0)))
+        + " | "
+        + ", ".join(f"{each:.0%}" for each in np.mean(abs(misses) < 2 * deviations, axis=0))
+        + f" | {changes} | {np.mean(still):.2f} |"
+    )
+
+
+def drives(runs):
+    print("| Drive | The least found | Extra movers a frame | GOSPA |")
+    seeds, fine = range(runs(20)), Rig(samples=256, chirps=64)
+
+    def images(rng, users):
+        return [mirrored(each, x_m, 10) for each in users[:4] for x_m in (-6.5, 8)]
+
+    def oncoming(rng):
+        return bursts(RIG, rng, 100, 40)
+
+    details = [
+        followed("3 × 4 × 32 × 128", RIG, (drive(RIG, seed) for seed in seeds)),
+        followed("With `remove_clutter`", RIG, (drive(RIG, seed) for seed in seeds[::2]), remove_clutter=True),
+        followed("With images in both rails", RIG, (drive(RIG, seed, images) for seed in seeds[::2])),
+        followed("With bursts of 40 dB", RIG, (drive(RIG, seed, interference=oncoming) for seed in seeds[::2])),
+        followed("3 × 4 × 64 × 256", fine, (drive(fine, seed) for seed in seeds[::4])),
+    ]
+    print("\n| Drive | Own velocity's error: median, worst | RMSE of x, y, vx, vy | Within ±2σ | Changes of id | Still objects |")
+    print(*details, sep="\n")
+
+
+def plain_chain(runs):
+    settings, movers = tuned_plain(runs)
+    print(f"{settings}\n| Drive | The least found | Extra movers a frame | GOSPA |")
+    frames = [
+        (movers(cube), [each.at(time_s, OWN) for each in users])
+        for seed in range(runs(20))
+        for cube, users, time_s in drive(RIG, seed)
+    ]
+    row("The plain chain", frames)
+
+
+SECTIONS = drives, plain_chain

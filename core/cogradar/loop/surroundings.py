@@ -1,0 +1,287 @@
+"""From a frame's echoes to its objects and the radar's own velocity, and back to the echoes.
+
+It comes between the estimate and the tracks. Each echo learns its object, the alias of its range
+rate, and whether it speaks for that object or is just one peak of many.
+"""
+
+import math
+from typing import NamedTuple
+
+from cogradar.budget import CALL, Budget
+from cogradar.compiling import compiled, subroutine
+from cogradar.estimation.estimator import MAX_CELLS
+from cogradar.linalg import index_vector
+from cogradar.loop.outcome import Outset, advance_clock
+from cogradar.loop.report import Surroundings
+from cogradar.messages.config import RadarConfig
+from cogradar.messages.waveforms import coupling_s
+from cogradar.objects.bodies import CONFIRMED, GHOST, Platform, follow, is_within
+from cogradar.objects.body import predict
+from cogradar.objects.clusters import Cluster, find_clusters
+from cogradar.objects.ground import own_velocity
+from cogradar.objects.points import Point, cross, fill_points, refer_to_ground, unit
+from cogradar.objects.unfolding import reckon
+from cogradar.objects.walls import MAX_WALLS, Wall, find_walls
+from cogradar.physics.view import outside
+from cogradar.priors import CROSSING_SHARE, SURE
+from cogradar.records import Body, Detection, Scatter
+from cogradar.tables import Record, Table
+from cogradar.types import IndexVector
+
+_DRIVING_M_S = 1.0
+"""A radar that is faster is taken to follow a road."""
+_LISTED_MISSES = 3
+"""An object is listed until it has been missed more often, and then waits unlisted."""
+_LEAST_GROWTH = 1.0
+"""In (m/s)² a second: what accelerations add to the variance of a velocity, at the least."""
+_STILL_CROSSING_M_S = 0.5
+"""How fast an echo that has the ground's range rate may yet cross the line of sight."""
+
+
+class Sensor(Record):
+    """What the objects need of a config."""
+
+    alias_m_s: float
+    """Twice the greatest speed."""
+    chirps: int
+    coupling_s: float
+    """A range rate seems to add to the range for this long."""
+    knows_period: bool
+    """Whether the config states the time between frames."""
+
+
+class Own(Record):
+    """The radar's velocity. It is 0 unless it is known."""
+
+    is_known: bool
+    is_stated: bool
+    velocity: complex
+    climb: float
+
+
+class _Room(NamedTuple):
+    points: Table[Point]
+    clusters: Table[Cluster]
+    walls: Table[Wall]
+    bodies: Table[Body]
+
+
+class Surveyor:
+    """It keeps nothing from frame to frame."""
+
+    def __init__(self, config: RadarConfig) -> None:
+        waveform = config.waveform
+        assert waveform
+        self._drops_still = config.remove_clutter
+        knows_period = config.scan_period_s != RadarConfig.model_fields["scan_period_s"].default
+        alias_m_s = 2 * waveform.greatest_speed_m_s
+        self._sensor = Sensor.packed(
+            [Sensor(alias_m_s, waveform.chirps, coupling_s(waveform), knows_period)]
+        )
+
+    def __call__(
+        self,
+        outset: Outset,
+        before: Surroundings,
+        detections: Table[Detection],
+        stated: list[float] | None,
+        removed: int | None,
+        budget: Budget,
+    ) -> tuple[Surroundings, Table[Detection]]:
+        """`removed` is how many echoes the notch took out, if there was one.
+
+        The detections that are given back lack what `remove_clutter` drops.
+        """
+        most = len(detections)
+        room = _Room(
+            Point.table(most),
+            Cluster.table(most),
+            Wall.table(MAX_WALLS),
+            Body.table(len(before.bodies) + most),
+        )
+        own = Own.packed([_own_of(before.own_velocity, False), _own_of(stated, True)])
+        drops_still = self._drops_still and removed is None
+        count, last_id, kept = _survey(
+            outset,
+            self._sensor,
+            (before.bodies, before.last_id),
+            own,
+            removed or 0,
+            drops_still,
+            detections,
+            room,
+        )
+        budget.left -= 20 * CALL + most * (CALL + 40 * most + 30 * len(before.bodies))
+        now = Own.rows(own)[1]
+        velocity = stated or ([now.velocity.real, now.velocity.imag] if now.is_known else None)
+        return Surroundings(Body.joined(room.bodies[:count]), last_id, velocity), detections[:kept]
+
+
+def _own_of(velocity: list[float] | None, is_stated: bool) -> Own:
+    x, y, z = [*(velocity or [0.0, 0.0]), 0.0][:3]
+    return Own(bool(velocity), is_stated and bool(velocity), complex(x, y), z)
+
+
+@compiled
+def _survey(
+    outset: Outset,
+    sensors: Table[Sensor],
+    before: tuple[Table[Body], int],
+    own: Table[Own],
+    removed: int,
+    drops_still: bool,
+    detections: Table[Detection],
+    room: _Room,
+) -> tuple[int, int, int]:
+    """`own` holds the last frame's, and gets this one's. Returns how many bodies there are, the
+    last of their ids, and how many detections are left."""
+    advance_clock(outset)
+    sensor, clock, last, now = sensors[0], outset.after[0].clock, own[0], own[1]
+    points = room.points[: fill_points(detections, room.points)]
+    if not now.is_stated:
+        now.velocity, now.is_known = own_velocity(points, last.velocity, sensor.alias_m_s, removed)
+        now.velocity = now.velocity if now.is_known else 0j
+    refer_to_ground(points, now.velocity, now.climb, sensor.alias_m_s)
+    platform = Platform(
+        now.velocity,
+        now.climb,
+        unit(now.velocity) if abs(now.velocity) > _DRIVING_M_S else 0j,
+        sensor.alias_m_s,
+        sensor.chirps * points[0].resolution.speed_m_s if len(points) else sensor.alias_m_s,
+        clock.gap_s,
+        sensor.knows_period or clock.has_time,
+    )
+    periods = platform.alias_m_s, platform.fold_m_s
+    clusters = room.clusters[: find_clusters(points, platform.road, periods, room.clusters)]
+    walls = room.walls[: find_walls(points, room.walls)]
+
+    bodies, (earlier, last_id) = room.bodies, before
+    count, change = 0 if clock.jumped else len(earlier), 0j
+    if last.is_known and now.is_known:
+        change = now.velocity - last.velocity * complex(math.cos(clock.turn), -math.sin(clock.turn))
+    outset.after[0].own_change = change
+    for b in range(count):
+        bodies[b] = earlier[b]
+        growth = max(bodies[b].resolution.speed_m_s ** 2 / clock.usual_gap_s, _LEAST_GROWTH)
+        reckon(bodies[b], clock.gap_s)
+        predict(bodies[b], clock.gap_s, growth, clock.turn, change)
+        bodies[b].missed += 1
+    owners = index_vector(len(clusters))
+    count = follow(bodies, count, clusters, points, walls, platform, owners)
+
+    last_id = _choose_listed(outset, bodies[:count], last_id, drops_still and now.is_known)
+    _label(detections, points, clusters, bodies, owners, sensor, now)
+    outset.after[0].has_extended_mover = False
+    for c in range(len(clusters)):
+        if owners[c] >= 0 and clusters[c].scatter == Scatter.SURFACE:
+            outset.after[0].has_extended_mover |= bodies[owners[c]].is_moving
+    kept = _drop_still(detections, points, bodies, owners) if drops_still and now.is_known else -1
+    return _drop_lost(outset, bodies[:count]), last_id, len(detections) if kept < 0 else kept
+
+
+@subroutine
+def _choose_listed(outset: Outset, bodies: Table[Body], last_id: int, drops_still: bool) -> int:
+    """Say which bodies a decision lists, and give those an id. Returns the last."""
+    rules = outset.rules[0]
+    field, lifetime = rules.wish.field, rules.lifetime
+    for body in bodies:
+        azimuth = math.atan2(body.place.imag, body.place.real)
+        in_view = lifetime.nearest_m <= abs(body.place) <= lifetime.farthest_m
+        in_view &= outside(field, (azimuth, (field.low + field.high) / 2)) <= 0
+        may_coast = body.is_moving and body.hits >= CONFIRMED and in_view
+        body.is_listed = not body.missed or (may_coast and body.missed <= _LISTED_MISSES)
+        body.is_listed &= body.is_moving or not drops_still
+        if body.is_listed and not body.id:
+            last_id += 1
+            body.id = last_id
+    return last_id
+
+
+@subroutine
+def _label(
+    detections: Table[Detection],
+    points: Table[Point],
+    clusters: Table[Cluster],
+    bodies: Table[Body],
+    owners: IndexVector,
+    sensor: Sensor,
+    own: Own,
+) -> None:
+    """The peaks of a surface are in doubt, but for the strongest of a body with no sure point."""
+    speakers = index_vector(len(clusters))  # One more than the row of the point that is sure.
+    for scatter in (Scatter.POINT.value, Scatter.SURFACE.value):
+        for n in range(len(points)):
+            point = points[n]
+            may_speak = (
+                scatter == Scatter.POINT or clusters[point.cluster].scatter != Scatter.VOLUME
+            )
+            if point.scatter == scatter and point.confidence >= SURE and may_speak:
+                speakers[point.cluster] = speakers[point.cluster] or n + 1
+
+    for n in range(len(points)):
+        point, row = points[n], owners[points[n].cluster]
+        first, speaker = detections[point.row], speakers[point.cluster]
+        step = point.rate - first.range.rate
+        is_minor = speaker != n + 1 and (speaker > 0 or point.scatter != Scatter.POINT)
+        is_speckle = is_minor and point.scatter != Scatter.POINT
+        last = point.row + 1
+        while last < len(detections) and not detections[last].is_likeliest:
+            last += 1
+        for each in detections[point.row : last]:
+            each.is_multipath = row == GHOST
+            each.is_minor = is_minor
+            if is_speckle:
+                each.confidence, each.presence = each.confidence / 2, each.presence / 2
+            if row >= 0:
+                each.object_id = bodies[row].id
+        if step and last == point.row + 1:
+            first.range.rate += step
+            first.range.value -= step * sensor.coupling_s
+        if row >= 0 and bodies[row].alias_confidence < SURE and last == point.row + 1:
+            first.confidence *= bodies[row].alias_confidence
+            first.fold_confidence *= bodies[row].alias_confidence
+
+        crossing_m_s = CROSSING_SHARE * sensor.alias_m_s / 2
+        if own.is_known and point.is_still:
+            crossing_m_s = _STILL_CROSSING_M_S
+        for each in detections[point.row : last]:
+            each.across_rate = -cross(unit(point.place), own.velocity) / point.range_m
+            each.across_rate_variance = (crossing_m_s / point.range_m) ** 2
+
+
+@subroutine
+def _drop_still(
+    detections: Table[Detection], points: Table[Point], bodies: Table[Body], owners: IndexVector
+) -> int:
+    """Close up the detections over the echoes of what is still. Returns how many are left."""
+    kept, n, is_dropped = 0, 0, False
+    for row in range(len(detections)):
+        if detections[row].is_likeliest:
+            is_dropped = False
+        if n < len(points) and points[n].row == row:
+            owner = owners[points[n].cluster]
+            is_dropped = not bodies[owner].is_moving if owner >= 0 else points[n].is_still
+            n += 1
+        if not is_dropped:
+            detections[kept] = detections[row]
+            kept += 1
+    return kept
+
+
+@subroutine
+def _drop_lost(outset: Outset, bodies: Table[Body]) -> int:
+    """Close up the table over the bodies that end. Returns how many are left."""
+    lifetime, is_lost = outset.rules[0].lifetime, index_vector(len(bodies))
+    for b in range(len(bodies)):
+        body = bodies[b]
+        longest = lifetime.coast_scans if body.hits >= CONFIRMED else min(lifetime.coast_scans, 1)
+        is_far = abs(body.place) > lifetime.farthest_m + body.length_m / 2
+        if body.missed:
+            is_lost[b] = body.missed > longest or is_far or is_within(body, bodies)
+    kept = 0
+    for b in range(len(bodies)):
+        has_room = kept + len(bodies) - b <= MAX_CELLS
+        if not is_lost[b] and (has_room or not bodies[b].missed):
+            bodies[kept] = bodies[b]
+            kept += 1
+    return kept

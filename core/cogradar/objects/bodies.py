@@ -1,0 +1,210 @@
+"""Objects over time: which cluster is which body, and when a body begins and ends."""
+
+import math
+from typing import NamedTuple
+
+from cogradar.compiling import subroutine
+from cogradar.linalg import index_vector, real_matrix, real_vector, squared
+from cogradar.objects.body import (
+    PLACE,
+    SURPRISE,
+    VELOCITY,
+    correct,
+    gap_to,
+    start,
+    variance_along,
+    widen,
+    widen_evenly,
+)
+from cogradar.objects.clusters import Cluster, describe, members_of
+from cogradar.objects.points import Point, cross, dot, folded, unit
+from cogradar.objects.unfolding import align, begin_unfolding, unfold
+from cogradar.objects.walls import Wall, is_ghost_of
+from cogradar.priors import LONGEST_BODY_M, SURE
+from cogradar.records import NO_TRACK, Body, Scatter
+from cogradar.tables import Table
+from cogradar.tracking.association import assign
+from cogradar.types import IndexVector
+
+GHOST = -2
+"""In place of a row of the bodies, for a cluster that has come by way of a wall."""
+CONFIRMED = 3
+"""Frames in which a body must be seen before it may coast."""
+_MAY_BE_CLUTTER = 0.5
+"""The confidence of what cannot be told from ground or rain."""
+_SLACK_M, _SLACK_M_S = 0.5, 0.7
+"""Standard deviations of where a body's echoes are, beyond its box and its velocity."""
+_SLOWEST_M_S = 0.5
+"""Of a body that only its places show to move."""
+_FEWEST = 3
+"""Echoes that make an object although none has a direction."""
+
+
+class Platform(NamedTuple):
+    """The radar, in this frame."""
+
+    velocity: complex
+    climb: float
+    road: complex
+    """The unit vector that it drives along, or 0."""
+    alias_m_s: float
+    fold_m_s: float
+    """The periods of the range rate: for the phases of all transmitters, and of one."""
+    gap_s: float
+    knows_time: bool
+    """Whether that gap was stated."""
+
+
+@subroutine
+def follow(
+    bodies: Table[Body],
+    count: int,
+    clusters: Table[Cluster],
+    points: Table[Point],
+    walls: Table[Wall],
+    platform: Platform,
+    owners: IndexVector,
+) -> int:
+    """Correct the `count` predicted `bodies`, and start more after them. Returns how many there are.
+
+    `owners` gets each cluster's row of them. The nearest come first, and so before their ghosts.
+    """
+    rows = _associate(bodies[:count], clusters, points, platform)
+    for c in range(len(clusters)):
+        members, cluster, owners[c] = members_of(points, c), clusters[c], NO_TRACK
+        if not len(members):
+            continue
+        row = rows[c]
+        describe(points, members, 0j if row == NO_TRACK else bodies[row].moment, cluster)
+        strongest = points[cluster.strongest]
+        if not cluster.is_still and _is_ghost(bodies[:count], walls, cluster, strongest, platform):
+            owners[c] = GHOST
+            continue
+        if row == NO_TRACK and not (cluster.placed or cluster.echoes >= _FEWEST):
+            continue
+        is_new = row == NO_TRACK
+        if is_new:
+            row, count = count, count + 1
+            _begin(bodies[row], cluster, strongest, platform)
+        if is_new or cluster.placed:
+            _take_in(bodies[row], cluster, points, members, platform)
+        bodies[row].missed, owners[c] = 0, row
+    return count
+
+
+@subroutine
+def _associate(
+    bodies: Table[Body], clusters: Table[Cluster], points: Table[Point], platform: Platform
+) -> IndexVector:
+    """Each cluster's body. One that is left over, inside a body's box, joins that body's."""
+    fits, births = real_matrix(len(clusters), len(bodies)), real_vector(len(clusters))
+    for c in range(len(clusters)):
+        for b in range(len(bodies)):
+            fits[c, b] = _fit(bodies[b], clusters[c], points[clusters[c].strongest], platform)
+    rows, holders = assign(fits, births), index_vector(len(bodies))
+    for c in range(len(clusters)):
+        if rows[c] != NO_TRACK:
+            holders[rows[c]] = c + 1
+    for c in range(len(clusters)):
+        for b in range(len(bodies) if rows[c] == NO_TRACK else 0):
+            is_inside = not gap_to(bodies[b], clusters[c].centre, complex(_SLACK_M, _SLACK_M))
+            if fits[c, b] and holders[b] and is_inside:
+                for row in members_of(points, c):
+                    points[row].cluster = holders[b] - 1
+    return rows
+
+
+@subroutine
+def _fit(body: Body, cluster: Cluster, strongest: Point, platform: Platform) -> float:
+    """A score for the pair, or 0 outside the gate. Older bodies and larger clusters come first."""
+    outward = unit(cluster.centre)
+    miss = folded(strongest.rate - dot(strongest.outward, body.velocity), platform.alias_m_s)
+    variance = variance_along(body, VELOCITY, strongest.outward) + strongest.rate_variance
+    chi_square = miss**2 / (variance + _SLACK_M_S**2)
+    if chi_square > SURPRISE:
+        return 0.0
+
+    turned = cluster.axis * body.axis.conjugate()
+    along = abs(turned.real) * cluster.length_m + abs(turned.imag) * cluster.width_m
+    across = abs(turned.imag) * cluster.length_m + abs(turned.real) * cluster.width_m
+    gap = gap_to(body, cluster.centre, complex(along, across) / 2)
+    radial = abs(dot(outward, gap))
+    if max(body.aliases.below, body.aliases.above) > math.log(1 - SURE):
+        radial = min(radial, abs(radial - platform.alias_m_s * platform.gap_s))
+    slack = max(_SLACK_M, strongest.resolution.range_m) ** 2
+    radial_variance = variance_along(body, PLACE, outward) + cluster.range_variance + slack
+    cross_variance = variance_along(body, PLACE, 1j * outward) + cluster.cross_variance + slack
+    chi_square += radial**2 / radial_variance + cross(outward, gap) ** 2 / cross_variance
+    if chi_square > SURPRISE:
+        return 0.0
+    size = body.length_m + cluster.length_m + _SLACK_M
+    chi_square += squared(cluster.centre - body.place) / (
+        size**2 + radial_variance + cross_variance
+    )
+    weight = math.sqrt(body.hits * (1 + cluster.placed) / (radial_variance * cross_variance))
+    return weight * math.exp(-chi_square / 2)
+
+
+@subroutine
+def _is_ghost(
+    bodies: Table[Body], walls: Table[Wall], cluster: Cluster, point: Point, platform: Platform
+) -> bool:
+    for body in bodies:
+        for wall in walls[: len(walls) if body.is_moving and not body.missed else 0]:
+            if is_ghost_of(body, wall, cluster, point, platform.velocity, platform.fold_m_s):
+                return True
+    return False
+
+
+@subroutine
+def _begin(body: Body, cluster: Cluster, strongest: Point, platform: Platform) -> None:
+    """On the alias of its `strongest` echo."""
+    start(body, cluster, platform.velocity, platform.road, platform.alias_m_s / 2)
+    body.id = body.hits = 0
+    body.confidence = 0.0
+    miss = strongest.rate - dot(strongest.outward, body.velocity)
+    body.velocity += (miss - folded(miss, platform.alias_m_s)) * unit(cluster.centre)
+    begin_unfolding(body)
+
+
+@subroutine
+def _take_in(
+    body: Body, cluster: Cluster, points: Table[Point], rows: IndexVector, platform: Platform
+) -> None:
+    outward, before = unit(cluster.centre), body.velocity
+    body.alias_confidence = unfold(
+        body, cluster, points, rows, platform.velocity, platform.alias_m_s, platform.knows_time
+    )
+    if body.velocity != before:  # What its places seemed to show of its velocity was wrong.
+        widen(body, PLACE, (cluster.centre - body.place) * SURPRISE)
+        widen_evenly(body, VELOCITY, abs(body.velocity - before) / 4)
+    correct(body, cluster, points, rows, platform.climb)
+    align(body, points, rows, platform.alias_m_s)
+
+    strongest = points[cluster.strongest]
+    body.hits += 1
+    body.snr, body.resolution = strongest.snr, strongest.resolution
+    ground = body.velocity + platform.velocity
+    crossing = abs(cross(outward, ground)) - _SLOWEST_M_S
+    is_crossing = crossing > math.sqrt(SURPRISE * variance_along(body, VELOCITY, 1j * outward))
+    is_too_fast = abs(dot(outward, ground)) > platform.alias_m_s / 2
+    body.is_moving = not cluster.is_still or is_too_fast or (is_crossing and body.hits >= CONFIRMED)
+
+    may_be_ground = not body.is_moving or cluster.length_m > LONGEST_BODY_M
+    is_clutter = cluster.scatter == Scatter.VOLUME or not cluster.placed
+    is_clutter |= cluster.scatter == Scatter.SURFACE and may_be_ground
+    surest = body.confidence
+    for row in rows:
+        surest = max(surest, points[row].confidence)
+    body.confidence = _MAY_BE_CLUTTER if is_clutter else surest
+
+
+@subroutine
+def is_within(body: Body, others: Table[Body]) -> bool:
+    """Whether a body that was not seen is now a part of one that was."""
+    for other in others:
+        is_alike = squared(other.velocity - body.velocity) < SURPRISE * _SLACK_M_S**2
+        if not other.missed and is_alike:
+            if not gap_to(other, body.place, complex(2 * _SLACK_M, 2 * _SLACK_M)):
+                return True
+    return False

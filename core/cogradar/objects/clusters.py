@@ -1,0 +1,261 @@
+"""Which of a frame's echoes are from one body: single linkage, in place and in range rate.
+
+As in DBSCAN, an echo whose direction is in doubt can join a cluster, but cannot link two.
+"""
+
+import math
+
+from cogradar.compiling import subroutine
+from cogradar.linalg import index_vector, squared
+from cogradar.objects.points import NO_CLUSTER, Point, cross, dot, folded, unit
+from cogradar.records import Scatter
+from cogradar.tables import Record, Table
+from cogradar.types import IndexVector
+
+_BESIDE_M = 1.5
+"""The widest gap across one body. Vehicles in neighbouring lanes leave more."""
+_LONGEST_GAP_M = 7.0
+"""Along one body. Up to there, the gap may grow with its length and with its speed."""
+_HEADWAY_S = 0.3
+"""No vehicle follows another this closely."""
+_LIMB_M, _LIMB_M_S = 1.0, 3.0
+"""Limbs and wheels are this near to the rest, and differ from it by this and its own speed."""
+_SWAY_M_S = 0.5
+"""How far the range rates of a rigid body's echoes may be from what their directions give."""
+_CROSSING_M_S = 10.0
+"""A usual speed across the line of sight, which no one echo shows."""
+_SPECKLE_CELLS = 6.0
+"""The widest gap between the peaks of a surface or a volume."""
+_LONG_M = 3.0
+"""A cluster that is longer shows its own axis. If it is still, nothing that moves belongs to it."""
+_ROUNDS = 3
+"""Each knows the lengths from the last."""
+
+
+class Cluster(Record):
+    """Its box is that of its placed echoes, if it has any."""
+
+    echoes: int
+    placed: int
+    centre: complex
+    moment: complex
+    """The mean square of the offsets from their mean, whose angle is twice that of their axis."""
+    axis: complex
+    length_m: float
+    width_m: float
+    range_variance: float
+    cross_variance: float
+    """Of the mean of their places."""
+    strongest: int
+    """A row of the points."""
+    is_still: bool
+    scatter: Scatter
+    """As most of its echoes are."""
+
+
+@subroutine
+def find_clusters(
+    points: Table[Point], road: complex, periods_m_s: tuple[float, float], clusters: Table[Cluster]
+) -> int:
+    """Give each point its row of `clusters`, the nearest first. Returns how many there are.
+
+    `road` is the unit vector that traffic follows, or 0. The periods are those of the range rate's
+    aliases and of its folds.
+    """
+    order = _by_range(points)
+    for n in range(len(points)):
+        points[n].cluster = n
+    count = _describe_all(points, order, clusters)
+    for round_ in range(1 + _ROUNDS):  # What is still comes first.
+        parents = _singletons(count)
+        for i in range(len(order)):
+            first = points[order[i]]
+            reach = _LONGEST_GAP_M + _SPECKLE_CELLS * first.resolution.range_m
+            for j in range(i + 1, len(order) if first.is_placed else 0):
+                second = points[order[j]]
+                if second.range_m - first.range_m > reach:
+                    break
+                if not (second.is_placed and (round_ or (first.is_still and second.is_still))):
+                    continue
+                own, other = _root(parents, first.cluster), _root(parents, second.cluster)
+                if own != other and _are_linked(first, second, clusters, road, periods_m_s[0]):
+                    parents[other] = own
+        for point in points:
+            point.cluster = _root(parents, point.cluster)
+        count = _describe_all(points, order, clusters)
+    _attach_the_doubtful(points, order, clusters, road, periods_m_s)
+    return _describe_all(points, order, clusters)
+
+
+@subroutine
+def _are_linked(
+    first: Point, second: Point, clusters: Table[Cluster], road: complex, alias_m_s: float
+) -> bool:
+    own, other = clusters[first.cluster], clusters[second.cluster]
+    outward, step = unit(first.place + second.place), second.place - first.place
+    sideways = cross(outward, step)
+    doubt = 1.5 * math.sqrt(first.cross_variance + second.cross_variance)
+    step -= 1j * outward * min(max(sideways, -doubt), doubt)
+    speckle_m = _SPECKLE_CELLS * first.resolution.range_m
+    if first.scatter == Scatter.VOLUME and second.scatter == Scatter.VOLUME:
+        is_beside = abs(sideways) < first.range_m * first.resolution.beamwidth + _BESIDE_M
+        if is_beside and abs(dot(outward, step)) < 2 * speckle_m:
+            return True
+    if (_is_ground(own) and not second.is_still) or (_is_ground(other) and not first.is_still):
+        return False
+
+    speed = max(abs(first.ground_rate), abs(second.ground_rate))
+    apart_m_s = abs(folded(first.ground_rate - second.ground_rate, alias_m_s))
+    if squared(step) < _LIMB_M**2 and apart_m_s < _LIMB_M_S + speed:
+        return True
+    allowed = _SWAY_M_S + 3 * math.sqrt(first.rate_variance + second.rate_variance)
+    allowed += max(speed, _CROSSING_M_S) * abs(first.outward - second.outward)
+    longer = own if own.length_m > other.length_m else other
+    axis = longer.axis if longer.length_m > _LONG_M else road if road else outward
+    gap = _BESIDE_M + _HEADWAY_S * speed + (own.length_m + other.length_m) / 2
+    gap = min(gap, _LONGEST_GAP_M)
+    if first.scatter != Scatter.POINT or second.scatter != Scatter.POINT:
+        gap = max(gap, speckle_m)
+    return apart_m_s < allowed and abs(dot(axis, step)) < gap and abs(cross(axis, step)) < _BESIDE_M
+
+
+@subroutine
+def _is_ground(cluster: Cluster) -> bool:
+    return cluster.is_still and cluster.length_m > _LONG_M
+
+
+@subroutine
+def _attach_the_doubtful(
+    points: Table[Point],
+    order: IndexVector,
+    clusters: Table[Cluster],
+    road: complex,
+    periods_m_s: tuple[float, float],
+) -> None:
+    """Each joins the nearest echo that it is linked to; or else, its direction and its fold aside,
+    a peak beside it on the map."""
+    for i in range(len(order)):
+        own = points[order[i]]
+        least, cluster = math.inf, own.cluster
+        for j in range(0 if own.is_placed else len(order)):
+            other = points[order[j]]
+            bins = abs(other.range_m - own.range_m) / own.resolution.range_m
+            if bins > 2 * _SPECKLE_CELLS or not (other.is_placed or j < i):
+                continue
+            rows = abs(folded(other.rate - own.rate, periods_m_s[1])) / own.resolution.speed_m_s
+            is_volume = own.scatter == Scatter.VOLUME and other.scatter == Scatter.VOLUME
+            distance = math.inf
+            if other.is_placed and _are_linked(own, other, clusters, road, periods_m_s[0]):
+                distance = bins
+            elif is_volume or (
+                rows < 2 and (bins < _SPECKLE_CELLS or own.scatter != Scatter.POINT)
+            ):
+                distance = (2 if other.is_placed else 4) * _SPECKLE_CELLS + bins
+            if distance < least:
+                least, cluster = distance, other.cluster
+        own.cluster = cluster
+
+
+@subroutine
+def _by_range(points: Table[Point]) -> IndexVector:
+    order = index_vector(len(points))
+    for n in range(len(points)):
+        place = n
+        while place and points[order[place - 1]].range_m > points[n].range_m:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = n
+    return order
+
+
+@subroutine
+def _singletons(count: int) -> IndexVector:
+    parents = index_vector(count)
+    for n in range(count):
+        parents[n] = n
+    return parents
+
+
+@subroutine
+def _root(parents: IndexVector, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@subroutine
+def _describe_all(points: Table[Point], order: IndexVector, clusters: Table[Cluster]) -> int:
+    """Number the clusters from 0, in this `order` of their points. Returns how many there are."""
+    numbers, count = index_vector(len(points)), 0
+    for n in range(len(numbers)):
+        numbers[n] = NO_CLUSTER
+    for row in order:
+        point = points[row]
+        if numbers[point.cluster] == NO_CLUSTER:
+            numbers[point.cluster] = count
+            count += 1
+        point.cluster = numbers[point.cluster]
+    for number in range(count):
+        describe(points, members_of(points, number), 0j, clusters[number])
+    return count
+
+
+@subroutine
+def members_of(points: Table[Point], cluster: int) -> IndexVector:
+    rows, count = index_vector(len(points)), 0
+    for row in range(len(points)):
+        if points[row].cluster == cluster:
+            rows[count] = row
+            count += 1
+    return rows[:count]
+
+
+@subroutine
+def describe(points: Table[Point], rows: IndexVector, moment: complex, cluster: Cluster) -> None:
+    """Of these points. `moment` is added to their own, for the axis of the box."""
+    cluster.echoes, cluster.placed = len(rows), 0
+    for row in rows:
+        cluster.placed += points[row].is_placed
+    count, mean, square = 0, 0j, 0j
+    still = spread = volume = 0
+    cluster.range_variance = cluster.cross_variance = 0.0
+    for row in rows:
+        point = points[row]
+        if counts_in(point, cluster):
+            if not count or point.snr > points[cluster.strongest].snr:
+                cluster.strongest = row
+            count += 1
+            mean += point.place
+            square += point.place**2
+            cluster.range_variance += point.range_variance
+            cluster.cross_variance += point.cross_variance
+            still += point.is_still
+            spread += point.scatter != Scatter.POINT
+            volume += point.scatter == Scatter.VOLUME
+    mean /= count
+    cluster.range_variance /= count**2
+    cluster.cross_variance /= count**2
+    cluster.is_still = 3 * still > 2 * count
+    cluster.scatter = Scatter.POINT if 2 * spread <= count else Scatter.SURFACE
+    if 2 * volume > count:
+        cluster.scatter = Scatter.VOLUME
+
+    cluster.moment = square / count - mean**2 if count > 1 else 0j
+    cluster.axis = (cluster.moment + moment + 1e-12 * mean**2) ** 0.5
+    cluster.axis = unit(cluster.axis)
+    back = right = math.inf
+    front = left = -math.inf
+    for row in rows:
+        if counts_in(points[row], cluster):
+            offset = (points[row].place - mean) * cluster.axis.conjugate()
+            back, front = min(back, offset.real), max(front, offset.real)
+            right, left = min(right, offset.imag), max(left, offset.imag)
+    cluster.centre = mean + cluster.axis * complex(back + front, left + right) / 2
+    cluster.length_m, cluster.width_m = front - back, left - right
+
+
+@subroutine
+def counts_in(point: Point, cluster: Cluster) -> bool:
+    """Whether a member is one of those that the cluster's box is around."""
+    return point.is_placed or not cluster.placed

@@ -1,0 +1,110 @@
+"""Echoes as points on the plane."""
+
+import math
+
+from cogradar.compiling import inlined, subroutine
+from cogradar.priors import LISTED
+from cogradar.records import Aliases, Detection, Resolution, Scatter
+from cogradar.tables import Record, Table
+
+NO_CLUSTER = -1
+_STILL_CELLS = 0.25
+"""An echo that is slower over the ground, in speed cells, is still."""
+_OWN_ERROR = 0.005
+"""Of the ground's range rate, as a share of the own speed: from the mounting, and from heights."""
+
+
+class Point(Record):
+    """The likeliest direction and fold of an echo."""
+
+    row: int
+    """Of the detections."""
+    place: complex
+    outward: complex
+    """The level part of the unit vector towards it."""
+    upward: float
+    """The rest of that vector."""
+    range_m: float
+    range_variance: float
+    cross_variance: float
+    """Both in m²."""
+    rate: float
+    rate_variance: float
+    aliases: Aliases
+    resolution: Resolution
+    snr: float
+    confidence: float
+    scatter: Scatter
+    is_placed: bool
+    """Whether its direction and its fold are known well enough to build on."""
+
+    ground_rate: float
+    """The part of its range rate that is not the radar's own doing, less any alias of none."""
+    is_still: bool
+    cluster: int
+
+
+@subroutine
+def fill_points(detections: Table[Detection], points: Table[Point]) -> int:
+    """One for each echo. Returns how many."""
+    count = 0
+    for row in range(len(detections)):
+        own = detections[row]
+        if not (own.has_range and own.is_likeliest):
+            continue
+        point, bearing = points[count], own.bearing
+        level = math.cos(bearing.elevation)
+        point.row, point.upward = row, math.sin(bearing.elevation)
+        point.outward = level * complex(math.cos(bearing.azimuth), math.sin(bearing.azimuth))
+        point.range_m, point.place = own.range.value, own.range.value * point.outward
+        tilt_variance = (point.range_m * point.upward) ** 2 * bearing.upward_variance
+        point.range_variance = own.range.variance + tilt_variance
+        point.cross_variance = point.range_m**2 * bearing.across_variance
+        point.rate, point.rate_variance = own.range.rate, own.range.rate_variance
+        point.aliases, point.resolution = own.aliases, own.resolution
+        point.snr, point.confidence, point.scatter = own.snr, own.confidence, own.scatter
+        point.is_placed = own.confidence >= 1 - LISTED
+        count += 1
+    return count
+
+
+@inlined
+def dot(first: complex, second: complex) -> float:
+    return first.real * second.real + first.imag * second.imag
+
+
+@inlined
+def cross(first: complex, second: complex) -> float:
+    """The part of `second` that is anticlockwise of `first`, times the length of that."""
+    return first.real * second.imag - first.imag * second.real
+
+
+@inlined
+def unit(vector: complex) -> complex:
+    """Any direction will do for a vector of no length."""
+    return vector / abs(vector) if vector else 1j
+
+
+@inlined
+def folded(rate: float, period: float) -> float:
+    """The alias that is nearest to zero."""
+    return rate - period * math.floor(rate / period + 0.5)
+
+
+@inlined
+def rate_variance_at(point: Point, velocity: complex) -> float:
+    """Of its range rate about that of a body with this relative `velocity`."""
+    turning = cross(point.outward, velocity) / point.range_m
+    return point.rate_variance + turning**2 * point.cross_variance
+
+
+@subroutine
+def refer_to_ground(points: Table[Point], own: complex, climb: float, alias_m_s: float) -> None:
+    """Say which are still, for a radar with the velocity `own` that rises at `climb`."""
+    for point in points:
+        point.ground_rate = point.rate + dot(point.outward, own) + point.upward * climb
+        variance = rate_variance_at(point, own) + (_OWN_ERROR * abs(own)) ** 2
+        slowest = _STILL_CELLS * point.resolution.speed_m_s + 3 * math.sqrt(variance)
+        point.is_still = abs(folded(point.ground_rate, alias_m_s)) < slowest
+        if point.is_still:
+            point.ground_rate = folded(point.ground_rate, alias_m_s)

@@ -1,0 +1,116 @@
+"""Which alias of its range rate an object has: the one within the greatest speed, or one beyond.
+
+Aliases have the same phases. They differ in how far an echo moves during a frame, and from frame to
+frame. An object adds up the evidence of both, and its echoes take its alias.
+"""
+
+import math
+
+from cogradar.compiling import subroutine
+from cogradar.objects.clusters import Cluster, counts_in
+from cogradar.objects.points import Point, dot, folded, unit
+from cogradar.priors import NEGLIGIBLE, TOO_FAST
+from cogradar.records import Body
+from cogradar.tables import Table
+from cogradar.types import IndexVector
+
+_GROUND = -NEGLIGIBLE
+"""The evidence for the alias at which an echo is still on the ground."""
+_CERTAIN = -4 * NEGLIGIBLE
+"""No more evidence is kept than this, so that an object can recover from a mistake."""
+_WANDER_CELLS, _WANDER_SHARE = 0.4, 0.12
+"""How far a centre's range strays between two frames: in cells, and as a share of the length."""
+
+
+@subroutine
+def align(body: Body, points: Table[Point], rows: IndexVector, alias_m_s: float) -> None:
+    """Move the range rate of each of these points to the alias that is nearest to the body's."""
+    for row in rows:
+        point = points[row]
+        miss = point.rate - dot(point.outward, body.velocity)
+        while abs(miss) > alias_m_s / 2:
+            step = -math.copysign(alias_m_s, miss)
+            point.rate, miss = point.rate + step, miss + step
+            point.aliases.below, point.aliases.above = _stepped(
+                point.aliases.below, point.aliases.above, step
+            )
+
+
+@subroutine
+def _stepped(below: float, above: float, step: float) -> tuple[float, float]:
+    """The log likelihoods beside the next alias. They lie on a parabola."""
+    bend = min(below + above, 0.0)
+    return (-above, above + bend) if step > 0 else (below + bend, -below)
+
+
+@subroutine
+def begin_unfolding(body: Body) -> None:
+    body.aliases.below = body.aliases.above = 0.0
+    body.reckoned_m, body.reckoned_s = abs(body.place), 0.0
+
+
+@subroutine
+def reckon(body: Body, gap_s: float) -> None:
+    """Go on from the range at which the reckoning began, by the range rate alone."""
+    body.reckoned_m += gap_s * dot(unit(body.place + gap_s * body.velocity / 2), body.velocity)
+    body.reckoned_s += gap_s
+
+
+@subroutine
+def unfold(
+    body: Body,
+    cluster: Cluster,
+    points: Table[Point],
+    rows: IndexVector,
+    own: complex,
+    alias_m_s: float,
+    knows_time: bool,
+) -> float:
+    """Weigh the aliases, and move the body and its echoes to the likeliest. Gives its probability."""
+    align(body, points, rows, alias_m_s)
+    aliases, strongest = body.aliases, points[cluster.strongest]
+    below = above = 0.0
+    for row in rows:
+        if counts_in(points[row], cluster):
+            below += max(points[row].aliases.below, -_CERTAIN)
+            above += max(points[row].aliases.above, -_CERTAIN)
+    aliases.below, aliases.above = _limited(aliases.below + below), _limited(aliases.above + above)
+
+    wander = _WANDER_CELLS * strongest.resolution.range_m + _WANDER_SHARE * body.length_m
+    slip = (abs(cluster.centre) - body.reckoned_m) / wander
+    apart = alias_m_s * body.reckoned_s / wander if knows_time and not cluster.is_still else 0.0
+    below = aliases.below + _fit_of(slip + apart) - _fit_of(slip)
+    above = aliases.above + _fit_of(slip - apart) - _fit_of(slip)
+
+    ground = -dot(strongest.outward, own)
+    prior = _log_prior(strongest.rate, ground, cluster.is_still, alias_m_s)
+    slower = below + _log_prior(strongest.rate - alias_m_s, ground, cluster.is_still, alias_m_s)
+    faster = above + _log_prior(strongest.rate + alias_m_s, ground, cluster.is_still, alias_m_s)
+    top = max(prior, slower, faster)
+    if top > prior:
+        step = alias_m_s if faster > slower else -alias_m_s
+        body.velocity += step * unit(cluster.centre)
+        below, above = _stepped(below, above, step)
+        align(body, points, rows, alias_m_s)
+    if top > prior or not 0 < apart**2 < 4 * _CERTAIN:  # The reckoning begins again.
+        aliases.below, aliases.above = _limited(below), _limited(above)
+        body.reckoned_m, body.reckoned_s = abs(cluster.centre), 0.0
+    return 1 / (math.exp(prior - top) + math.exp(slower - top) + math.exp(faster - top))
+
+
+@subroutine
+def _limited(evidence: float) -> float:
+    return min(max(evidence, -_CERTAIN), _CERTAIN)
+
+
+@subroutine
+def _fit_of(sigmas: float) -> float:
+    """The log likelihood of a slip. One that no alias explains is no evidence for any."""
+    return max(-(sigmas**2) / 2, -_CERTAIN)
+
+
+@subroutine
+def _log_prior(rate: float, ground: float, may_be_still: bool, alias_m_s: float) -> float:
+    if may_be_still and abs(rate - ground) < alias_m_s / 2:
+        return _GROUND
+    return 0.0 if rate == folded(rate, alias_m_s) else math.log(TOO_FAST)
