@@ -86,6 +86,8 @@ CROSSING_SHARE = 0.5
 # Bodies.
 LONGEST_BODY_M, WIDEST_BODY_M = 27.0, 3.0
 """Those of the largest lorries, with a margin for their echoes' errors."""
+SHORTEST_WALL_M = 8.0
+"""A still row of echoes that is longer may go on out of view, and may mirror others."""
 
 
 @subroutine

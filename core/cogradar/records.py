@@ -1,5 +1,6 @@
 """What passes between the stages of the loop: folds, detections, tracks and bodies."""
 
+import math
 from enum import IntEnum
 from typing import Annotated
 
@@ -12,6 +13,8 @@ NO_TRACK = -1
 """In place of a row of the table of tracks."""
 NO_COLUMN = -1
 """For a source that only a runner-up of the best hypothesis holds."""
+ANY_DIRECTION = math.pi**2
+"""The variance of a direction that one channel gives."""
 
 
 class Mismatch(IntEnum):
@@ -190,6 +193,8 @@ class Detection(Record):
     """Whether its cell surely holds power that no other source explains."""
     is_artefact: bool
     """Whether the receiver may have made it."""
+    is_plane_wave: bool
+    """Whether it explains its cell by itself, on the array as it is stated."""
     is_offset: bool
     """Whether it may be a constant offset in the samples."""
     is_settled: bool
@@ -288,4 +293,5 @@ class Body(Record):
     """Frames in which it was seen, and since it was."""
     confidence: float
     is_moving: bool
+    has_direction: bool
     is_listed: bool

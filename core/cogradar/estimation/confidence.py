@@ -80,6 +80,9 @@ def detect(cell: Cell, best: Fit, noise: float, detections: Table[Detection]) ->
     for each in detections[: count if _may_be_a_bent_path(best) else 0]:
         each.confidence /= 2
         each.is_artefact = True
+    is_exact = len(best.sources) == 1 and best.mismatch == Mismatch.NONE and not is_poor(best.fits)
+    for each in detections[:count]:
+        each.is_plane_wave = is_exact
     _cover_the_doubtful(view, detections[:count])
     return count
 

@@ -32,8 +32,8 @@ _DRIVING_M_S = 1.0
 """A radar that is faster is taken to follow a road."""
 _LISTED_MISSES = 3
 """An object is listed until it has been missed more often, and then waits unlisted."""
-_LEAST_GROWTH = 1.0
-"""In (m/s)² a second: what accelerations add to the variance of a velocity, at the least."""
+_LEAST_GROWTH, _MOST_GROWTH = 1.0, 100.0
+"""In (m/s)² a second: what accelerations add to the variance of a velocity."""
 _STILL_CROSSING_M_S = 0.5
 """How fast an echo that has the ground's range rate may yet cross the line of sight."""
 
@@ -162,7 +162,8 @@ def _survey(
     outset.after[0].own_change = change
     for b in range(count):
         bodies[b] = earlier[b]
-        growth = max(bodies[b].resolution.speed_m_s ** 2 / clock.usual_gap_s, _LEAST_GROWTH)
+        growth = bodies[b].resolution.speed_m_s ** 2 / clock.usual_gap_s
+        growth = min(max(growth, _LEAST_GROWTH), _MOST_GROWTH)
         reckon(bodies[b], clock.gap_s)
         predict(bodies[b], clock.gap_s, growth, clock.turn, change)
         bodies[b].missed += 1
@@ -190,7 +191,7 @@ def _choose_listed(outset: Outset, bodies: Table[Body], last_id: int, drops_stil
         in_view &= outside(field, (azimuth, (field.low + field.high) / 2)) <= 0
         may_coast = body.is_moving and body.hits >= CONFIRMED and in_view
         body.is_listed = not body.missed or (may_coast and body.missed <= _LISTED_MISSES)
-        body.is_listed &= body.is_moving or not drops_still
+        body.is_listed &= body.has_direction and (body.is_moving or not drops_still)
         if body.is_listed and not body.id:
             last_id += 1
             body.id = last_id

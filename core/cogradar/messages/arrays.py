@@ -22,7 +22,7 @@ Side = Annotated[int, Field(ge=1, le=MAX_ELEMENTS)]
 Spacing = Annotated[float, Field(ge=_LEAST_SPACING, le=_MOST_SPACING)]
 Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
 Point = Annotated[list[Coordinate], Field(min_length=2, max_length=3)]
-Points = Annotated[list[Point], Field(min_length=2, max_length=MAX_ELEMENTS)]
+Points = Annotated[list[Point], Field(min_length=1, max_length=MAX_ELEMENTS)]
 
 
 def _unless_given(description: str, most: float | None = None) -> Any:
@@ -75,7 +75,7 @@ class _Array(Document):
     @model_validator(mode="after")
     def _check_elements(self) -> Self:
         positions = self.positions()
-        if np.linalg.norm(np.ptp(positions, axis=0)) < 1e-3:
+        if len(positions) > 1 and np.linalg.norm(np.ptp(positions, axis=0)) < 1e-3:
             raise ValueError("all elements are at one point; check the units of the positions")
         if self.calibration is not None:
             if len(self.calibration) != len(positions):
@@ -124,7 +124,7 @@ class LinearArray(_Regular):
     """A line along +x, so broadside is azimuth 90°."""
 
     kind: Literal["ula"]
-    elements: Count
+    elements: Side
     spacing_wavelengths: Spacing = 0.5
     usual_facing: ClassVar = [0.0, 1.0, 0.0]
 

@@ -248,7 +248,9 @@ def _virtual(array: Array, transmit: Transmit | None) -> Array:
 def _stands_upright(array: Array) -> bool:
     """Whether it has both width and height."""
     positions = array.positions()
-    return bool(min(np.ptp(positions[:, 2]), principal_axes(positions)[1][1]) > FLAT_WAVELENGTHS)
+    return len(positions) > 1 and bool(
+        min(np.ptp(positions[:, 2]), principal_axes(positions)[1][1]) > FLAT_WAVELENGTHS
+    )
 
 
 def _with_carrier(array: Any, carrier_hz: Any) -> Any:
@@ -368,7 +370,12 @@ class RadarConfig(Document):
     def _check_sizes(self) -> Self:
         elements, size = len(self.array.positions()), self.subarray_size
         _check_subarray(elements, size, self.switch, self.fixed_elements)
-        if size * self.transmit_size <= self.field_of_view.angles:
+        if size == 1 and not (self.waveform and elements - len(self.switch.never_on) == 1):
+            raise ValueError(
+                "subarray_size: a direction needs at least 2 elements; 1 is for a radar with a "
+                "waveform and a single receiver"
+            )
+        if self.field_of_view.angles == 2 and size * self.transmit_size < 3:
             raise ValueError("subarray_size: azimuth and elevation need at least 3 elements")
         if self.noise_power is not None and len(self.noise_power) != elements:
             raise ValueError(f"noise_power: {len(self.noise_power)} values for {elements} elements")
@@ -392,6 +399,8 @@ class RadarConfig(Document):
             if getattr(self, key) != RadarConfig.model_fields[key].default:
                 hint = "; remove_clutter drops what is still" * (key == "remove_dc")
                 raise ValueError(f"{key}: is for snapshots, and not for a waveform's cubes{hint}")
+        if self.remove_clutter and waveform.chirps < 3:
+            raise ValueError("remove_clutter: needs 3 chirps or more, to tell what is still")
         transmit, channels = self.transmit, len(self.array.positions()) * self.transmitters
         if (size := waveform.chirps * channels * waveform.samples) > MAX_CUBE_SAMPLES:
             raise ValueError(

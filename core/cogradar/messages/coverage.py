@@ -39,6 +39,8 @@ def default_ranges(
             elevation_deg = defaults["elevation_deg"] = _elevations(positions, low, high, boresight)
 
     angles = 2 if elevation_deg and elevation_deg[0] < elevation_deg[1] else 1
+    if len(positions) == 1:  # It measures no direction, and is taken to face +y.
+        return defaults if azimuth_deg else defaults | {"azimuth_deg": (0.0, 180.0)}
     axes, extents = principal_axes(positions[:, : angles + 1])
     if extents[0] < 1e-3:
         raise ValueError("a vertical line of elements cannot measure azimuth; lay it along x")

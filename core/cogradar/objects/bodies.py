@@ -36,6 +36,8 @@ _SLACK_M, _SLACK_M_S = 0.5, 0.7
 """Standard deviations of where a body's echoes are, beyond its box and its velocity."""
 _SLOWEST_M_S = 0.5
 """Of a body that only its places show to move."""
+_HEADING_M2 = 2.0
+"""What a velocity says of an axis, as a moment: about as much as one frame of a car."""
 _FEWEST = 3
 """Echoes that make an object although none has a direction."""
 
@@ -75,13 +77,15 @@ def follow(
         if not len(members):
             continue
         row = rows[c]
-        describe(points, members, 0j if row == NO_TRACK else bodies[row].moment, cluster)
+        describe(points, members, _moment_of(bodies, row, platform), cluster)
         strongest = points[cluster.strongest]
         if not cluster.is_still and _is_ghost(bodies[:count], walls, cluster, strongest, platform):
             owners[c] = GHOST
             continue
-        if row == NO_TRACK and not (cluster.placed or cluster.echoes >= _FEWEST):
-            continue
+        if row == NO_TRACK:
+            owners[c] = _host_of(bodies[:count], cluster, strongest)
+            if owners[c] != NO_TRACK or not (cluster.placed or cluster.echoes >= _FEWEST):
+                continue
         is_new = row == NO_TRACK
         if is_new:
             row, count = count, count + 1
@@ -93,6 +97,16 @@ def follow(
 
 
 @subroutine
+def _moment_of(bodies: Table[Body], row: int, platform: Platform) -> complex:
+    """What is known of an axis: a body lies as it has lain, and as it or the traffic moves."""
+    if row == NO_TRACK:
+        return _HEADING_M2 * platform.road**2
+    body = bodies[row]
+    course = unit(body.velocity + platform.velocity) if body.is_moving else 0j
+    return body.moment + _HEADING_M2 * course**2
+
+
+@subroutine
 def _associate(
     bodies: Table[Body], clusters: Table[Cluster], points: Table[Point], platform: Platform
 ) -> IndexVector:
@@ -100,7 +114,7 @@ def _associate(
     fits, births = real_matrix(len(clusters), len(bodies)), real_vector(len(clusters))
     for c in range(len(clusters)):
         for b in range(len(bodies)):
-            fits[c, b] = _fit(bodies[b], clusters[c], points[clusters[c].strongest], platform)
+            fits[c, b] = _fit(bodies[b], clusters[c], points[clusters[c].middle], platform)
     rows, holders = assign(fits, births), index_vector(len(bodies))
     for c in range(len(clusters)):
         if rows[c] != NO_TRACK:
@@ -115,11 +129,11 @@ def _associate(
 
 
 @subroutine
-def _fit(body: Body, cluster: Cluster, strongest: Point, platform: Platform) -> float:
+def _fit(body: Body, cluster: Cluster, middle: Point, platform: Platform) -> float:
     """A score for the pair, or 0 outside the gate. Older bodies and larger clusters come first."""
     outward = unit(cluster.centre)
-    miss = folded(strongest.rate - dot(strongest.outward, body.velocity), platform.alias_m_s)
-    variance = variance_along(body, VELOCITY, strongest.outward) + strongest.rate_variance
+    miss = folded(middle.rate - dot(middle.outward, body.velocity), platform.alias_m_s)
+    variance = variance_along(body, VELOCITY, middle.outward) + middle.rate_variance
     chi_square = miss**2 / (variance + _SLACK_M_S**2)
     if chi_square > SURPRISE:
         return 0.0
@@ -131,7 +145,7 @@ def _fit(body: Body, cluster: Cluster, strongest: Point, platform: Platform) -> 
     radial = abs(dot(outward, gap))
     if max(body.aliases.below, body.aliases.above) > math.log(1 - SURE):
         radial = min(radial, abs(radial - platform.alias_m_s * platform.gap_s))
-    slack = max(_SLACK_M, strongest.resolution.range_m) ** 2
+    slack = max(_SLACK_M, middle.resolution.range_m) ** 2
     radial_variance = variance_along(body, PLACE, outward) + cluster.range_variance + slack
     cross_variance = variance_along(body, PLACE, 1j * outward) + cluster.cross_variance + slack
     chi_square += radial**2 / radial_variance + cross(outward, gap) ** 2 / cross_variance
@@ -141,6 +155,7 @@ def _fit(body: Body, cluster: Cluster, strongest: Point, platform: Platform) -> 
     chi_square += squared(cluster.centre - body.place) / (
         size**2 + radial_variance + cross_variance
     )
+    chi_square += ((body.length_m - cluster.length_m) / size) ** 2
     weight = math.sqrt(body.hits * (1 + cluster.placed) / (radial_variance * cross_variance))
     return weight * math.exp(-chi_square / 2)
 
@@ -154,6 +169,17 @@ def _is_ghost(
             if is_ghost_of(body, wall, cluster, point, platform.velocity, platform.fold_m_s):
                 return True
     return False
+
+
+@subroutine
+def _host_of(bodies: Table[Body], cluster: Cluster, strongest: Point) -> int:
+    """The body that a few weaker echoes lie on, at whatever speed: they are its wheels."""
+    for b in range(len(bodies) if cluster.echoes < _FEWEST else 0):
+        body, margin = bodies[b], _SLACK_M + math.sqrt(cluster.cross_variance)
+        is_host = body.is_moving and not body.missed and body.snr > strongest.snr
+        if is_host and not gap_to(body, cluster.centre, complex(margin, margin)):
+            return b
+    return NO_TRACK
 
 
 @subroutine
@@ -183,6 +209,7 @@ def _take_in(
 
     strongest = points[cluster.strongest]
     body.hits += 1
+    body.has_direction = strongest.has_direction
     body.snr, body.resolution = strongest.snr, strongest.resolution
     ground = body.velocity + platform.velocity
     crossing = abs(cross(outward, ground)) - _SLOWEST_M_S

@@ -10,7 +10,7 @@ from cogradar.compiling import subroutine
 from cogradar.linalg import real_vector
 from cogradar.objects.clusters import Cluster, counts_in
 from cogradar.objects.points import Point, cross, dot, rate_variance_at, unit
-from cogradar.priors import CROSSING_SHARE
+from cogradar.priors import CROSSING_SHARE, SHORTEST_WALL_M
 from cogradar.records import Body
 from cogradar.tables import Table
 from cogradar.types import FloatVector, IndexVector
@@ -115,7 +115,7 @@ def correct(
     body: Body, cluster: Cluster, points: Table[Point], rows: IndexVector, climb: float
 ) -> None:
     """Take in a cluster, whose members are these `rows`, from a radar that rises at `climb`."""
-    _correct_place(body, cluster, cluster.is_still and cluster.placed > 2)
+    _correct_place(body, cluster)
     _correct_velocity(body, cluster, points, rows, climb)
     body.moment = _AXIS_MEMORY * body.moment + cluster.moment
     body.axis = cluster.axis
@@ -129,19 +129,20 @@ def _resized(before: float, seen: float) -> float:
 
 
 @subroutine
-def _correct_place(body: Body, cluster: Cluster, may_slide: bool) -> None:
-    """What is seen of a wall slides along it, so its centre says nothing of its velocity."""
-    if may_slide:
-        widen_evenly(body, PLACE, cluster.length_m + body.length_m)
+def _correct_place(body: Body, cluster: Cluster) -> None:
+    # What is seen of a wall slides along it, so its centre says nothing of its velocity.
+    if cluster.is_still and max(cluster.length_m, body.length_m) > SHORTEST_WALL_M:
+        widen(body, PLACE, cluster.axis * (cluster.length_m + body.length_m))
+        body.length_m = cluster.length_m
     outward = unit(cluster.centre)
     # A box that is shorter than the body can lie anywhere in it.
     along = abs(body.length_m - cluster.length_m) / 2 + _GLINT * cluster.length_m
     across = abs(body.width_m - cluster.width_m) / 2 + _GLINT * cluster.width_m
-    for direction, noise in (
-        (outward, cluster.range_variance),
-        (1j * outward, cluster.cross_variance),
-    ):
-        variance = noise + (along * dot(cluster.axis, direction)) ** 2
+    first = cluster.axis if along > math.sqrt(cluster.cross_variance) else outward
+    for direction in (first, 1j * first):
+        variance = cluster.range_variance * dot(outward, direction) ** 2
+        variance += cluster.cross_variance * cross(outward, direction) ** 2
+        variance += (along * dot(cluster.axis, direction)) ** 2
         variance += (across * cross(cluster.axis, direction)) ** 2
         innovation = dot(direction, cluster.centre - body.place)
         if innovation**2 > SURPRISE * (variance + variance_along(body, PLACE, direction)):

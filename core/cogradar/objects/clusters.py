@@ -19,15 +19,20 @@ _LONGEST_GAP_M = 7.0
 _HEADWAY_S = 0.3
 """No vehicle follows another this closely."""
 _LIMB_M, _LIMB_M_S = 1.0, 3.0
-"""Limbs and wheels are this near to the rest, and differ from it by this and its own speed."""
+"""A limb is this near to the rest of its body, in place and in range rate."""
 _SWAY_M_S = 0.5
 """How far the range rates of a rigid body's echoes may be from what their directions give."""
 _CROSSING_M_S = 10.0
 """A usual speed across the line of sight, which no one echo shows."""
+_CROSSING_GAP_M, _FASTEST_CROSSING_M_S = 5.0, 20.0
+"""Along a body that crosses, whose echoes only their speeds and their directions part."""
+_YAW = 0.1
+"""In radians: how far a body's velocity may be from the axis that its echoes show."""
 _SPECKLE_CELLS = 6.0
 """The widest gap between the peaks of a surface or a volume."""
 _LONG_M = 3.0
-"""A cluster that is longer shows its own axis. If it is still, nothing that moves belongs to it."""
+"""A cluster that is longer shows an axis, and at twice this overrules the road. If it is still,
+nothing that moves belongs to it."""
 _ROUNDS = 3
 """Each knows the lengths from the last."""
 
@@ -47,7 +52,8 @@ class Cluster(Record):
     cross_variance: float
     """Of the mean of their places."""
     strongest: int
-    """A row of the points."""
+    middle: int
+    """Rows of the points. The second is the nearest to the centre."""
     is_still: bool
     scatter: Scatter
     """As most of its echoes are."""
@@ -78,7 +84,9 @@ def find_clusters(
                 if not (second.is_placed and (round_ or (first.is_still and second.is_still))):
                     continue
                 own, other = _root(parents, first.cluster), _root(parents, second.cluster)
-                if own != other and _are_linked(first, second, clusters, road, periods_m_s[0]):
+                if own != other and _are_linked(
+                    first, second, clusters, road, periods_m_s[0], round_ > 1
+                ):
                     parents[other] = own
         for point in points:
             point.cluster = _root(parents, point.cluster)
@@ -89,34 +97,72 @@ def find_clusters(
 
 @subroutine
 def _are_linked(
-    first: Point, second: Point, clusters: Table[Cluster], road: complex, alias_m_s: float
+    first: Point,
+    second: Point,
+    clusters: Table[Cluster],
+    road: complex,
+    alias_m_s: float,
+    is_late: bool,
 ) -> bool:
+    """A long gap is bridged only in a late round, between clusters that lie in line."""
     own, other = clusters[first.cluster], clusters[second.cluster]
     outward, step = unit(first.place + second.place), second.place - first.place
     sideways = cross(outward, step)
-    doubt = 1.5 * math.sqrt(first.cross_variance + second.cross_variance)
+    doubt = math.sqrt(first.cross_variance + second.cross_variance)
     step -= 1j * outward * min(max(sideways, -doubt), doubt)
     speckle_m = _SPECKLE_CELLS * first.resolution.range_m
+    speed = max(abs(first.ground_rate), abs(second.ground_rate))
+    apart_m_s = abs(folded(first.ground_rate - second.ground_rate, alias_m_s))
     if first.scatter == Scatter.VOLUME and second.scatter == Scatter.VOLUME:
-        is_beside = abs(sideways) < first.range_m * first.resolution.beamwidth + _BESIDE_M
-        if is_beside and abs(dot(outward, step)) < 2 * speckle_m:
+        is_beside = abs(sideways) < first.range_m * first.resolution.beamwidth
+        is_alike = apart_m_s < _SPECKLE_CELLS * first.resolution.speed_m_s
+        if is_beside and is_alike and abs(dot(outward, step)) < 2 * speckle_m:
             return True
     if (_is_ground(own) and not second.is_still) or (_is_ground(other) and not first.is_still):
         return False
 
-    speed = max(abs(first.ground_rate), abs(second.ground_rate))
-    apart_m_s = abs(folded(first.ground_rate - second.ground_rate, alias_m_s))
-    if squared(step) < _LIMB_M**2 and apart_m_s < _LIMB_M_S + speed:
+    if squared(second.place - first.place) < _LIMB_M**2 and apart_m_s < _LIMB_M_S:
         return True
-    allowed = _SWAY_M_S + 3 * math.sqrt(first.rate_variance + second.rate_variance)
-    allowed += max(speed, _CROSSING_M_S) * abs(first.outward - second.outward)
+    sway = _SWAY_M_S + 3 * math.sqrt(first.rate_variance + second.rate_variance)
+    turn = abs(first.outward - second.outward)
+    if squared(step) < _BESIDE_M**2:
+        return apart_m_s < sway + max(speed, _CROSSING_M_S) * turn
+
+    # Further apart, they must lie along an axis, and have the rates of a body that moves along it.
     longer = own if own.length_m > other.length_m else other
-    axis = longer.axis if longer.length_m > _LONG_M else road if road else outward
+    axis = road if road else outward
+    if longer.length_m > (2 * _LONG_M if road else _LONG_M):
+        axis = longer.axis
+    if squared(step) < _CROSSING_GAP_M**2 and _cross_together(first, second, alias_m_s):
+        return True
     gap = _BESIDE_M + _HEADWAY_S * speed + (own.length_m + other.length_m) / 2
-    gap = min(gap, _LONGEST_GAP_M)
+    gap = min(gap, _LONGEST_GAP_M if is_late else _LONG_M)
+    if is_late and abs(cross(axis, other.centre - own.centre)) > _BESIDE_M + doubt:
+        return False
     if first.scatter != Scatter.POINT or second.scatter != Scatter.POINT:
         gap = max(gap, speckle_m)
-    return apart_m_s < allowed and abs(dot(axis, step)) < gap and abs(cross(axis, step)) < _BESIDE_M
+    if abs(dot(axis, step)) > gap or abs(cross(axis, step)) > _BESIDE_M:
+        return False
+    miss = first.ground_rate * dot(axis, second.outward) - second.ground_rate * dot(
+        axis, first.outward
+    )
+    seen = max(abs(dot(axis, first.outward)), abs(dot(axis, second.outward)))
+    sway += _YAW * speed * turn
+    return apart_m_s < sway or (
+        abs(miss) < sway * seen and apart_m_s < sway + 4 * _CROSSING_M_S * turn
+    )
+
+
+@subroutine
+def _cross_together(first: Point, second: Point, alias_m_s: float) -> bool:
+    """Whether their range rates differ as on a body that crosses the line of sight, lengthwise."""
+    change = folded(second.ground_rate - first.ground_rate, alias_m_s)
+    if abs(change) < first.resolution.speed_m_s / 2:
+        return False
+    across = change / (cross(first.outward, second.outward) + 1e-9)
+    velocity = complex(first.ground_rate + change / 2, across) * unit(first.place + second.place)
+    is_crossing = abs(first.ground_rate) < 1.5 * abs(across) < 1.5 * _FASTEST_CROSSING_M_S
+    return is_crossing and abs(cross(unit(velocity), second.place - first.place)) < _BESIDE_M
 
 
 @subroutine
@@ -145,7 +191,7 @@ def _attach_the_doubtful(
             rows = abs(folded(other.rate - own.rate, periods_m_s[1])) / own.resolution.speed_m_s
             is_volume = own.scatter == Scatter.VOLUME and other.scatter == Scatter.VOLUME
             distance = math.inf
-            if other.is_placed and _are_linked(own, other, clusters, road, periods_m_s[0]):
+            if other.is_placed and _are_linked(own, other, clusters, road, periods_m_s[0], False):
                 distance = bins
             elif is_volume or (
                 rows < 2 and (bins < _SPECKLE_CELLS or own.scatter != Scatter.POINT)
@@ -253,6 +299,14 @@ def describe(points: Table[Point], rows: IndexVector, moment: complex, cluster: 
             right, left = min(right, offset.imag), max(left, offset.imag)
     cluster.centre = mean + cluster.axis * complex(back + front, left + right) / 2
     cluster.length_m, cluster.width_m = front - back, left - right
+    cluster.middle = cluster.strongest
+    for row in rows:
+        nearest = squared(points[cluster.middle].place - cluster.centre)
+        if (
+            counts_in(points[row], cluster)
+            and squared(points[row].place - cluster.centre) < nearest
+        ):
+            cluster.middle = row
 
 
 @subroutine

@@ -14,6 +14,8 @@ from cogradar.types import ComplexVector, IndexVector
 
 _PAIRS = 96
 """If a third of the echoes are still, one such pair is far apart in 99% of frames."""
+_LEAST_TURN = 0.15
+"""In radians, between the two of a pair."""
 _PATCH_M = 5.0
 """Echoes within this count as one patch, so a car is about one."""
 _LEAST_SHARE = 0.25
@@ -55,7 +57,11 @@ def own_velocity(
         pair, alias = attempt // 3, (attempt + 1) % 3 - 1
         first = points[placed[pair * 7919 % count]]
         second = points[placed[(pair * 104729 + pair // count + 1) % count]]
+        if abs(cross(first.outward, second.outward)) < _LEAST_TURN:
+            continue
         proposal = _through(first, second, alias * alias_m_s)
+        if abs(proposal) > 1.5 * alias_m_s:
+            continue
         rough = _agreeing(points, placed, proposal, alias_m_s, _PROPOSAL_M_S)
         if len(rough) > max(most, removed) and len(_patches(points, rough)) > most:
             velocity, inliers = _refined(points, placed, proposal, alias_m_s)
@@ -73,7 +79,7 @@ def _through(first: Point, second: Point, alias_m_s: float) -> complex:
     """The velocity at which both are still, if their range rates are more by `alias_m_s`."""
     own, other = first.rate + alias_m_s, second.rate + alias_m_s
     turn = cross(first.outward, second.outward)
-    return 1j * (own * second.outward - other * first.outward) / (turn if turn else 1e-9)
+    return 1j * (own * second.outward - other * first.outward) / turn
 
 
 @subroutine

@@ -4,12 +4,13 @@ import math
 
 from cogradar.compiling import inlined, subroutine
 from cogradar.priors import LISTED
-from cogradar.records import Aliases, Detection, Resolution, Scatter
+from cogradar.records import ANY_DIRECTION, Aliases, Detection, Resolution, Scatter
 from cogradar.tables import Record, Table
 
 NO_CLUSTER = -1
-_STILL_CELLS = 0.25
-"""An echo that is slower over the ground, in speed cells, is still."""
+_STILL_CELLS, _STILL_M_S = 0.25, 0.1
+"""An echo that is slower over the ground, in speed cells, is still. A point must be slower than
+the second too, since it is measured well within its cell."""
 _OWN_ERROR = 0.005
 """Of the ground's range rate, as a share of the own speed: from the mounting, and from heights."""
 
@@ -35,6 +36,8 @@ class Point(Record):
     snr: float
     confidence: float
     scatter: Scatter
+    has_direction: bool
+    is_plane_wave: bool
     is_placed: bool
     """Whether its direction and its fold are known well enough to build on."""
 
@@ -60,6 +63,9 @@ def fill_points(detections: Table[Detection], points: Table[Point]) -> int:
         tilt_variance = (point.range_m * point.upward) ** 2 * bearing.upward_variance
         point.range_variance = own.range.variance + tilt_variance
         point.cross_variance = point.range_m**2 * bearing.across_variance
+        point.has_direction, point.is_plane_wave = True, own.is_plane_wave
+        if bearing.across_variance >= ANY_DIRECTION:  # All such echoes are put on one line.
+            point.has_direction, point.cross_variance = False, 0.0
         point.rate, point.rate_variance = own.range.rate, own.range.rate_variance
         point.aliases, point.resolution = own.aliases, own.resolution
         point.snr, point.confidence, point.scatter = own.snr, own.confidence, own.scatter
@@ -104,7 +110,10 @@ def refer_to_ground(points: Table[Point], own: complex, climb: float, alias_m_s:
     for point in points:
         point.ground_rate = point.rate + dot(point.outward, own) + point.upward * climb
         variance = rate_variance_at(point, own) + (_OWN_ERROR * abs(own)) ** 2
-        slowest = _STILL_CELLS * point.resolution.speed_m_s + 3 * math.sqrt(variance)
+        slowest = _STILL_CELLS * point.resolution.speed_m_s
+        if point.scatter == Scatter.POINT:
+            slowest = min(slowest, _STILL_M_S)
+        slowest += 3 * math.sqrt(variance)
         point.is_still = abs(folded(point.ground_rate, alias_m_s)) < slowest
         if point.is_still:
             point.ground_rate = folded(point.ground_rate, alias_m_s)

@@ -7,7 +7,7 @@ frame. An object adds up the evidence of both, and its echoes take its alias.
 import math
 
 from cogradar.compiling import subroutine
-from cogradar.objects.clusters import Cluster, counts_in
+from cogradar.objects.clusters import Cluster
 from cogradar.objects.points import Point, dot, folded, unit
 from cogradar.priors import NEGLIGIBLE, TOO_FAST
 from cogradar.records import Body
@@ -70,18 +70,19 @@ def unfold(
     align(body, points, rows, alias_m_s)
     aliases, strongest = body.aliases, points[cluster.strongest]
     below = above = 0.0
-    for row in rows:
-        if counts_in(points[row], cluster):
-            below += max(points[row].aliases.below, -_CERTAIN)
-            above += max(points[row].aliases.above, -_CERTAIN)
+    if cluster.echoes == 1:  # Neighbours at other speeds can mimic a migration.
+        below, above = strongest.aliases.below, strongest.aliases.above
     aliases.below, aliases.above = _limited(aliases.below + below), _limited(aliases.above + above)
 
     wander = _WANDER_CELLS * strongest.resolution.range_m + _WANDER_SHARE * body.length_m
+    wander += abs(cluster.length_m - body.length_m) / 4
     slip = (abs(cluster.centre) - body.reckoned_m) / wander
     apart = alias_m_s * body.reckoned_s / wander if knows_time and not cluster.is_still else 0.0
     below = aliases.below + _fit_of(slip + apart) - _fit_of(slip)
     above = aliases.above + _fit_of(slip - apart) - _fit_of(slip)
 
+    if cluster.is_still and cluster.placed > 2:
+        below = above = aliases.below = aliases.above = 0.0
     ground = -dot(strongest.outward, own)
     prior = _log_prior(strongest.rate, ground, cluster.is_still, alias_m_s)
     slower = below + _log_prior(strongest.rate - alias_m_s, ground, cluster.is_still, alias_m_s)

@@ -12,6 +12,7 @@ from cogradar.linalg import index_vector, squared
 from cogradar.objects.body import VELOCITY, variance_along
 from cogradar.objects.clusters import Cluster
 from cogradar.objects.points import Point, cross, dot, folded, unit
+from cogradar.priors import SHORTEST_WALL_M
 from cogradar.records import Body
 from cogradar.tables import Record, Table
 from cogradar.types import IndexVector
@@ -19,8 +20,8 @@ from cogradar.types import IndexVector
 MAX_WALLS = 4
 _PAIRS = 24
 """Of still echoes, that are tried for each wall."""
-_SHORTEST_M, _FEWEST = 8.0, 6
-"""A wall's length and its echoes."""
+_FEWEST = 6
+"""Echoes that make a wall."""
 _THICKNESS_M = 0.4
 _SLACK_M, _SLACK_M_S = 0.5, 0.4
 """How far a ghost may be from where it is expected, beyond the size of its body."""
@@ -55,7 +56,7 @@ def find_walls(points: Table[Point], walls: Table[Wall]) -> int:
             return count
         on_line = _on_line(points, rows[:left], wall.start, wall.along)
         _fit(points, on_line, wall)
-        if wall.length_m < _SHORTEST_M:
+        if wall.length_m < SHORTEST_WALL_M:
             return count
         left = _without(rows[:left], on_line)
     return len(walls)
@@ -113,7 +114,7 @@ def is_ghost_of(
     mirror = wall.along**2
     image = wall.start + mirror * (body.place - wall.start).conjugate()
     bounce = dot(wall.along, image * (inward / (inward + side)) - wall.start)
-    if not -_SHORTEST_M < bounce < wall.length_m + _SHORTEST_M:
+    if not -SHORTEST_WALL_M < bounce < wall.length_m + SHORTEST_WALL_M:
         return False
 
     direct, bent = unit(body.place), unit(image)
@@ -121,7 +122,8 @@ def is_ghost_of(
     ground = body.velocity + own
     reach = math.hypot(body.length_m, body.width_m) / 2 + _SLACK_M + point.resolution.range_m
     slack = _SLACK_M_S + abs(cross(bent, mirror * ground.conjugate() - own)) * reach / abs(image)
-    slack += 2 * math.sqrt(variance_along(body, VELOCITY, leaving - direct) + point.rate_variance)
+    doubt = math.sqrt(variance_along(body, VELOCITY, leaving - direct) + point.rate_variance)
+    slack += min(2 * doubt, _SLACK_M_S)
     direct_rate, image_rate = dot(direct, body.velocity), dot(leaving, ground) - dot(bent, own)
 
     if abs(folded(point.rate - image_rate, fold_m_s)) < slack:
@@ -133,5 +135,8 @@ def is_ghost_of(
     if not (is_at_mean and abs(folded(miss, fold_m_s)) < slack):
         return False
     is_behind = cross(wall.along, point.place - wall.start) * inward < 0
-    is_in_line = abs(cross(direct, point.outward)) < point.resolution.beamwidth
-    return is_behind or abs(miss) > slack or (is_in_line and cluster.echoes <= _STRAYS)
+    is_in_line = abs(cross(direct, point.outward)) < 1.5 * point.resolution.beamwidth
+    is_stray = cluster.echoes <= _STRAYS and not point.is_plane_wave
+    if is_behind:
+        return abs(miss) < slack or is_stray
+    return is_stray and is_in_line

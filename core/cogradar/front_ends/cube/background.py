@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import digamma, gammainccinv
 
 from cogradar.compiling import compiled
+from cogradar.front_ends.cube.window import FEW_CHIRPS
 from cogradar.linalg import add_outer, inner, median, real_vector, squared
 from cogradar.physics.aperture import NO_WHITENING
 from cogradar.priors import chi_square_quantile
@@ -42,6 +43,8 @@ def background_of(
     `least` is the least noise power that the arithmetic can resolve.
     """
     chirps, slots, elements, _ = spectrum.shape
+    if chirps < FEW_CHIRPS:  # Each row holds every echo.
+        return None
     in_a_row = slots * len(range(ranges.start, ranges.stop, _APART))
     step = max(chirps // max(2 * math.ceil(_SAMPLES_PER_ELEMENT * elements / in_a_row), 8), 2)
     used = np.flatnonzero(is_used)

@@ -160,7 +160,7 @@ def sift(
             _add_leakage(frame, peak)
             peaks[count] = peak
             count += 1
-            spent += frame.power.size / 2
+            spent += 0.7 * frame.power.size
     return count, len(peaks), spent
 
 

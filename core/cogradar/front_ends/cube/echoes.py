@@ -159,7 +159,7 @@ def fit_through(
 def _operations(subband: SingleCube, passes: int, kernels: int) -> float:
     """Of so many passes over all channels, and evaluations of the Doppler kernel."""
     channels: int = subband.shape[2]
-    return subband.size * (passes / 3 + 3 * kernels / channels)
+    return subband.size * (passes / 6 + 1.5 * kernels / channels)
 
 
 @subroutine

@@ -10,11 +10,19 @@ from cogradar.errors import ScanError
 from cogradar.estimation.estimator import MAX_CELLS
 from cogradar.front_ends.cube import cfar
 from cogradar.front_ends.cube.background import Background, background_of, matrix_power
+from cogradar.front_ends.cube.bursts import repair
 from cogradar.front_ends.cube.echoes import Echo, Echoes, Model, Transforms, fit_echoes, fit_through
 from cogradar.front_ends.cube.fast_time import fast_time_of
 from cogradar.front_ends.cube.peaks import SIDEBAND, Map, Peak, local_maxima
 from cogradar.front_ends.cube.transform import Workspace
-from cogradar.front_ends.cube.window import centred, doppler_taps, point_shape, sidelobes, window
+from cogradar.front_ends.cube.window import (
+    FEW_CHIRPS,
+    centred,
+    doppler_taps,
+    point_shape,
+    sidelobes,
+    window,
+)
 from cogradar.messages.config import RadarConfig
 from cogradar.tables import Table
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
@@ -25,6 +33,8 @@ _SUBBAND_ROWS = 7
 """Either side of an echo that does not migrate. Its slope has 92% of its energy within them."""
 STILL_BINS = 0.25
 """With `remove_clutter`, anything slower is still."""
+_LOUD_BEAM = 1.5
+"""A beam of the background with this many times the noise may hold bursts."""
 _NOTCH_BINS = 2.5
 """An echo this slow loses part of its main lobe with the clutter."""
 
@@ -33,7 +43,11 @@ class Frame(NamedTuple):
     echoes: Echoes
     listed: IndexArray
     """Those of them that are cells, by their rank and then by their strength."""
+    interference: Background | None
     background: Background | None
+    """As it was heard, and once any bursts are out."""
+    hit: float
+    """The share of the samples that those were in."""
     slots: int
     power: np.ndarray
     noise: FloatArray
@@ -94,6 +108,9 @@ class Processor:
             raise _not_finite(cube)
         least = float(space.still_power().max(initial=top)) / cfar.DYNAMIC_RANGE + 1e-30
         background = background_of(space.spectrum, ranges, is_used, least)
+        interference, hit = background, self._repair(cube, background, is_used, budget)
+        if hit:
+            power, background = space.power(), background_of(space.spectrum, ranges, is_used, least)
         channels = slots * int(is_used.sum())
         if background or channels < slots * elements:
             whitening = (
@@ -122,7 +139,7 @@ class Processor:
         amplitudes = np.zeros((len(peaks), 2, slots * elements), complex)
         echoes = Echoes(peaks, fits, amplitudes, np.empty((len(peaks), 3 * slots)))
         fits["is_wanted"] = is_wanted & (peaks["rank"] == 0)
-        allowance = 0.7 * (budget.left - CELL_OPERATIONS * is_wanted.sum())
+        allowance = 0.5 * (budget.left - 2 * CELL_OPERATIONS * is_wanted.sum())
         budget.left -= fit_echoes(model, self._transforms(), echoes, allowance)
         is_confirmed = (fits["window_loss"] == 1) & (fits["energy"] > limits.confirmation)
         is_wanted &= peaks["is_detected"] | is_confirmed
@@ -131,7 +148,9 @@ class Processor:
         return Frame(
             echoes,
             order[is_wanted[order]],
+            interference,
             background,
+            hit,
             slots,
             power,
             levels[0],
@@ -140,6 +159,30 @@ class Processor:
             model,
             removed,
         )
+
+    def _repair(
+        self, cube: np.ndarray, background: Background | None, is_used: BoolArray, budget: Budget
+    ) -> float:
+        """Take out another radar's bursts. Returns the share of the samples that they hit.
+
+        Any that matter show in the background, if the frame is one that can measure that.
+        """
+        space, beams = self._workspace, np.eye(len(is_used))[is_used]
+        is_measured = is_used.sum() > 1 and len(cube) >= FEW_CHIRPS
+        if self.waveform.kind != "fmcw" or (is_measured and not background):
+            return 0.0
+        if background and not _is_real(cube):  # Real samples hold each direction's conjugate too.
+            values, axes = np.linalg.eigh(background.covariance)
+            beams = axes[:, values > min(_LOUD_BEAM, values[-1] / 2)].conj().T
+        beams = beams.astype(np.complex64)
+        budget.left -= space.spectrum.size * len(beams)
+        reserve = self.operations(space.spectrum[0, ..., 0].size) + space.spectrum.size * len(beams)
+        budget.left -= reserve
+        if repaired := repair(space.through(beams), budget):
+            space.add(beams, repaired[0])
+            return repaired[1]
+        budget.left += reserve
+        return 0.0
 
     def _sift(
         self,
@@ -196,11 +239,7 @@ class Processor:
 
     def _bins_in_view(self, cube: np.ndarray) -> slice:
         """Without Q, the upper half of the beat frequencies mirrors the lower."""
-        fast, first = self.fast_time, cube[0, 0]
-        parts = first[..., 1] if cube.ndim == 5 else first.imag
-        is_real = (cube.ndim == 4 and cube.dtype.kind != "c") or bool(
-            first.any() and not parts.any()
-        )
+        fast, is_real = self.fast_time, _is_real(cube)
         if is_real and self.waveform.kind == "pulse":
             raise ScanError("cube: the samples are real only; a pulse needs I and Q")
         near, far = ((each - fast.first_m) / fast.bin_m for each in self._ranges_m)
@@ -240,6 +279,12 @@ def _are_in(peaks: Table[Peak], ranges: slice) -> BoolArray:
         peaks["range_bin"] <= ranges.stop
     )
     return inside
+
+
+def _is_real(cube: np.ndarray) -> bool:
+    first = cube[0, 0]
+    parts = first[..., 1] if cube.ndim == 5 else first.imag
+    return (cube.ndim == 4 and cube.dtype.kind != "c") or bool(first.any() and not parts.any())
 
 
 def _scale_for(cube: np.ndarray) -> float:

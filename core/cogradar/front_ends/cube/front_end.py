@@ -30,7 +30,7 @@ from cogradar.messages.scan import Scan
 from cogradar.physics.aperture import aperture_of
 from cogradar.physics.sphere import moved, unit_vectors
 from cogradar.priors import NEGLIGIBLE, SURE
-from cogradar.records import Detection, Fold, Role
+from cogradar.records import ANY_DIRECTION, Detection, Fold, Role
 from cogradar.tables import Table
 from cogradar.tracking.tracks import Lifetime
 from cogradar.types import ComplexArray, FloatArray
@@ -50,6 +50,12 @@ class CubeReading(Reading):
     snapshots: ComplexArray
     """[cells, slots, elements], at baseband. The noise has the power 1, or the background's."""
     folds: Table[Fold]
+
+    @property
+    def heard(self) -> Subarray:
+        """With the transmitters whose turns were used."""
+        elements, transmitters = self.subarray
+        return Subarray(elements, transmitters and transmitters[: self.frame.slots])
 
     @property
     def removed(self) -> int | None:
@@ -74,6 +80,8 @@ class Cubes(FrontEnd[CubeReading]):
         self, scan: Scan, commanded: Subarray, velocity: list[float] | None, budget: Budget
     ) -> CubeReading:
         cube, subarray = self._cube_in(scan, commanded)
+        if len(cube) == 1:  # Without a speed, the phase between the transmitters' turns is unknown.
+            cube = cube[:, :1]
         part = cube[:: max(len(cube) // 2, 1), 0][:2].swapaxes(0, 1)
         excerpt = np.array(part @ [1, 1j] if part.ndim == 4 else part, complex, order="C")
         excerpt = excerpt.reshape(len(excerpt), -1)
@@ -160,7 +168,7 @@ class Cubes(FrontEnd[CubeReading]):
         antennas, frame, places = self.antennas, reading.frame, self._in_use(reading, unused)
         elements = [reading.subarray.elements[n] for n in places]
         snapshots = reading.snapshots[..., places]
-        channels = antennas.channels(reading.subarray._replace(elements=elements))
+        channels = antennas.channels(reading.heard._replace(elements=elements))
         if frame.background and whiten:
             whitening = matrix_power(frame.background.covariance[np.ix_(places, places)], -0.5)
             mixing = np.kron(np.eye(frame.slots), whitening.conj()).astype(complex)
@@ -172,7 +180,7 @@ class Cubes(FrontEnd[CubeReading]):
         return Cells(aperture, data, 1.0, True, reading.folds)
 
     def background(self, reading: CubeReading, unused: frozenset[int]) -> Cells | None:
-        places, background = self._in_use(reading, unused), reading.frame.background
+        places, background = self._in_use(reading, unused), reading.frame.interference
         if background is None or len(places) < 2:
             return None
         covariance = background.covariance[np.ix_(places, places)].conj()
@@ -202,7 +210,9 @@ class Cubes(FrontEnd[CubeReading]):
         is_first = np.diff(found["cell"], prepend=-1) > 0
         if len(scene.cells.aperture.rows) == 1:  # One channel hears every direction alike.
             found, is_first = found[is_first], is_first[is_first]
-            found["bearing"] = np.mean(self.antennas.view.field.azimuth), 0.0, math.pi**2, 0.0
+            found["bearing"] = np.mean(self.antennas.view.field.azimuth), 0.0, ANY_DIRECTION, 0.0
+            found["confidence"] = found["presence"] = found["fold_confidence"] = 1.0
+            found["is_settled"] = True
         if (found["is_likeliest"] & ~is_first).any():
             found = self._part_cells(reading, scene, budget)
         peaks, heads = frame.listed[found["cell"]], found["is_likeliest"]
@@ -221,7 +231,8 @@ class Cubes(FrontEnd[CubeReading]):
         found["range"]["value"] += unit_vectors(directions) @ centre
         spread = np.minimum(bearings["across_variance"] + bearings["upward_variance"], 1.0)
         found["range"]["variance"] += (across**2 + upward**2) * spread
-        self._cover_parallax(found)
+        if len(positions) > 1:
+            self._cover_parallax(found)
 
         ranges_m = of_each_source(found, found["range"]["value"][heads])
         order = np.argsort(-of_each_source(found, found["snr"][heads]), kind="stable")
@@ -271,7 +282,7 @@ class Cubes(FrontEnd[CubeReading]):
         vectors = aperture.steering(
             directions_in(own[starts]), folds["cycles"][own["fold"][starts]]
         )
-        peak, channels = int(frame.listed[own["cell"][0]]), self.antennas.channels(reading.subarray)
+        peak, channels = int(frame.listed[own["cell"][0]]), self.antennas.channels(reading.heard)
         first, doppler_bin = frame.echoes.fits[peak].first_fold, frame.echoes.fits[peak].doppler_bin
         beams = np.zeros((len(starts), len(channels)), complex)
         beams[:, [channels.index(row) for row in aperture.rows.tolist()]] = np.linalg.pinv(
@@ -339,13 +350,13 @@ class Cubes(FrontEnd[CubeReading]):
                 f"strongest at {folded[0].range.value:.4g} m; each likely fold is listed, with "
                 "its direction"
             )
-        if lost := [
-            each for each in doubtful if each.presence < SURE and reading.snapshots[0].size > 1
-        ]:
+        if lost := [each for each in doubtful if each.presence < SURE]:
             found.append(
                 f"{len(lost)} of the echoes have no sure direction: check the calibration, the "
                 "positions and the transmitters' order, or expect extended targets"
             )
+        if hit := reading.frame.hit:
+            found.append(f"another radar's bursts were taken out of {hit:.1%} of the samples")
         if reading.frame.is_full:
             limit = (
                 "" if len(reading.snapshots) == MAX_CELLS else ", which is all that budget_s allows"
@@ -389,6 +400,6 @@ class Cubes(FrontEnd[CubeReading]):
             raise ScanError(f"the last frame holds no still echo{where}{hint}")
         energy, own_m, cell = max(still)
         ideal, snapshot = self.antennas.view.steering(direction)[:, 0], reading.snapshots[cell]
-        gains = snapshot / ideal[self.antennas.channels(reading.subarray)].reshape(snapshot.shape)
+        gains = snapshot / ideal[self.antennas.channels(reading.heard)].reshape(snapshot.shape)
         gains = self.antennas.as_sent(gains / np.sqrt(np.mean(np.abs(gains) ** 2)))
         return Reflection(own_m, 10 * math.log10(energy / snapshot.size), gains)

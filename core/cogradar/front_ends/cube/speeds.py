@@ -6,6 +6,7 @@ import numpy as np
 
 from cogradar.front_ends.cube.echoes import Echo
 from cogradar.front_ends.cube.frames import Frame, Processor
+from cogradar.messages.waveforms import coupling_s
 from cogradar.priors import NEGLIGIBLE, SLOW_CELLS, STILL, STILL_CELLS, TOO_FAST
 from cogradar.records import Fold, Motion
 from cogradar.tables import Table
@@ -15,12 +16,14 @@ def motion_of(processor: Processor, echo: Echo, fold: int, slots: int) -> Motion
     """The range is the mean of the channels' half paths. The fields may be arrays."""
     cell_m_s, fast = processor.waveform.speed_cell_m_s(slots), processor.fast_time
     rate = (echo.doppler_bin + fold * processor.waveform.chirps) * cell_m_s
+    rate_variance = echo.doppler_variance * cell_m_s**2
+    variance = (echo.range_variance + fast.bias_variance) * fast.bin_m**2
     return Motion(
         fast.range_m(echo.range_bin, rate),
         rate,
-        (echo.range_variance + fast.bias_variance) * fast.bin_m**2,
+        variance + rate_variance * coupling_s(processor.waveform) ** 2,
         0.0,
-        echo.doppler_variance * cell_m_s**2,
+        rate_variance,
     )
 
 

@@ -42,6 +42,25 @@ class Workspace:
     def transform(self, notch: bool) -> None:
         """With `notch`, what is still is taken out: the windowed mean over the chirps."""
         transform_columns(self.rows, self.spectrum[0].size)
+        self._to_range(notch)
+
+    def through(self, beams: np.ndarray) -> np.ndarray:
+        """The Doppler transform of the `beams` [B, elements], as it was before any notch."""
+        rows: np.ndarray = beams @ self._tones
+        if len(self.still):
+            rows[0] = beams @ self._notched
+        return rows
+
+    def add(self, beams: np.ndarray, change: np.ndarray) -> None:
+        """Add `change` to what `through` gives for orthonormal `beams`, and transform again."""
+        notch = bool(len(self.still))
+        if notch:
+            self._tones[0] = self._notched
+        for row, own in zip(self._tones, change, strict=True):
+            row += beams.conj().T @ own
+        self._to_range(notch)
+
+    def _to_range(self, notch: bool) -> None:
         if notch:
             self._remove_still()
         _taper(self.rows.view(np.float32), self._window, self._floats())
@@ -53,7 +72,7 @@ class Workspace:
         beside = tones.take([1, -1, 2, -2], axis=0, mode="wrap")
         moving = (near * (beside[0] + beside[1]) - far * (beside[2] + beside[3])) / own
         self.still = scipy.fft.fft((tones[:1] - moving) * (own * self._window[::2]))
-        tones[0] = moving
+        self._notched, tones[0] = tones[0].copy(), moving
 
     def subband(self, rows: int) -> np.ndarray:
         """Room for some rows of this frame, as `subbands` lays them out."""

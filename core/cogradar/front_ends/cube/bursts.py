@@ -1,0 +1,115 @@
+"""Another radar's chirps, which are heard only while they cross this one's sweep.
+
+A null would take every target in their direction with it. So the samples that they hit are taken
+out, and filled again from the rest by iterative thresholding of the range-Doppler spectrum, in
+which echoes are sparse. Left at zero, the gaps would give each echo ghosts.
+
+Only the beams that hold interference need this. They are [chirps, transmitters, beams, samples].
+"""
+
+import math
+
+import numpy as np
+import scipy.fft
+from scipy.ndimage import maximum_filter1d
+from scipy.special import gammainccinv
+
+from cogradar.budget import CALL, Budget
+from cogradar.front_ends.cube.background import matrix_power
+
+_ECHO = 8.0
+"""A bin of the spectrum with this many times the median power holds an echo."""
+_FALSE_HIT = 1e-4
+"""The probability that a sample of noise is taken for a burst."""
+_SKIRT = 2
+"""Samples on either side of a burst, in which the receiver's filter still rings."""
+_LEAST_EXCESS = 0.25
+"""Bursts that add less than this share to the noise are left alone."""
+_MOST_HIT = 0.5
+"""Interference in a greater share of the samples is continuous."""
+_DESCENT = 0.03
+"""Of the threshold, in each round. The gaps' ghosts are weaker than their echo by more."""
+_FEWEST_ROUNDS = 3
+_SOME = 2048
+"""Samples that measure a level."""
+
+
+def round_operations(size: int) -> float:
+    """Of one pass to the spectrum and back, for beams with so many samples."""
+    return 24 * size + 30 * CALL
+
+
+def repair(doppler: np.ndarray, budget: Budget) -> tuple[np.ndarray, float] | None:
+    """From beams after the Doppler transform: what to add to them, and the share that was hit.
+
+    None if they hold no bursts, or the budget does not pay for a repair.
+    """
+    cost = round_operations(doppler.size)
+    if budget.left < 2 * cost * (3 + _FEWEST_ROUNDS):
+        return None
+    budget.left -= 2 * cost
+    spectrum = scipy.fft.fft(doppler)
+    power = _power(spectrum)
+    residual = scipy.fft.ifft2(spectrum * (power < _ECHO * _median(power)), axes=(0, 3))
+    root, is_hit = _hits(residual)
+    if is_hit is None:
+        return None
+
+    heard = np.linalg.inv(root).astype(np.complex64) @ scipy.fft.ifft(doppler, axis=0)
+    filled = _filled(heard, is_hit, int(budget.left / 2 / cost) - 1, budget)
+    budget.left -= cost
+    change = root.astype(np.complex64) @ scipy.fft.fft(filled - heard, axis=0)
+    return change, float(is_hit.mean())
+
+
+def _hits(residual: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The root of the beams' covariance between any bursts, and the samples that those hit.
+
+    A continuous jammer may be as loud as they are. So the samples are whitened by the covariance
+    of their quieter half, which at first is known only roughly.
+    """
+    beams = residual.shape[2]
+    step = residual.size // beams // _SOME | 1
+    some = np.moveaxis(residual, 2, 0).reshape(beams, -1)[:, ::step].astype(complex)
+    quiet, floor = some, 1e-12 * np.vdot(some, some).real / some.size + 1e-300
+    for _ in range(3):
+        covariance = quiet @ quiet.conj().T / quiet.shape[1] + floor * np.eye(beams)
+        levels = (np.abs(matrix_power(covariance, -0.5) @ some) ** 2).sum(axis=0)
+        usual = _median(levels)
+        quiet = some[:, levels <= usual]
+    root = matrix_power(covariance, 0.5)
+    whitened = np.linalg.inv(root).astype(np.complex64) @ residual
+    levels = (whitened.real**2 + whitened.imag**2).sum(axis=2, keepdims=True)
+    noise = usual / gammainccinv(beams, 0.5)
+    is_hit = levels > noise * gammainccinv(beams, _FALSE_HIT)
+    if levels.sum(where=is_hit) <= _LEAST_EXCESS * noise * residual.size:
+        return root, None
+    is_hit = maximum_filter1d(is_hit, 2 * _SKIRT + 1)
+    return root, is_hit if is_hit.mean() < _MOST_HIT else None
+
+
+def _filled(heard: np.ndarray, is_hit: np.ndarray, rounds: int, budget: Budget) -> np.ndarray:
+    """Each round fills the gaps from the bins above a threshold, which falls to the noise."""
+    filled, threshold = np.where(is_hit, np.complex64(0), heard), math.inf
+    for _ in range(rounds):
+        spectrum = scipy.fft.fft2(filled, axes=(0, 3))
+        power = _power(spectrum)
+        lowest = _ECHO * _median(power)
+        is_last = threshold < 2 * lowest
+        threshold = max(_DESCENT * min(threshold, float(power.max())), lowest)
+        spectrum *= power > threshold
+        np.copyto(filled, scipy.fft.ifft2(spectrum, axes=(0, 3), overwrite_x=True), where=is_hit)
+        budget.left -= round_operations(heard.size)
+        if is_last:
+            break
+    return filled
+
+
+def _power(spectrum: np.ndarray) -> np.ndarray:
+    power: np.ndarray = (spectrum.real**2 + spectrum.imag**2).sum(axis=(1, 2), keepdims=True)
+    return power
+
+
+def _median(values: np.ndarray) -> float:
+    some = values.ravel()[:: values.size // _SOME | 1]
+    return float(np.partition(some, len(some) // 2)[len(some) // 2])
