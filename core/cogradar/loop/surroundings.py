@@ -15,7 +15,7 @@ from cogradar.loop.outcome import Outset, advance_clock
 from cogradar.loop.report import Surroundings
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.waveforms import coupling_s
-from cogradar.objects.bodies import CONFIRMED, GHOST, Platform, follow, is_within
+from cogradar.objects.bodies import CONFIRMED, GHOST, Platform, follow, is_within, mark_kin
 from cogradar.objects.body import predict
 from cogradar.objects.clusters import Cluster, find_clusters
 from cogradar.objects.ground import own_velocity
@@ -151,10 +151,6 @@ def _survey(
         clock.gap_s,
         sensor.knows_period or clock.has_time,
     )
-    periods = platform.alias_m_s, platform.fold_m_s
-    clusters = room.clusters[: find_clusters(points, platform.road, periods, room.clusters)]
-    walls = room.walls[: find_walls(points, room.walls)]
-
     bodies, (earlier, last_id) = room.bodies, before
     count, change = 0 if clock.jumped else len(earlier), 0j
     if last.is_known and now.is_known:
@@ -167,6 +163,10 @@ def _survey(
         reckon(bodies[b], clock.gap_s)
         predict(bodies[b], clock.gap_s, growth, clock.turn, change)
         bodies[b].missed += 1
+    mark_kin(bodies[:count], points, sensor.alias_m_s)
+    periods = platform.alias_m_s, platform.fold_m_s
+    clusters = room.clusters[: find_clusters(points, platform.road, periods, room.clusters)]
+    walls = room.walls[: find_walls(points, room.walls)]
     owners = index_vector(len(clusters))
     count = follow(bodies, count, clusters, points, walls, platform, owners)
 

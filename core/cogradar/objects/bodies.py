@@ -20,7 +20,7 @@ from cogradar.objects.clusters import Cluster, describe, members_of
 from cogradar.objects.points import Point, cross, dot, folded, unit
 from cogradar.objects.unfolding import align, begin_unfolding, unfold
 from cogradar.objects.walls import Wall, is_ghost_of
-from cogradar.priors import LONGEST_BODY_M, SURE
+from cogradar.priors import LONGEST_BODY_M, SURE, WIDEST_BODY_M
 from cogradar.records import NO_TRACK, Body, Scatter
 from cogradar.tables import Table
 from cogradar.tracking.association import assign
@@ -55,6 +55,33 @@ class Platform(NamedTuple):
     gap_s: float
     knows_time: bool
     """Whether that gap was stated."""
+
+
+@subroutine
+def mark_kin(bodies: Table[Body], points: Table[Point], alias_m_s: float) -> None:
+    """Give each point the number of the moving body that it fits best, if it lies on any.
+
+    Bodies that drive in line at one speed share a number, since they may be parts of one.
+    """
+    kin = index_vector(len(bodies))
+    for b in range(len(bodies)):
+        body = bodies[b]
+        kin[b] = b + 1 if body.is_moving and body.missed == 1 else 0
+        for other in range(b if kin[b] else 0):
+            aside = cross(bodies[other].axis, body.place - bodies[other].place)
+            faster = dot(unit(body.place), body.velocity - bodies[other].velocity)
+            if kin[other] and abs(aside) < WIDEST_BODY_M / 2 and abs(faster) < _SLACK_M_S:
+                kin[b] = kin[other]
+    for point in points:
+        point.kin, least = 0, SURPRISE / 2
+        for b in range(len(bodies)):
+            if kin[b]:
+                miss = folded(point.rate - dot(point.outward, bodies[b].velocity), alias_m_s)
+                chi_square = (miss / _SLACK_M_S) ** 2
+                if chi_square < least:
+                    chi_square += squared(gap_to(bodies[b], point.place, 0j)) / _SLACK_M**2
+                if chi_square < least:
+                    point.kin, least = kin[b], chi_square
 
 
 @subroutine
@@ -122,7 +149,7 @@ def _associate(
     for c in range(len(clusters)):
         for b in range(len(bodies) if rows[c] == NO_TRACK else 0):
             is_inside = not gap_to(bodies[b], clusters[c].centre, complex(_SLACK_M, _SLACK_M))
-            if fits[c, b] and holders[b] and is_inside:
+            if fits[c, b] and holders[b] and is_inside and bodies[b].width_m < WIDEST_BODY_M:
                 for row in members_of(points, c):
                     points[row].cluster = holders[b] - 1
     return rows

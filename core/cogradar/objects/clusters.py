@@ -26,8 +26,9 @@ _CROSSING_M_S = 10.0
 """A usual speed across the line of sight, which no one echo shows."""
 _CROSSING_GAP_M, _FASTEST_CROSSING_M_S = 5.0, 20.0
 """Along a body that crosses, whose echoes only their speeds and their directions part."""
-_YAW = 0.1
-"""In radians: how far a body's velocity may be from the axis that its echoes show."""
+_YAW, _CONE = 0.1, 0.3
+"""In radians: how far a body may lie from the axis that its echoes show, and from the line of
+sight, which stands in where there is neither such an axis nor a road."""
 _SPECKLE_CELLS = 6.0
 """The widest gap between the peaks of a surface or a volume."""
 _LONG_M = 3.0
@@ -73,7 +74,9 @@ def find_clusters(
         points[n].cluster = n
     count = _describe_all(points, order, clusters)
     for round_ in range(1 + _ROUNDS):  # What is still comes first.
-        parents = _singletons(count)
+        parents, kin = _singletons(count), index_vector(count)
+        for point in points:
+            kin[point.cluster] = max(kin[point.cluster], point.kin)
         for i in range(len(order)):
             first = points[order[i]]
             reach = _LONGEST_GAP_M + _SPECKLE_CELLS * first.resolution.range_m
@@ -84,10 +87,10 @@ def find_clusters(
                 if not (second.is_placed and (round_ or (first.is_still and second.is_still))):
                     continue
                 own, other = _root(parents, first.cluster), _root(parents, second.cluster)
-                if own != other and _are_linked(
-                    first, second, clusters, road, periods_m_s[0], round_ > 1
-                ):
-                    parents[other] = own
+                if own == other or (kin[own] and kin[other] and kin[own] != kin[other]):
+                    continue
+                if _are_linked(first, second, clusters, road, periods_m_s[0], round_ > 1):
+                    parents[other], kin[own] = own, max(kin[own], kin[other])
         for point in points:
             point.cluster = _root(parents, point.cluster)
         count = _describe_all(points, order, clusters)
@@ -123,25 +126,28 @@ def _are_linked(
 
     if squared(second.place - first.place) < _LIMB_M**2 and apart_m_s < _LIMB_M_S:
         return True
-    sway = _SWAY_M_S + 3 * math.sqrt(first.rate_variance + second.rate_variance)
+    sway = _SWAY_M_S + 2 * math.sqrt(first.rate_variance + second.rate_variance)
     turn = abs(first.outward - second.outward)
     if squared(step) < _BESIDE_M**2:
         return apart_m_s < sway + max(speed, _CROSSING_M_S) * turn
 
     # Further apart, they must lie along an axis, and have the rates of a body that moves along it.
     longer = own if own.length_m > other.length_m else other
-    axis = road if road else outward
+    axis, cone = (road, 0.0) if road else (outward, _CONE)
     if longer.length_m > (2 * _LONG_M if road else _LONG_M):
-        axis = longer.axis
-    if squared(step) < _CROSSING_GAP_M**2 and _cross_together(first, second, alias_m_s):
+        axis, cone = longer.axis, _YAW
+    if squared(step) < _CROSSING_GAP_M**2 and _cross_together(first, second, road, alias_m_s):
         return True
     gap = _BESIDE_M + _HEADWAY_S * speed + (own.length_m + other.length_m) / 2
     gap = min(gap, _LONGEST_GAP_M if is_late else _LONG_M)
-    if is_late and abs(cross(axis, other.centre - own.centre)) > _BESIDE_M + doubt:
+    between = (other.centre - own.centre) * axis.conjugate()
+    doubt = math.sqrt(own.cross_variance + other.cross_variance)
+    if is_late and abs(between.imag) > _BESIDE_M + doubt + cone * abs(between.real):
         return False
     if first.scatter != Scatter.POINT or second.scatter != Scatter.POINT:
         gap = max(gap, speckle_m)
-    if abs(dot(axis, step)) > gap or abs(cross(axis, step)) > _BESIDE_M:
+    step *= axis.conjugate()
+    if abs(step.real) > gap or abs(step.imag) > _BESIDE_M + cone * abs(step.real):
         return False
     miss = first.ground_rate * dot(axis, second.outward) - second.ground_rate * dot(
         axis, first.outward
@@ -154,14 +160,15 @@ def _are_linked(
 
 
 @subroutine
-def _cross_together(first: Point, second: Point, alias_m_s: float) -> bool:
+def _cross_together(first: Point, second: Point, road: complex, alias_m_s: float) -> bool:
     """Whether their range rates differ as on a body that crosses the line of sight, lengthwise."""
     change = folded(second.ground_rate - first.ground_rate, alias_m_s)
     if abs(change) < first.resolution.speed_m_s / 2:
         return False
     across = change / (cross(first.outward, second.outward) + 1e-9)
     velocity = complex(first.ground_rate + change / 2, across) * unit(first.place + second.place)
-    is_crossing = abs(first.ground_rate) < 1.5 * abs(across) < 1.5 * _FASTEST_CROSSING_M_S
+    most = abs(across) * (0.5 if road else 1.5)  # On a road, neighbours' speeds would mimic more.
+    is_crossing = abs(first.ground_rate) < most and abs(across) < _FASTEST_CROSSING_M_S
     return is_crossing and abs(cross(unit(velocity), second.place - first.place)) < _BESIDE_M
 
 

@@ -44,6 +44,8 @@ class Point(Record):
     ground_rate: float
     """The part of its range rate that is not the radar's own doing, less any alias of none."""
     is_still: bool
+    kin: int
+    """Points that lie on two known bodies, which cannot be one, differ in this. It may be 0."""
     cluster: int
 
 

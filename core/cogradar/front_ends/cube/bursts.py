@@ -16,11 +16,10 @@ from scipy.special import gammainccinv
 
 from cogradar.budget import CALL, Budget
 from cogradar.front_ends.cube.background import matrix_power
+from cogradar.front_ends.cube.window import FEW_CHIRPS, centred, window
 
-_ECHO = 8.0
-"""A bin of the spectrum with this many times the median power holds an echo."""
 _FALSE_HIT = 1e-4
-"""The probability that a sample of noise is taken for a burst."""
+"""The probability that noise is taken for a burst in a sample, or for an echo in a bin."""
 _SKIRT = 2
 """Samples on either side of a burst, in which the receiver's filter still rings."""
 _LEAST_EXCESS = 0.25
@@ -29,7 +28,10 @@ _MOST_HIT = 0.5
 """Interference in a greater share of the samples is continuous."""
 _DESCENT = 0.03
 """Of the threshold, in each round. The gaps' ghosts are weaker than their echo by more."""
-_FEWEST_ROUNDS = 3
+_FEWEST_ROUNDS, _LAST_ROUNDS = 3, 2
+"""Those that a repair is worth starting for, and those once the threshold has reached the noise."""
+_PEDESTAL = 0.25
+"""Of the taper. A lower one would raise the errors of what is filled in at the ends."""
 _SOME = 2048
 """Samples that measure a level."""
 
@@ -50,7 +52,7 @@ def repair(doppler: np.ndarray, budget: Budget) -> tuple[np.ndarray, float] | No
     budget.left -= 2 * cost
     spectrum = scipy.fft.fft(doppler)
     power = _power(spectrum)
-    residual = scipy.fft.ifft2(spectrum * (power < _ECHO * _median(power)), axes=(0, 3))
+    residual = scipy.fft.ifft2(spectrum * (power < _least_echo(spectrum, power)), axes=(0, 3))
     root, is_hit = _hits(residual)
     if is_hit is None:
         return None
@@ -82,7 +84,10 @@ def _hits(residual: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     levels = (whitened.real**2 + whitened.imag**2).sum(axis=2, keepdims=True)
     noise = usual / gammainccinv(beams, 0.5)
     is_hit = levels > noise * gammainccinv(beams, _FALSE_HIT)
-    if levels.sum(where=is_hit) <= _LEAST_EXCESS * noise * residual.size:
+    # Echoes ring at the ends of a chirp, where the range window lets little through anyway.
+    weights = window(centred(residual.shape[3])) ** 2
+    excess = (levels * is_hit).sum(axis=(0, 1, 2)) @ weights / weights.mean()
+    if excess <= _LEAST_EXCESS * noise * residual.size:
         return root, None
     is_hit = maximum_filter1d(is_hit, 2 * _SKIRT + 1)
     return root, is_hit if is_hit.mean() < _MOST_HIT else None
@@ -90,24 +95,37 @@ def _hits(residual: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
 
 def _filled(heard: np.ndarray, is_hit: np.ndarray, rounds: int, budget: Budget) -> np.ndarray:
     """Each round fills the gaps from the bins above a threshold, which falls to the noise."""
-    filled, threshold = np.where(is_hit, np.complex64(0), heard), math.inf
+    taper = _taper(len(heard))[:, None, None, None] * _taper(heard.shape[3])
+    filled, threshold = np.where(is_hit, np.complex64(0), heard * taper), math.inf
+    last = 0
     for _ in range(rounds):
         spectrum = scipy.fft.fft2(filled, axes=(0, 3))
         power = _power(spectrum)
-        lowest = _ECHO * _median(power)
-        is_last = threshold < 2 * lowest
+        lowest = _least_echo(spectrum, power)
+        last += threshold < 2 * lowest
         threshold = max(_DESCENT * min(threshold, float(power.max())), lowest)
         spectrum *= power > threshold
         np.copyto(filled, scipy.fft.ifft2(spectrum, axes=(0, 3), overwrite_x=True), where=is_hit)
         budget.left -= round_operations(heard.size)
-        if is_last:
+        if last == _LAST_ROUNDS:
             break
-    return filled
+    return filled / taper
+
+
+def _taper(count: int) -> np.ndarray:
+    """It keeps an echo's sidelobes from filling the spectrum, and can be divided out again."""
+    cosine = np.cos(np.pi * centred(count)) ** 2 if count >= FEW_CHIRPS else np.ones(count)
+    return (_PEDESTAL + (1 - _PEDESTAL) * cosine).astype(np.float32)
 
 
 def _power(spectrum: np.ndarray) -> np.ndarray:
     power: np.ndarray = (spectrum.real**2 + spectrum.imag**2).sum(axis=(1, 2), keepdims=True)
     return power
+
+
+def _least_echo(spectrum: np.ndarray, power: np.ndarray) -> float:
+    rare, usual = gammainccinv(spectrum.size // power.size, [_FALSE_HIT, 0.5])
+    return float(_median(power) * rare / usual)
 
 
 def _median(values: np.ndarray) -> float:
