@@ -283,7 +283,9 @@ class Body(Record):
     """Both of its strongest echo."""
 
     aliases: Aliases
-    alias_confidence: float
+    other_alias_m_s: float
+    alias_odds: float
+    """From its range rate to the next likeliest alias, and the odds of that."""
     reckoned_m: float
     reckoned_s: float
     """Its range as its range rates alone have carried it on, and for how long."""

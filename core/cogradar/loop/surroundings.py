@@ -15,18 +15,17 @@ from cogradar.loop.outcome import Outset, advance_clock
 from cogradar.loop.report import Surroundings
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.waveforms import coupling_s
-from cogradar.objects.bodies import CONFIRMED, GHOST, Platform, follow, is_within, mark_kin
+from cogradar.objects.bodies import CONFIRMED, Platform, follow, is_within, mark_kin
 from cogradar.objects.body import predict
 from cogradar.objects.clusters import Cluster, find_clusters
 from cogradar.objects.ground import own_velocity
-from cogradar.objects.points import Point, cross, fill_points, refer_to_ground, unit
+from cogradar.objects.labels import Grouping, label
+from cogradar.objects.points import Point, fill_points, refer_to_ground, unit
 from cogradar.objects.unfolding import reckon
 from cogradar.objects.walls import MAX_WALLS, Wall, find_walls
 from cogradar.physics.view import outside
-from cogradar.priors import CROSSING_SHARE, SURE
 from cogradar.records import Body, Detection, Scatter
 from cogradar.tables import Record, Table
-from cogradar.types import IndexVector
 
 _DRIVING_M_S = 1.0
 """A radar that is faster is taken to follow a road."""
@@ -34,8 +33,6 @@ _LISTED_MISSES = 3
 """An object is listed until it has been missed more often, and then waits unlisted."""
 _LEAST_GROWTH, _MOST_GROWTH = 1.0, 100.0
 """In (m/s)² a second: what accelerations add to the variance of a velocity."""
-_STILL_CROSSING_M_S = 0.5
-"""How fast an echo that has the ground's range rate may yet cross the line of sight."""
 
 
 class Sensor(Record):
@@ -64,6 +61,7 @@ class _Room(NamedTuple):
     clusters: Table[Cluster]
     walls: Table[Wall]
     bodies: Table[Body]
+    detections: Table[Detection]
 
 
 class Surveyor:
@@ -98,6 +96,7 @@ class Surveyor:
             Cluster.table(most),
             Wall.table(MAX_WALLS),
             Body.table(len(before.bodies) + most),
+            Detection.table(2 * most),
         )
         own = Own.packed([_own_of(before.own_velocity, False), _own_of(stated, True)])
         drops_still = self._drops_still and removed is None
@@ -114,7 +113,9 @@ class Surveyor:
         budget.left -= 20 * CALL + most * (CALL + 40 * most + 30 * len(before.bodies))
         now = Own.rows(own)[1]
         velocity = stated or ([now.velocity.real, now.velocity.imag] if now.is_known else None)
-        return Surroundings(Body.joined(room.bodies[:count]), last_id, velocity), detections[:kept]
+        return Surroundings(Body.joined(room.bodies[:count]), last_id, velocity), Detection.joined(
+            room.detections[:kept]
+        )
 
 
 def _own_of(velocity: list[float] | None, is_stated: bool) -> Own:
@@ -144,10 +145,12 @@ def _survey(
     refer_to_ground(points, now.velocity, now.climb, sensor.alias_m_s)
     platform = Platform(
         now.velocity,
+        now.is_known,
         now.climb,
         unit(now.velocity) if abs(now.velocity) > _DRIVING_M_S else 0j,
         sensor.alias_m_s,
         sensor.chirps * points[0].resolution.speed_m_s if len(points) else sensor.alias_m_s,
+        sensor.coupling_s,
         clock.gap_s,
         sensor.knows_period or clock.has_time,
     )
@@ -171,13 +174,13 @@ def _survey(
     count = follow(bodies, count, clusters, points, walls, platform, owners)
 
     last_id = _choose_listed(outset, bodies[:count], last_id, drops_still and now.is_known)
-    _label(detections, points, clusters, bodies, owners, sensor, now)
     outset.after[0].has_extended_mover = False
     for c in range(len(clusters)):
         if owners[c] >= 0 and clusters[c].scatter == Scatter.SURFACE:
             outset.after[0].has_extended_mover |= bodies[owners[c]].is_moving
-    kept = _drop_still(detections, points, bodies, owners) if drops_still and now.is_known else -1
-    return _drop_lost(outset, bodies[:count]), last_id, len(detections) if kept < 0 else kept
+    scene = Grouping(points, clusters, owners, bodies)
+    kept = label(detections, scene, platform, drops_still and now.is_known, room.detections)
+    return _drop_lost(outset, bodies[:count]), last_id, kept
 
 
 @subroutine
@@ -196,77 +199,6 @@ def _choose_listed(outset: Outset, bodies: Table[Body], last_id: int, drops_stil
             last_id += 1
             body.id = last_id
     return last_id
-
-
-@subroutine
-def _label(
-    detections: Table[Detection],
-    points: Table[Point],
-    clusters: Table[Cluster],
-    bodies: Table[Body],
-    owners: IndexVector,
-    sensor: Sensor,
-    own: Own,
-) -> None:
-    """The peaks of a surface are in doubt, but for the strongest of a body with no sure point."""
-    speakers = index_vector(len(clusters))  # One more than the row of the point that is sure.
-    for scatter in (Scatter.POINT.value, Scatter.SURFACE.value):
-        for n in range(len(points)):
-            point = points[n]
-            may_speak = (
-                scatter == Scatter.POINT or clusters[point.cluster].scatter != Scatter.VOLUME
-            )
-            if point.scatter == scatter and point.confidence >= SURE and may_speak:
-                speakers[point.cluster] = speakers[point.cluster] or n + 1
-
-    for n in range(len(points)):
-        point, row = points[n], owners[points[n].cluster]
-        first, speaker = detections[point.row], speakers[point.cluster]
-        step = point.rate - first.range.rate
-        is_minor = speaker != n + 1 and (speaker > 0 or point.scatter != Scatter.POINT)
-        is_speckle = is_minor and point.scatter != Scatter.POINT
-        last = point.row + 1
-        while last < len(detections) and not detections[last].is_likeliest:
-            last += 1
-        for each in detections[point.row : last]:
-            each.is_multipath = row == GHOST
-            each.is_minor = is_minor
-            if is_speckle:
-                each.confidence, each.presence = each.confidence / 2, each.presence / 2
-            if row >= 0:
-                each.object_id = bodies[row].id
-        if step and last == point.row + 1:
-            first.range.rate += step
-            first.range.value -= step * sensor.coupling_s
-        if row >= 0 and bodies[row].alias_confidence < SURE and last == point.row + 1:
-            first.confidence *= bodies[row].alias_confidence
-            first.fold_confidence *= bodies[row].alias_confidence
-
-        crossing_m_s = CROSSING_SHARE * sensor.alias_m_s / 2
-        if own.is_known and point.is_still:
-            crossing_m_s = _STILL_CROSSING_M_S
-        for each in detections[point.row : last]:
-            each.across_rate = -cross(unit(point.place), own.velocity) / point.range_m
-            each.across_rate_variance = (crossing_m_s / point.range_m) ** 2
-
-
-@subroutine
-def _drop_still(
-    detections: Table[Detection], points: Table[Point], bodies: Table[Body], owners: IndexVector
-) -> int:
-    """Close up the detections over the echoes of what is still. Returns how many are left."""
-    kept, n, is_dropped = 0, 0, False
-    for row in range(len(detections)):
-        if detections[row].is_likeliest:
-            is_dropped = False
-        if n < len(points) and points[n].row == row:
-            owner = owners[points[n].cluster]
-            is_dropped = not bodies[owner].is_moving if owner >= 0 else points[n].is_still
-            n += 1
-        if not is_dropped:
-            detections[kept] = detections[row]
-            kept += 1
-    return kept
 
 
 @subroutine

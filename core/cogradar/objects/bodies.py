@@ -46,12 +46,15 @@ class Platform(NamedTuple):
     """The radar, in this frame."""
 
     velocity: complex
+    is_known: bool
     climb: float
     road: complex
     """The unit vector that it drives along, or 0."""
     alias_m_s: float
     fold_m_s: float
     """The periods of the range rate: for the phases of all transmitters, and of one."""
+    coupling_s: float
+    """A range rate seems to add to the range for this long."""
     gap_s: float
     knows_time: bool
     """Whether that gap was stated."""
@@ -192,7 +195,7 @@ def _is_ghost(
     bodies: Table[Body], walls: Table[Wall], cluster: Cluster, point: Point, platform: Platform
 ) -> bool:
     for body in bodies:
-        for wall in walls[: len(walls) if body.is_moving and not body.missed else 0]:
+        for wall in walls[: len(walls) if body.is_moving and body.missed <= 1 else 0]:
             if is_ghost_of(body, wall, cluster, point, platform.velocity, platform.fold_m_s):
                 return True
     return False
@@ -211,12 +214,9 @@ def _host_of(bodies: Table[Body], cluster: Cluster, strongest: Point) -> int:
 
 @subroutine
 def _begin(body: Body, cluster: Cluster, strongest: Point, platform: Platform) -> None:
-    """On the alias of its `strongest` echo."""
-    start(body, cluster, platform.velocity, platform.road, platform.alias_m_s / 2)
+    start(body, cluster, strongest, platform.velocity, platform.road, platform.alias_m_s / 2)
     body.id = body.hits = 0
     body.confidence = 0.0
-    miss = strongest.rate - dot(strongest.outward, body.velocity)
-    body.velocity += (miss - folded(miss, platform.alias_m_s)) * unit(cluster.centre)
     begin_unfolding(body)
 
 
@@ -225,9 +225,7 @@ def _take_in(
     body: Body, cluster: Cluster, points: Table[Point], rows: IndexVector, platform: Platform
 ) -> None:
     outward, before = unit(cluster.centre), body.velocity
-    body.alias_confidence = unfold(
-        body, cluster, points, rows, platform.velocity, platform.alias_m_s, platform.knows_time
-    )
+    unfold(body, cluster, points, rows, platform.velocity, platform.alias_m_s, platform.knows_time)
     if body.velocity != before:  # What its places seemed to show of its velocity was wrong.
         widen(body, PLACE, (cluster.centre - body.place) * SURPRISE)
         widen_evenly(body, VELOCITY, abs(body.velocity - before) / 4)

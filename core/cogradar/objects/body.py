@@ -52,8 +52,10 @@ def widen_evenly(body: Body, part: int, deviation: float) -> None:
 
 
 @subroutine
-def start(body: Body, cluster: Cluster, own: complex, road: complex, greatest_m_s: float) -> None:
-    """At rest on the ground, and ready for `correct`. Most that moves follows the `road`."""
+def start(
+    body: Body, cluster: Cluster, point: Point, own: complex, road: complex, greatest_m_s: float
+) -> None:
+    """At about the range rate of this `point`, for `correct`. Most that moves follows the `road`."""
     body.place, body.velocity = cluster.centre, -own
     body.moment, body.length_m, body.width_m = 0j, cluster.length_m, cluster.width_m
     for k in range(16):
@@ -62,6 +64,8 @@ def start(body: Body, cluster: Cluster, own: complex, road: complex, greatest_m_
     widen_evenly(body, PLACE, 1e2 * cluster.length_m)
     widen_evenly(body, VELOCITY, CROSSING_SHARE * greatest_m_s / (2 if road else 1))
     widen(body, VELOCITY, greatest_m_s * (road if road else unit(cluster.centre)))
+    roughly = (greatest_m_s / 16) ** 2 + point.rate_variance
+    _measure(body, VELOCITY, point.outward, point.rate, roughly)
 
 
 @subroutine

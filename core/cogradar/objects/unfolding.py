@@ -18,6 +18,8 @@ _GROUND = -NEGLIGIBLE
 """The evidence for the alias at which an echo is still on the ground."""
 _CERTAIN = -4 * NEGLIGIBLE
 """No more evidence is kept than this, so that an object can recover from a mistake."""
+_IN_A_CROWD = 5.0
+"""The most that one echo of several counts. Its neighbours can mimic a migration."""
 _WANDER_CELLS, _WANDER_SHARE = 0.4, 0.12
 """How far a centre's range strays between two frames: in cells, and as a share of the length."""
 
@@ -65,13 +67,15 @@ def unfold(
     own: complex,
     alias_m_s: float,
     knows_time: bool,
-) -> float:
-    """Weigh the aliases, and move the body and its echoes to the likeliest. Gives its probability."""
+) -> None:
+    """Weigh the aliases, and move the body and its echoes to the likeliest."""
     align(body, points, rows, alias_m_s)
     aliases, strongest = body.aliases, points[cluster.strongest]
     below = above = 0.0
-    if cluster.echoes == 1:  # Neighbours at other speeds can mimic a migration.
-        below, above = strongest.aliases.below, strongest.aliases.above
+    most = _CERTAIN if cluster.echoes == 1 else _IN_A_CROWD
+    for row in rows:
+        below += min(max(points[row].aliases.below, -most), most)
+        above += min(max(points[row].aliases.above, -most), most)
     aliases.below, aliases.above = _limited(aliases.below + below), _limited(aliases.above + above)
 
     wander = _WANDER_CELLS * strongest.resolution.range_m + _WANDER_SHARE * body.length_m
@@ -88,15 +92,16 @@ def unfold(
     slower = below + _log_prior(strongest.rate - alias_m_s, ground, cluster.is_still, alias_m_s)
     faster = above + _log_prior(strongest.rate + alias_m_s, ground, cluster.is_still, alias_m_s)
     top = max(prior, slower, faster)
+    step = alias_m_s if faster > slower else -alias_m_s
+    body.alias_odds = math.exp(-abs(max(slower, faster) - prior))
+    body.other_alias_m_s = -step if top > prior else step
     if top > prior:
-        step = alias_m_s if faster > slower else -alias_m_s
         body.velocity += step * unit(cluster.centre)
         below, above = _stepped(below, above, step)
         align(body, points, rows, alias_m_s)
     if top > prior or not 0 < apart**2 < 4 * _CERTAIN:  # The reckoning begins again.
         aliases.below, aliases.above = _limited(below), _limited(above)
         body.reckoned_m, body.reckoned_s = abs(cluster.centre), 0.0
-    return 1 / (math.exp(prior - top) + math.exp(slower - top) + math.exp(faster - top))
 
 
 @subroutine

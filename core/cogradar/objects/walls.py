@@ -123,13 +123,13 @@ def is_ghost_of(
     reach = math.hypot(body.length_m, body.width_m) / 2 + _SLACK_M + point.resolution.range_m
     slack = _SLACK_M_S + abs(cross(bent, mirror * ground.conjugate() - own)) * reach / abs(image)
     doubt = math.sqrt(variance_along(body, VELOCITY, leaving - direct) + point.rate_variance)
-    slack += min(2 * doubt, _SLACK_M_S)
     direct_rate, image_rate = dot(direct, body.velocity), dot(leaving, ground) - dot(bent, own)
 
-    if abs(folded(point.rate - image_rate, fold_m_s)) < slack:
+    if abs(folded(point.rate - image_rate, fold_m_s)) < slack + 2 * doubt:
         is_there = squared(point.place - image) < reach**2 + 9 * point.cross_variance
         if is_there or (not point.is_placed and abs(point.range_m - abs(image)) < reach):
             return True
+    slack += min(doubt, _SLACK_M_S)
     miss = point.rate - (direct_rate + image_rate) / 2
     is_at_mean = abs(abs(point.place) - (abs(body.place) + abs(image)) / 2) < reach
     if not (is_at_mean and abs(folded(miss, fold_m_s)) < slack):

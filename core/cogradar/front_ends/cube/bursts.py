@@ -20,6 +20,8 @@ from cogradar.front_ends.cube.window import FEW_CHIRPS, centred, window
 
 _FALSE_HIT = 1e-4
 """The probability that noise is taken for a burst in a sample, or for an echo in a bin."""
+_LEAST_ECHO = 8.0
+"""Times the median. With less, the gaps' own errors would be kept as echoes."""
 _SKIRT = 2
 """Samples on either side of a burst, in which the receiver's filter still rings."""
 _LEAST_EXCESS = 0.25
@@ -27,7 +29,8 @@ _LEAST_EXCESS = 0.25
 _MOST_HIT = 0.5
 """Interference in a greater share of the samples is continuous."""
 _DESCENT = 0.03
-"""Of the threshold, in each round. The gaps' ghosts are weaker than their echo by more."""
+"""Of the threshold, in each round. It must stay above the gaps' ghosts, which have up to the square
+of the share that is hit."""
 _FEWEST_ROUNDS, _LAST_ROUNDS = 3, 2
 """Those that a repair is worth starting for, and those once the threshold has reached the noise."""
 _PEDESTAL = 0.25
@@ -97,13 +100,13 @@ def _filled(heard: np.ndarray, is_hit: np.ndarray, rounds: int, budget: Budget) 
     """Each round fills the gaps from the bins above a threshold, which falls to the noise."""
     taper = _taper(len(heard))[:, None, None, None] * _taper(heard.shape[3])
     filled, threshold = np.where(is_hit, np.complex64(0), heard * taper), math.inf
-    last = 0
+    last, descent = 0, min(max(_DESCENT, 4 * float(is_hit.mean()) ** 2), 0.5)
     for _ in range(rounds):
         spectrum = scipy.fft.fft2(filled, axes=(0, 3))
         power = _power(spectrum)
         lowest = _least_echo(spectrum, power)
         last += threshold < 2 * lowest
-        threshold = max(_DESCENT * min(threshold, float(power.max())), lowest)
+        threshold = max(descent * min(threshold, float(power.max())), lowest)
         spectrum *= power > threshold
         np.copyto(filled, scipy.fft.ifft2(spectrum, axes=(0, 3), overwrite_x=True), where=is_hit)
         budget.left -= round_operations(heard.size)
@@ -125,7 +128,7 @@ def _power(spectrum: np.ndarray) -> np.ndarray:
 
 def _least_echo(spectrum: np.ndarray, power: np.ndarray) -> float:
     rare, usual = gammainccinv(spectrum.size // power.size, [_FALSE_HIT, 0.5])
-    return float(_median(power) * rare / usual)
+    return float(_median(power) * max(rare / usual, _LEAST_ECHO))
 
 
 def _median(values: np.ndarray) -> float:

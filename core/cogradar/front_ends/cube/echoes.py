@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 from cogradar.compiling import compiled, lent, subroutine
+from cogradar.front_ends.cube.migration import migration_at
 from cogradar.front_ends.cube.peaks import Peak, apart
 from cogradar.front_ends.cube.subbands import Axes, Match, Place, beam, gather, match, subtract
 from cogradar.front_ends.cube.window import FEW_CHIRPS
@@ -51,6 +52,8 @@ _PARABOLA_BIAS = 0.02
 """In bins: the most that a parabola through the window's main lobe is off."""
 _ANY_IN_BIN = 1 / 12
 """The variance of a place that is anywhere in its bin."""
+_OFF_THE_MAP = 5.0
+"""The most evidence against an alias that one peak of the map gives."""
 _HOPELESS = -4 * NEGLIGIBLE
 """No prior makes up for so much likelihood."""
 
@@ -173,10 +176,15 @@ def _read_off_map(model: Model, spectrum: SingleComplexCube, echoes: Echoes, p: 
     if chirps < FEW_CHIRPS:  # A lobe without a window is no parabola.
         own.doppler_variance = _ANY_IN_BIN
     own.first_fold = math.ceil(-1.5 * slots - own.doppler_bin / chirps)
-    for k in range(3 * slots):
-        echoes.migrations[p, k] = 0.0
     row = math.floor(own.doppler_bin + 0.5) % chirps
     column = math.floor(own.range_bin + 0.5) % ranges
+    seen, variance = migration_at(spectrum, (row, column), own.energy)
+    alias = model.band * slots * chirps
+    variance = max(variance, alias**2 / (2 * _OFF_THE_MAP)) if chirps >= FEW_CHIRPS else math.inf
+    seen = min(max(seen, -1.5 * alias), 1.5 * alias)
+    for k in range(3 * slots):
+        migration = model.band * (own.doppler_bin + (own.first_fold + k) * chirps)
+        echoes.migrations[p, k] = -((migration - seen) ** 2) / (2 * variance)
     for k in range(slots * elements):
         echoes.amplitudes[p, 0, k] = spectrum[row, k // elements, k % elements, column]
 
@@ -234,19 +242,20 @@ def _fit_echo(
     through, noise = beam(frame.subband, weights), peak.noise / model.noise_gain
     if model.notch and abs(start.doppler_bin) < _IN_NOTCH:  # The notch pushes its peak outward.
         start = Place(start.range_bin, start.doppler_bin / 2, 0.0)
-    own.first_fold = math.ceil(-1.5 * slots - start.doppler_bin / axes.chirps)
-    tried = _try_folds(through, first, axes, start, own, model, noise, migrations)
+    losses = real_vector(3 * slots)
+    tried = _try_folds(through, first, axes, start, own, model, noise, losses)
     # The fit on the likeliest fold shows how far the migration can be trusted.
-    fold, fitted_fold, rounds = _likeliest(migrations, 1.0), -1, 0
-    doubt = 1.0
+    fold, fitted_fold, rounds = _likeliest(losses, 1.0), -1, 0
+    doubt, discord = 1.0, 0.0
     while fold != fitted_fold and rounds < 2:
         place = _on_fold(start, own.first_fold + fold, model.band, axes.chirps)
         amplitudes, discord = _fit(frame.subband, first, axes, place, noise, own)
         copy_into(echoes.amplitudes[p], amplitudes)
         doubt = 1 + _MIMICRY * discord + model.error * own.energy
-        fold, fitted_fold, rounds = _likeliest(migrations, doubt), fold, rounds + 1
-    for k in range(3 * slots):
-        migrations[k] /= doubt
+        fold, fitted_fold, rounds = _likeliest(losses, doubt), fold, rounds + 1
+    if _contrast(losses) / doubt > _contrast(migrations) or not discord:
+        for k in range(3 * slots):
+            migrations[k] = losses[k] / doubt
     own.is_fitted = True
     return _operations(
         frame.subband, 2 + len(neighbours) + 3 * rounds, len(neighbours) + tried + 4 * rounds
@@ -289,6 +298,13 @@ def _try_folds(
     for k in range(3 * slots):
         losses[k] -= top
     return tried
+
+
+@subroutine
+def _contrast(losses: FloatVector) -> float:
+    """How sharply these log likelihoods tell aliases apart: their second difference."""
+    slots = len(losses) // 3
+    return float(2 * losses[slots] - losses[0] - losses[2 * slots])
 
 
 @subroutine

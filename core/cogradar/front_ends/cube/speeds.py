@@ -7,7 +7,7 @@ import numpy as np
 from cogradar.front_ends.cube.echoes import Echo
 from cogradar.front_ends.cube.frames import Frame, Processor
 from cogradar.messages.waveforms import coupling_s
-from cogradar.priors import NEGLIGIBLE, SLOW_CELLS, STILL, STILL_CELLS, TOO_FAST
+from cogradar.priors import SLOW_CELLS, STILL, STILL_CELLS, TOO_FAST
 from cogradar.records import Fold, Motion
 from cogradar.tables import Table
 
@@ -28,7 +28,7 @@ def motion_of(processor: Processor, echo: Echo, fold: int, slots: int) -> Motion
 
 
 def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
-    """Those that the transmitters' phases can tell apart, and any beyond that are as likely."""
+    """Those that the transmitters' phases can tell apart, each on its likeliest alias."""
     waveform, slots = processor.waveform, frame.slots
     fits, migrations = frame.echoes.fits[frame.listed], frame.echoes.migrations[frame.listed]
     echo = Echo(*(fits[name][:, None] for name in Echo.__annotations__))  # type: ignore[arg-type]
@@ -45,8 +45,8 @@ def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
     log_priors = np.log(density / density.sum(axis=1, keepdims=True))
     evidence = log_priors + migrations
     evidence -= evidence.max(axis=1, keepdims=True)
-    by_phase = evidence.reshape(-1, 3, slots)
-    is_kept = (by_phase > by_phase.max(axis=1, keepdims=True) + NEGLIGIBLE).reshape(-1, 3 * slots)
+    is_kept = evidence.reshape(-1, 3, slots).argmax(axis=1)[:, None] == np.arange(3)[:, None]
+    is_kept = is_kept.reshape(-1, 3 * slots)
 
     cells, columns = is_kept.nonzero()
     folds = Fold.table(len(cells))
@@ -58,7 +58,7 @@ def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
         folds["range"][name] = np.broadcast_to(getattr(motion, name), is_kept.shape)[cells, columns]
     folds["resolution"] = 0.0, waveform.range_cell_m, cell
     folds["scatter"] = frame.echoes.peaks["scatter"][frame.listed][cells]
-    padded = np.pad(migrations, ((0, 0), (slots, slots)), constant_values=-np.inf)
+    padded = np.pad(migrations, ((0, 0), (slots, slots)), constant_values=-1e6)
     folds["aliases"]["below"] = padded[cells, columns] - migrations[is_kept]
     folds["aliases"]["above"] = padded[cells, columns + 2 * slots] - migrations[is_kept]
     return folds
