@@ -44,7 +44,7 @@ class FrontEnd:
 
     Attributes:
         scenario: Its sources may be replaced between scans.
-        clutter_m: [C, 3], the places of the still scatterers.
+        clutter_m: [C, 3], the places of the still scatterers at time 0.
     """
 
     def __init__(self, scenario: Scenario) -> None:
@@ -52,7 +52,7 @@ class FrontEnd:
         rng = np.random.default_rng([scenario.seed, 0, 1])
         self.receivers = Antennas(scenario.hardware, radar.array, rng, radar.noise_power)
         self.frames = Frames(scenario, radar.waveform, self.receivers) if radar.waveform else None
-        self.clutter_m = self.frames.clutter_m if self.frames else np.zeros((0, 3))
+        self.clutter_m = self.frames.ground.at(0).places_m if self.frames else np.zeros((0, 3))
         self._everything = list(range(len(self.receivers.positions)))
         sending = scenario.receiver_gain * self.receivers.sending
         self._sending = sending if np.any(sending != 1) else None
@@ -74,8 +74,10 @@ class FrontEnd:
         if self.frames:
             transmitters = transmitters or list(range(scenario.radar.transmitters))
             cube, truth = self.frames.frame(scenario, seq, transmitters, elements)
-            antennas = {"elements": elements, "transmitters": transmitters}
-            return Scan.parse({"seq": seq, "time_s": truth.time_s, "cube": cube} | antennas), truth
+            fields: dict[str, object] = {"seq": seq, "time_s": truth.time_s, "cube": cube}
+            if scenario.platform and scenario.platform.send_velocity:
+                fields["velocity_m_s"] = scenario.platform.velocity_m_s
+            return Scan.parse(fields | {"elements": elements, "transmitters": transmitters}), truth
 
         block = self._block
         if block is None or block.scenario is not scenario or seq not in block.seqs:

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from cogradar.antennas import manifold_of
-from cogradar.messages.arrays import Array
+from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S, Array
 from cogradar.messages.config import optional
 from cogradar.messages.document import Document
+from cogradar.messages.waveforms import Fmcw, Pulse
 from cogradar.physics.manifold import Manifold, steering
 from cogradar.types import BoolArray, ComplexArray, FloatArray
 from cogradar_simulator.schedule import check_span, is_within
@@ -45,6 +46,18 @@ class Hardware(Document):
     dead: list[Failure] = Field([], max_length=1024)
     real_samples: bool = optional(False, description="An FMCW receiver without Q.")
     near_field: bool = optional(False, description="Echoes are spherical waves, not plane ones.")
+
+    def band_hz(self, waveform: Fmcw | Pulse) -> float:
+        """The receiver's filter passes beats from 0 up to this."""
+        return waveform.sample_rate_hz / (2 if self.real_samples else 1)
+
+    def reach_m(self, waveform: Fmcw | Pulse) -> float:
+        """From farther away, a beat is stopped by the filter, and a pulse comes too late."""
+        if isinstance(waveform, Fmcw):
+            longest_s = self.band_hz(waveform) / waveform.slope_hz_per_s
+        else:
+            longest_s = waveform.first_sample_s + waveform.samples / waveform.sample_rate_hz
+        return max(longest_s * SPEED_OF_LIGHT_M_S / 2 - waveform.range_bias_m, 0.0)
 
 
 class Antennas:
@@ -89,10 +102,9 @@ class Antennas:
         columns = self._manifold.columns(directions, angles)
         return self._errors * (columns if self._coupling is None else self._coupling @ columns)
 
-    def gains(self, direction: tuple[float, float]) -> ComplexArray:
-        """[M]: what each element's pattern and errors add to the phase of its position."""
-        directions = np.array([direction])
-        return (self.columns(directions) / steering(self.positions, directions))[:, 0]
+    def gains(self, directions: FloatArray) -> ComplexArray:
+        """[M, N]: what each element's pattern and errors add to the phase of its position."""
+        return self.columns(directions) / steering(self.positions, directions)
 
     def alive(self, times_s: float | FloatArray) -> BoolArray:
         """[..., M]."""

@@ -29,6 +29,11 @@ def gaussian(bits: NDArray[np.uint64]) -> Samples:
     )
 
 
+def phasors(cycles: NDArray[np.float64]) -> Samples:
+    """exp(j 2π cycles). Without the whole turns, single precision is enough."""
+    return polar(1.0, (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi))
+
+
 def polar(amplitudes: NDArray[np.float32] | float, angles: NDArray[np.float32]) -> Samples:
     """In single precision the sine and cosine are many times quicker."""
     samples = np.empty(angles.shape, np.complex64)

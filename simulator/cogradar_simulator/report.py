@@ -115,6 +115,8 @@ def scored_report(
     for record, sources in with_truth(Judge(scenario, search=False), records):
         report.add(record.decision, record.truth.time_s)
         report.plots.add_truth(record.truth.time_s, sources, record.latency_s)
+        if scenario.has_objects:
+            report.plots.add_objects(record.truth, record.decision)
     notes = [setting(scenario), " ".join(score_notes(next(iter(scores.values()))))]
     return report.html(notes, table=[["", *scores], *score_rows(scores.values())])
 

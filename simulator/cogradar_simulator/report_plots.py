@@ -16,6 +16,7 @@ from matplotlib.ticker import LogFormatter
 from cogradar import Decision, RadarConfig
 from cogradar.types import FloatArray
 from cogradar_simulator.errors import TrueSource
+from cogradar_simulator.truth import Truth
 
 _MOST_VECTOR_MARKS = 3000
 """Beyond this, the marks are embedded as a picture, which keeps the page small."""
@@ -74,6 +75,14 @@ class RunPlots:
                 self._series[quantity, "error"].extend((time_s, error, band, bound))
         self._series["latency", "latency"].extend((time_s, 1e3 * latency_s))
 
+    def add_objects(self, truth: Truth, decision: Decision) -> None:
+        true = [each.centre_m for each in truth.objects if each.in_view and each.velocity_m_s.any()]
+        listed = [(each.x_m, each.y_m) for each in decision.objects if each.moving]
+        for role, centres in (("truth", true), ("object", listed)):
+            for x_m, y_m in centres:
+                self._series["x", role].extend((truth.time_s, x_m))
+                self._series["y", role].extend((truth.time_s, y_m))
+
     def _add_places(self, role: str, time_s: float, sources: Iterable[dict[str, Any]]) -> None:
         for source in sources:
             wrapped = math.degrees(self._sector.wrap(math.radians(source["azimuth_deg"])))
@@ -83,6 +92,9 @@ class RunPlots:
                     self._series[quantity, role].extend((time_s, value))
 
     def __iter__(self) -> Iterator[Plot]:
+        for axis in "xy":
+            if (axis, "truth") in self._series or (axis, "object") in self._series:
+                yield self._places(axis, f"Objects' {axis}", "m")
         for quantity, (name, unit) in _QUANTITIES.items():
             if any((quantity, role) in self._series for role in ("truth", "target", "interferer")):
                 yield self._places(quantity, name, unit)
@@ -107,6 +119,7 @@ class RunPlots:
         for role, colour, size, key in [
             ("truth", _GREY, 8, f"Grey is {self._compared}."),
             ("target", _BLUE, 2, "Blue dots are the targets that the radar was sure of."),
+            ("object", _BLUE, 2, "Blue dots are the centres of the radar's moving objects."),
             ("interferer", _RED, 2, "Red dots are interferers."),
         ]:
             if (quantity, role) in self._series:

@@ -11,12 +11,18 @@ from cogradar import ConfigError, RadarConfig
 from cogradar.messages.config import optional
 from cogradar.messages.document import Document
 from cogradar.messages.scan import MAX_SAMPLES
+from cogradar.messages.waveforms import Fmcw, Pulse
+from cogradar.types import FloatArray
 from cogradar_simulator.hardware import Hardware
-from cogradar_simulator.sources import Budget, Clutter, Emitter, Reflector
+from cogradar_simulator.other_radars import DistantRadar, PlacedRadar
+from cogradar_simulator.sources import Body, Budget, Clutter, Emitter, Platform, Reflector, in_space
 
 BUILT_IN = Path(__file__).parent / "scenarios"
 _MOST_CLUTTER_SAMPLES = 2**30
 """Scatterers × virtual elements × the samples of a chirp, which are summed once for a run."""
+_MOST_ECHOES = {"fmcw": 2**25, "pulse": 2**28}
+"""Scatterers × the chirps or the pulses' samples of all channels, which are summed each frame."""
+_MOST_SCATTERERS = 100_000
 _folder = ContextVar("folder", default=Path())
 
 
@@ -40,19 +46,43 @@ def _read_if_named(radar: Any) -> Any:
         raise ValueError(str(error)) from None
 
 
+def _keys_of(source: Any) -> set[str]:
+    keys = source.model_fields_set if isinstance(source, Document) else source
+    return {str(key).lower() for key in keys} if isinstance(keys, Mapping | set) else set()
+
+
 def _as_the_radar_sees_it(target: Any, info: ValidationInfo) -> Any:
-    keys = target.model_fields_set if isinstance(target, Document) else target
-    placed = isinstance(keys, Mapping | set) and "position_m" in (str(key).lower() for key in keys)
+    placed = "position_m" in (keys := _keys_of(target))
     if (radar := info.data.get("radar")) and placed != bool(radar.waveform):
         raise ValueError(
             "position_m needs a radar with a waveform"
             if placed
             else "a radar with a waveform sees echoes, so give position_m and rcs_dbsm"
         )
-    return (Reflector if placed else Emitter).model_validate(target)
+    if not placed:
+        return Emitter.model_validate(target)
+    sized = keys & (Body.model_fields.keys() - Reflector.model_fields.keys())
+    return (Body if sized else Reflector).model_validate(target)
 
 
-Target = Annotated[Emitter | Reflector, BeforeValidator(_as_the_radar_sees_it)]
+def _by_what_it_sends(interferer: Any, info: ValidationInfo) -> Any:
+    keys, radar = _keys_of(interferer), info.data.get("radar")
+    if not keys & {"slope_hz_per_s", "chirp_period_s"}:
+        if "position_m" in keys:
+            raise ValueError(
+                "position_m is for another radar, with slope_hz_per_s and chirp_period_s; "
+                "give a noise source azimuth_deg"
+            )
+        return Emitter.model_validate(interferer)
+    if radar and not isinstance(radar.waveform, Fmcw):
+        raise ValueError("another radar's chirps need a radar with an fmcw waveform")
+    if {"position_m", "azimuth_deg"} <= keys:
+        raise ValueError("give position_m or azimuth_deg, not both")
+    return (PlacedRadar if "position_m" in keys else DistantRadar).model_validate(interferer)
+
+
+Target = Annotated[Emitter | Reflector | Body, BeforeValidator(_as_the_radar_sees_it)]
+Interferer = Annotated[Emitter | DistantRadar | PlacedRadar, BeforeValidator(_by_what_it_sends)]
 
 
 class Scenario(WithFiles):
@@ -61,9 +91,12 @@ class Scenario(WithFiles):
     Attributes:
         radar: A `RadarConfig`, its keys, or the path of its file.
         targets: Each has `azimuth_deg`, `elevation_deg` and `snr_db`. For a radar with a waveform,
-            each has `position_m`, `velocity_m_s` and `rcs_dbsm` instead.
-        interferers: Each has a direction and `snr_db`. With a waveform they are noise jammers.
+            each has `position_m`, `velocity_m_s` and `rcs_dbsm` instead, and a body also has
+            `length_m` and `width_m`.
+        interferers: Each has a direction and `snr_db`. With a waveform they are noise jammers,
+            or other radars if they have `slope_hz_per_s` and `chirp_period_s`.
         clutter: With a waveform: boxes of still scatterers.
+        platform: With a waveform: the radar's own `velocity_m_s`, and whether to `send_velocity`.
         budget: With a waveform: the power, gains and noise figure in the radar equation.
         hardware: Errors of the antennas and receivers, of which the radar is not told.
         scans: How many, `radar.scan_period_s` apart.
@@ -82,9 +115,10 @@ class Scenario(WithFiles):
     radar: Annotated[RadarConfig, BeforeValidator(_read_if_named)]
     hardware: Hardware = Hardware()
     targets: list[Target] = Field([], max_length=64)
-    interferers: list[Emitter] = Field([], max_length=64)
+    interferers: list[Interferer] = Field([], max_length=64)
     clutter: list[Clutter] = optional([], max_length=64)
     budget: Budget = optional(Budget())
+    platform: Platform | None = optional()
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
@@ -97,9 +131,19 @@ class Scenario(WithFiles):
         return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
 
     @property
-    def sources(self) -> list[Emitter | Reflector]:
+    def sources(self) -> list[Emitter | Reflector | PlacedRadar]:
         """The targets, and then the interferers."""
         return [*self.targets, *self.interferers]
+
+    @property
+    def own_velocity(self) -> FloatArray:
+        """[3]: the radar's, over the ground."""
+        return in_space(self.platform.velocity_m_s if self.platform else [0.0, 0.0])
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether it has bodies or a platform, and so is scored on the radar's objects too."""
+        return self.platform is not None or any(isinstance(each, Body) for each in self.targets)
 
     def seeded(self, seed: int | None) -> Self:
         """With another seed for the signals and for the `random` selector; None keeps them."""
@@ -116,7 +160,7 @@ class Scenario(WithFiles):
     ) -> Self:
         """With one of `sources` turned to that direction."""
         sources, count = self.sources, len(self.targets)
-        sources[index] = sources[index].moved(time_s, azimuth_deg, elevation_deg)
+        sources[index] = sources[index].moved(time_s, self.own_velocity, azimuth_deg, elevation_deg)
         return self.changed(targets=sources[:count], interferers=sources[count:])
 
     @model_validator(mode="after")
@@ -124,6 +168,7 @@ class Scenario(WithFiles):
         if (waveform := self.radar.waveform) is None:
             for key, given in (
                 ("clutter", self.clutter),
+                ("platform", self.platform),
                 ("budget", self.budget != Budget()),
                 ("hardware.real_samples", self.hardware.real_samples),
                 ("hardware.near_field", self.hardware.near_field),
@@ -134,13 +179,28 @@ class Scenario(WithFiles):
         if self.hardware.real_samples and waveform.kind != "fmcw":
             raise ValueError("hardware.real_samples: a pulse is sampled as I and Q")
         for index, jammer in enumerate(self.interferers):
-            if jammer.swerling != 2 or jammer.waveform is not None:
+            if isinstance(jammer, Emitter) and (jammer.swerling, jammer.waveform) != (2, None):
                 raise ValueError(f"interferers[{index}]: a jammer has no swerling or waveform")
-        channels = self.radar.transmitters * len(self.radar.array.positions())
-        most = min(_MOST_CLUTTER_SAMPLES // (channels * waveform.samples), 100_000)
-        if sum(each.scatterers for each in self.clutter) > most:
-            raise ValueError(f"clutter: at most {most:,} scatterers in all for this radar")
+        self._check_scatterers(waveform)
         return self
+
+    def _check_scatterers(self, waveform: Fmcw | Pulse) -> None:
+        channels = self.radar.transmitters * len(self.radar.array.positions())
+        reach_m = self.hardware.reach_m(waveform)
+        clutter = sum(each.scatterers * each.copies(reach_m) for each in self.clutter)
+        most = min(_MOST_CLUTTER_SAMPLES // (channels * waveform.samples), _MOST_SCATTERERS)
+        if clutter > most:
+            raise ValueError(
+                f"clutter: at most {most:,} scatterers in all for this radar, not {clutter:,}"
+            )
+        moving = sum(each.scatterers for each in self.targets if isinstance(each, Body))
+        moving += clutter if self.platform else 0
+        echoes = channels * waveform.chirps * (waveform.samples if waveform.kind == "pulse" else 1)
+        if moving > (most := min(_MOST_ECHOES[waveform.kind] // echoes, _MOST_SCATTERERS)):
+            raise ValueError(
+                f"scatterers: at most {most:,} for this radar in its bodies, and in its clutter if "
+                f"it has a platform, not {moving:,}"
+            )
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:

@@ -26,6 +26,33 @@ def _ranging(scans: str) -> list[_Row]:
     ]
 
 
+def _object_rows(scores: list[Score]) -> list[_Row]:
+    def row(label: str, form: str, name: str) -> _Row:
+        return label, form, lambda s: getattr(s.objects, name, None)
+
+    def found(at: int) -> _Row:
+        return (
+            f"  targets[{at}]",
+            "{:.1%}",
+            lambda s: s.objects and s.objects.found_by_target.get(at),
+        )
+
+    targets = {at for score in scores if score.objects for at in score.objects.found_by_target}
+    return [
+        row("Objects found", "{:.1%}", "found_share"),
+        *map(found, sorted(targets)),
+        row("Extra objects a frame", "{:.2f}", "extra_per_frame"),
+        row("RMSE, objects", "{:.2f} m", "centre_rmse_m"),
+        row("  velocity, m/s", "{:.2f}", "velocity_rmse_m_s"),
+        row("  length, m", "{:.2f}", "length_rmse_m"),
+        row("  width, m", "{:.2f}", "width_rmse_m"),
+        row("Changes of id", "{}", "id_changes"),
+        row("GOSPA", "{:.2f} m", "gospa_m"),
+        row("Own velocity known", "{:.1%}", "own_velocity_share"),
+        row("  RMSE, m/s", "{:.3f}", "own_velocity_rmse_m_s"),
+    ]
+
+
 _ROWS: list[_Row] = [
     ("RMSE, subarray scans", "{:.4f}°", lambda s: s.subarray_scans and s.subarray_scans.rmse_deg),
     ("  bound, in use", "{:.4f}°", lambda s: s.subarray_scans and s.subarray_scans.bound_deg),
@@ -61,10 +88,11 @@ _ROWS: list[_Row] = [
 
 def score_rows(scores: Iterable[Score]) -> list[list[str]]:
     """A label and then a cell for each score, without the rows that none of them has."""
-    columns = [[value_of(score) for _, _, value_of in _ROWS] for score in scores]
+    rows = _object_rows(scores := list(scores)) + _ROWS
+    columns = [[value_of(score) for _, _, value_of in rows] for score in scores]
     return [
         [label, *("-" if value is None else form.format(value) for value in values)]
-        for (label, form, _), *values in zip(_ROWS, *columns, strict=True)
+        for (label, form, _), *values in zip(rows, *columns, strict=True)
         if any(value is not None for value in values)
     ]
 
@@ -74,6 +102,8 @@ def score_notes(score: Score) -> list[str]:
     notes = [f"Chosen by {chosen}."] if chosen else []
     if count := sum(each.unresolvable for each in (score.subarray_scans, score.full_scans) if each):
         notes.append(f"In {count} estimates, the bound was wider than the gap to another source.")
+    if score.objects:
+        notes.append(f"Objects are paired with targets within {score.objects.cutoff_m:.3g} m.")
     return notes + ([f"Best K by {score.reference} search."] if score.reference else [])
 
 

@@ -14,6 +14,7 @@ from pydantic import Field
 from cogradar.messages.config import optional
 from cogradar.messages.decision import Reply
 from cogradar_simulator.judge import Judge
+from cogradar_simulator.objects.scoring import ObjectScore, ObjectTally
 from cogradar_simulator.run import Record
 from cogradar_simulator.scenario import Scenario
 from cogradar_simulator.verdict import GROSS_ERROR_DEG, Estimate, Verdict
@@ -81,12 +82,15 @@ class Score(Reply):
         reference: What found the best subarrays: "exhaustive" or "greedy" search.
         unanswered: Scans with a target on, but a status other than ok.
         missed_targets: True targets left out of scans that were ok.
-        found_share: Of all the true targets in all scans, those that were reported.
+        found_share: Of all the true targets in all scans, those that were reported. A body is
+            found if a sure echo lies on it, and adds nothing to the accuracy or the coverage.
         false_targets: Reported targets beyond those that are there.
         gross_errors: Estimates more than 5° off.
         wrong_folds: With a waveform: range rates that are off by a multiple of the folding speed.
         coverage, range_coverage, range_rate_coverage: Estimates whose ±2σ holds the true value.
         tracks: How many track ids were given out.
+        objects: With bodies or a platform: the moving objects' `found_share`, `extra_per_frame`,
+            errors and `gospa_m`, and the error of the radar's own velocity.
         full_scan_share, sweep_scan_share: Of the scans.
         saved_share: Of element-scans, against running every (virtual) element every time.
         switches: Changes from one subarray to another.
@@ -110,6 +114,7 @@ class Score(Reply):
     range_coverage: float | None = optional()
     range_rate_coverage: float | None = optional()
     tracks: int
+    objects: ObjectScore | None = optional()
     subarray_scans: Accuracy | None
     full_scans: Accuracy | None
     sinr: Sinr | None
@@ -125,6 +130,9 @@ def score(scenario: Scenario, records: Iterable[Record]) -> Score:
     judge, radar = Judge(scenario), scenario.radar
     counts, chosen_by, tracks, last_subarray = Counter[str](), Counter[str](), set[int](), None
     on_subarrays, on_all, latencies_ms, steps_ms = _Tally(), _Tally(), array("d"), array("d")
+    objects = None
+    if radar.waveform and scenario.has_objects:
+        objects = ObjectTally(radar.waveform, scenario.own_velocity)
     for batch in _batches(scenario, records):
         decisions = [record.decision for record in batch]
         verdicts = judge.verdicts([(record.truth, record.decision) for record in batch])
@@ -135,7 +143,11 @@ def score(scenario: Scenario, records: Iterable[Record]) -> Score:
         counts["rows"] += sum(len(d.elements) * len(d.transmitters or [0]) for d in decisions)
         counts["targets"] += sum(record.truth.targets for record in batch)
         counts["false"] += sum(verdict.false_targets for verdict in verdicts)
+        counts["bodies"] += sum(verdict.bodies_found for verdict in verdicts)
+        counts["folds"] += sum(verdict.wrong_folds for verdict in verdicts)
         for record, (decision, verdict) in zip(batch, judged, strict=True):
+            if objects:
+                objects.add(record.truth, decision)
             if decision.scan == "subarray":
                 if last_subarray != (subarray := (decision.elements, decision.transmitters)):
                     counts["switches"] += last_subarray is not None
@@ -144,12 +156,13 @@ def score(scenario: Scenario, records: Iterable[Record]) -> Score:
                 chosen_by[decision.next.selector] += 1
             if decision.status != "ok":
                 counts["unanswered"] += record.truth.targets > 0
-            elif missed := record.truth.targets - len(verdict.estimates):
+            elif missed := record.truth.targets - len(verdict.estimates) - verdict.bodies_found:
                 counts["missed"] += missed
         tracks.update(track.id for decision in decisions for track in decision.tracks)
         latencies_ms.extend(1e3 * record.latency_s for record in batch)
         steps_ms.extend(decision.timing_us.total / 1e3 for decision in decisions)
     scans, totals = len(latencies_ms), on_all.counts + on_subarrays.counts
+    found = totals["estimates"] + counts["bodies"]
 
     def share(name: str, applies: object = True) -> float | None:
         return totals[name] / totals["estimates"] if applies and totals["estimates"] else None
@@ -164,14 +177,15 @@ def score(scenario: Scenario, records: Iterable[Record]) -> Score:
         chosen_by=chosen_by,
         unanswered=counts["unanswered"],
         missed_targets=counts["missed"],
-        found_share=totals["estimates"] / counts["targets"] if counts["targets"] else None,
+        found_share=found / counts["targets"] if counts["targets"] else None,
         gross_errors=totals["gross"],
         false_targets=counts["false"],
-        wrong_folds=totals["wrong_fold"] if radar.waveform else None,
+        wrong_folds=totals["wrong_fold"] + counts["folds"] if radar.waveform else None,
         coverage=share("covered"),
         range_coverage=share("range_covered", radar.waveform),
         range_rate_coverage=share("range_rate_covered", radar.waveform),
         tracks=len(tracks),
+        objects=objects.score() if objects else None,
         subarray_scans=on_subarrays.accuracy(),
         full_scans=on_all.accuracy(),
         sinr=(on_all if counts["full"] == scans else on_subarrays).sinr(),

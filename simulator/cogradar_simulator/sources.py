@@ -1,4 +1,4 @@
-"""What a scenario puts in front of the radar: emitters, reflectors and clutter."""
+"""What a scenario puts in front of the radar: emitters, reflectors, bodies and clutter."""
 
 import math
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from cogradar.messages.config import optional
 from cogradar.messages.document import Document
+from cogradar.messages.scan import Speed
 from cogradar.types import FloatArray
 from cogradar_simulator.schedule import Schedule, check_span, is_within
 
@@ -15,6 +17,13 @@ Vector = Annotated[
 ]
 Decibels = Annotated[float, Field(ge=-150, le=150)]
 _THERMAL_NOISE_DBM_HZ = 10 * math.log10(1.380649e-23 * 290 * 1e3)
+
+
+class Platform(Document):
+    """What carries the radar. It is at the origin at time 0, and does not turn."""
+
+    velocity_m_s: list[Speed] = Field(min_length=2, max_length=3, description="Over the ground.")
+    send_velocity: bool = Field(False, description="Whether each scan tells the radar of it.")
 
 
 class _Source(Document):
@@ -44,21 +53,59 @@ class Emitter(_Source):
     on_s: float = 0.0
     off_s: float | None = None
 
-    def direction_at(self, time_s: float) -> tuple[float, float]:
+    def direction_at(self, time_s: float, own_velocity: FloatArray) -> tuple[float, float]:
+        """It is too far away for the radar's motion to change it."""
         azimuth, elevation = self.azimuth_deg.at(time_s), self.elevation_deg.at(time_s)
         return math.radians(azimuth), math.radians(elevation)
 
-    def moved(self, time_s: float, azimuth_deg: float, elevation_deg: float | None) -> Self:
+    def moved(
+        self,
+        time_s: float,
+        own_velocity: FloatArray,
+        azimuth_deg: float,
+        elevation_deg: float | None,
+    ) -> Self:
         """Held in that direction from now on."""
         elevation = self.elevation_deg if elevation_deg is None else elevation_deg
         return self.changed(azimuth_deg=azimuth_deg, elevation_deg=elevation)
 
 
-class Reflector(_Source):
-    """A point target that moves in a straight line, in the array's own axes."""
+class Placed(_Source):
+    """Something that moves over the ground in a straight line, in the array's own axes."""
 
     position_m: Vector = Field(description="[x, y] or [x, y, z], at time 0.")
     velocity_m_s: Vector = Field([0.0, 0.0], description="Steady.")
+
+    @property
+    def velocity(self) -> FloatArray:
+        return in_space(self.velocity_m_s)
+
+    def position_at(self, time_s: float, own_velocity: FloatArray) -> FloatArray:
+        """From a radar that has this velocity."""
+        return in_space(self.position_m) + time_s * (self.velocity - own_velocity)
+
+    def direction_at(self, time_s: float, own_velocity: FloatArray) -> tuple[float, float]:
+        return direction_of(self.position_at(time_s, own_velocity))
+
+    def moved(
+        self,
+        time_s: float,
+        own_velocity: FloatArray,
+        azimuth_deg: float,
+        elevation_deg: float | None,
+    ) -> Self:
+        """Swung round the radar to that direction, with the range and range rate that it has."""
+        from_azimuth, from_elevation = self.direction_at(time_s, own_velocity)
+        elevation = from_elevation if elevation_deg is None else math.radians(elevation_deg)
+        turn = _axes(math.radians(azimuth_deg), elevation).T @ _axes(from_azimuth, from_elevation)
+        start = turn @ in_space(self.position_m)
+        velocity = turn @ (self.velocity - own_velocity) + own_velocity
+        return self.changed(position_m=start.tolist(), velocity_m_s=velocity.tolist())
+
+
+class Reflector(Placed):
+    """A point target."""
+
     rcs_dbsm: Decibels = Field(0.0, description="The mean radar cross-section.")
     snr_db: Schedule | None = Field(
         None, description="Instead of the radar equation: per virtual element, after integration."
@@ -67,23 +114,34 @@ class Reflector(_Source):
     on_s: float = 0.0
     off_s: float | None = None
 
+
+class Body(Reflector):
+    """A level box around `position_m`, whose scatterers share its `rcs_dbsm` or `snr_db`."""
+
+    swerling: Literal[0, 1] = Field(
+        1, description="Their Rayleigh amplitudes are drawn once (0), or for each frame (1)."
+    )
+    length_m: float = Field(gt=0, le=1e4, description="Along its heading.")
+    width_m: float = Field(gt=0, le=1e4)
+    scatterers: int = Field(16, ge=1, le=10_000)
+    heading_deg: float | None = Field(
+        None, ge=-360, le=360, description="By default that of its velocity, or 90 if it is still."
+    )
+
     @property
-    def velocity(self) -> FloatArray:
-        return _in_space(self.velocity_m_s)
+    def heading(self) -> float:
+        if self.heading_deg is not None:
+            return math.radians(self.heading_deg)
+        x, y, _ = self.velocity.tolist()
+        return math.atan2(y, x) if x or y else math.pi / 2
 
-    def position_at(self, time_s: float) -> FloatArray:
-        return _in_space(self.position_m) + time_s * self.velocity
-
-    def direction_at(self, time_s: float) -> tuple[float, float]:
-        return direction_of(self.position_at(time_s))
-
-    def moved(self, time_s: float, azimuth_deg: float, elevation_deg: float | None) -> Self:
-        """Swung round to that direction, with the range and range rate that it has."""
-        from_azimuth, from_elevation = self.direction_at(time_s)
-        elevation = from_elevation if elevation_deg is None else math.radians(elevation_deg)
-        turn = _axes(math.radians(azimuth_deg), elevation).T @ _axes(from_azimuth, from_elevation)
-        start, velocity = turn @ self.position_at(0), turn @ self.velocity
-        return self.changed(position_m=start.tolist(), velocity_m_s=velocity.tolist())
+    def offsets(self, rng: np.random.Generator) -> FloatArray:
+        """[scatterers, 3] from its centre. Each slice along it or across it holds one."""
+        count = self.scatterers
+        slices = np.c_[np.arange(count), rng.permutation(count)]
+        shares = (slices + rng.random((count, 2))) / count - 0.5
+        offsets: FloatArray = shares * [self.length_m, self.width_m] @ _axes(self.heading, 0)[:2]
+        return offsets
 
 
 class Clutter(Document):
@@ -93,11 +151,29 @@ class Clutter(Document):
     to_m: Vector = Field(description="The opposite corner.")
     scatterers: int = Field(100, ge=1, le=10_000)
     rcs_dbsm: Decibels = Field(-10.0, description="The mean of one; each has its own, drawn once.")
+    endless: bool = optional(False, description="The box repeats both ways along its longest side.")
+
+    @property
+    def period_m(self) -> FloatArray:
+        """[3]: its longest side, which leads from an endless box to the next."""
+        sides = np.abs(in_space(self.to_m) - in_space(self.from_m))
+        period: FloatArray = sides * np.eye(3)[sides.argmax()]
+        return period
 
     def places(self, rng: np.random.Generator) -> FloatArray:
         """[scatterers, 3]."""
-        start, end = _in_space(self.from_m), _in_space(self.to_m)
+        start, end = in_space(self.from_m), in_space(self.to_m)
         return start + rng.random((self.scatterers, 3)) * (end - start)
+
+    def copies(self, reach_m: float) -> int:
+        """How many of the box it takes to cover all that is within `reach_m` of the radar."""
+        return 2 * math.ceil(reach_m / self.period_m.max()) + 1 if self.endless else 1
+
+    @model_validator(mode="after")
+    def _check_period(self) -> Self:
+        if self.endless and self.period_m.max() < 1e-3:
+            raise ValueError("an endless box needs a length, but from_m and to_m are one point")
+        return self
 
 
 class Budget(Document):
@@ -116,13 +192,22 @@ class Budget(Document):
         spreading = (4 * math.pi) ** 3 * max(range_m, wavelength_m) ** 4
         return float(10 ** (level_db / 10) * wavelength_m**2 / (spreading * rate_hz))
 
+    def one_way_snr(
+        self, eirp_dbm: float, range_m: float, wavelength_m: float, rate_hz: float
+    ) -> float:
+        """Of another transmitter in one complex sample: EIRP Gr λ² / ((4π R)² k T₀ F B L)."""
+        signal_dbm = eirp_dbm + self.receive_gain_db - self.losses_db
+        level_db = signal_dbm - _THERMAL_NOISE_DBM_HZ - self.noise_figure_db
+        spreading = (4 * math.pi * max(range_m, wavelength_m)) ** 2
+        return float(10 ** (level_db / 10) * wavelength_m**2 / (spreading * rate_hz))
+
 
 def direction_of(place: FloatArray) -> tuple[float, float]:
     x, y, z = place.tolist()
     return math.atan2(y, x), math.atan2(z, math.hypot(x, y))
 
 
-def _in_space(vector: list[float]) -> FloatArray:
+def in_space(vector: list[float]) -> FloatArray:
     return np.array([*vector, 0.0][:3])
 
 

@@ -127,7 +127,8 @@ class Stage:
         truth, time_s, sources = record.truth, record.truth.time_s, []
         for place, index in enumerate(truth.emitters):
             source = self.scenario.sources[index]
-            azimuth, elevation = map(math.degrees, source.direction_at(time_s))
+            direction = source.direction_at(time_s, self.scenario.own_velocity)
+            azimuth, elevation = map(math.degrees, direction)
             level = source.snr_db.at(time_s) if source.snr_db else decibels(truth.snr[place])
             sources.append(
                 {

@@ -40,6 +40,10 @@ class Estimate:
 class Verdict:
     estimates: list[Estimate] = field(default_factory=list)
     false_targets: int = 0
+    bodies_found: int = 0
+    """Those in view that an answer lies on. They have no estimates, since they are not points."""
+    wrong_folds: int = 0
+    """Of answers on bodies, or on the clutter that a moving radar passes."""
     sinr_db: float | None = None
     """What the weights give the first target; only for the `beamform` task."""
     best_sinr_db: float | None = None

@@ -1,4 +1,4 @@
-"""The echo of one moving point, from the delay of its path from each transmitter to each receiver.
+"""The echoes of moving points, from the delays of their paths from transmitters to receivers.
 
 Nothing here comes from the radar's own processing, so a slip in a sign or a timing cannot cancel.
 """
@@ -9,8 +9,13 @@ import numpy as np
 
 from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S
 from cogradar.messages.waveforms import Fmcw, Pulse
-from cogradar.types import FloatArray
-from cogradar_simulator.noise import Samples, polar
+from cogradar.types import ComplexArray, FloatArray
+from cogradar_simulator.cubes.scatterers import Scatterers
+from cogradar_simulator.cubes.tones import sum_of_tones
+from cogradar_simulator.noise import Samples, phasors
+
+_ECHOES_AT_ONCE = 2**14
+"""Scatterers × the chirps of all channels. So many stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +30,16 @@ class Paths:
     def echo(self, place_m: FloatArray, velocity_m_s: FloatArray, chirps: int) -> Samples:
         """[chirps, Kt, K, samples], of unit amplitude. `place_m` is at the middle of the frame."""
         waveform, period_s = self.waveform, self.waveform.chirp_period_s
-        count = chirps * len(self.transmitters_m)
-        times_s = ((np.arange(count) - (count - 1) / 2) * period_s).reshape(chirps, -1, 1, 1)
+        times_s = chirp_times_s(waveform, chirps, len(self.transmitters_m))[..., None, None, None]
         before, delay, after = (
-            self._delays(place_m + (times_s + step_s) * velocity_m_s)[..., None]
+            self._delays(place_m + (times_s + step_s) * velocity_m_s)
             for step_s in (-period_s / 2, 0, period_s / 2)
         )
         drift = (after - before) / period_s  # The point moves on during a chirp.
         t = np.arange(waveform.samples) / waveform.sample_rate_hz
         if isinstance(waveform, Fmcw):
             t -= t.mean()
-            return _phasors(
+            return phasors(
                 (waveform.carrier_hz + waveform.slope_hz_per_s * t) * (delay + drift * t)
             )
 
@@ -47,26 +51,52 @@ class Paths:
         delay = delay + drift * (t[heard] - delay - width_s / 2)
         within = t[heard] - delay - width_s / 2
         cycles = waveform.bandwidth_hz / (2 * width_s) * within**2 - waveform.carrier_hz * delay
-        echo[..., heard] = _phasors(cycles) * ((-width_s / 2 <= within) & (within < width_s / 2))
+        echo[..., heard] = phasors(cycles) * ((-width_s / 2 <= within) & (within < width_s / 2))
         return echo
 
+    def echoes(self, scatterers: Scatterers, gains: ComplexArray) -> Samples:
+        """[chirps, Kt, K, samples]: the sum of many echoes, of the amplitudes `gains` [Kt, K, S].
+
+        In one chirp an FMCW echo is a tone, with the phase f τ and the beat S τ + f dτ/dt. Each
+        chirp and channel has its own τ, so range migration and the turn of a direction are exact.
+        Only the beat's change within a chirp is left out.
+        """
+        waveform, places_m, velocities = self.waveform, scatterers.places_m, scatterers.velocities
+        cube = np.zeros((waveform.chirps, *gains.shape[:2], waveform.samples), np.complex64)
+        amplitudes = gains.astype(np.complex64)
+        if isinstance(waveform, Pulse):
+            for at, (place_m, velocity) in enumerate(zip(places_m, velocities, strict=True)):
+                cube += amplitudes[..., at, None] * self.echo(place_m, velocity, waveform.chirps)
+            return cube
+        times_s = chirp_times_s(waveform, waveform.chirps, len(gains))[..., None, None, None]
+        doppler_hz = 2 * scatterers.range_rates / waveform.wavelength_m
+        count = max(_ECHOES_AT_ONCE // gains.size, 1)
+        for first in range(0, waveform.chirps, count):
+            some = slice(first, first + count)
+            delays = self._delays(places_m + times_s[some] * velocities)
+            beats = (waveform.slope_hz_per_s * delays + doppler_hz) / waveform.sample_rate_hz
+            at_middle = amplitudes * phasors(waveform.carrier_hz * delays)
+            cube[some] = sum_of_tones(at_middle, beats, waveform.samples)
+        return cube
+
     def _delays(self, places_m: FloatArray) -> FloatArray:
-        """[chirps, Kt, K], for the point at `places_m` [chirps, Kt, 1, 3] during each chirp."""
-        transmitters = self.transmitters_m[:, None]
+        """[chirps, Kt, K, S], for points at `places_m` [chirps, Kt, 1, S, 3] during each chirp."""
+        transmitters, receivers = self.transmitters_m[:, None, None], self.receivers_m[:, None]
         if self.near_field:
-            length = _length(places_m - transmitters) + _length(places_m - self.receivers_m)
+            length = _length(places_m - transmitters) + _length(places_m - receivers)
         else:
             distance = np.maximum(_length(places_m), self.waveform.wavelength_m)
-            length = 2 * distance - np.vecdot(transmitters + self.receivers_m, places_m) / distance
+            length = 2 * distance - np.vecdot(transmitters + receivers, places_m) / distance
         delays: FloatArray = (length + 2 * self.waveform.range_bias_m) / SPEED_OF_LIGHT_M_S
         return delays
+
+
+def chirp_times_s(waveform: Fmcw | Pulse, chirps: int, turns: int) -> FloatArray:
+    """[chirps, turns]: the middle of each chirp, from the middle of the frame."""
+    count = chirps * turns
+    return ((np.arange(count) - (count - 1) / 2) * waveform.chirp_period_s).reshape(chirps, turns)
 
 
 def _length(vectors: FloatArray) -> FloatArray:
     lengths: FloatArray = np.sqrt(np.vecdot(vectors, vectors))
     return lengths
-
-
-def _phasors(cycles: FloatArray) -> Samples:
-    """exp(j 2π cycles). Without the whole turns, single precision is enough."""
-    return polar(1.0, (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi))

@@ -1,4 +1,4 @@
-"""A scenario's frames: reflectors, clutter, jammers and noise, as the converters give them."""
+"""A scenario's frames: targets, clutter, interferers and noise, as the converters give them."""
 
 import math
 from collections.abc import Iterator
@@ -8,18 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S
 from cogradar.messages.config import FieldOfView
 from cogradar.messages.waveforms import Fmcw, Pulse
-from cogradar.types import ComplexArray, FloatArray
-from cogradar_simulator.cubes.echoes import Paths
+from cogradar_simulator.cubes.bursts import bursts
+from cogradar_simulator.cubes.channels import Channels, InUse
+from cogradar_simulator.cubes.scatterers import Ground, Scatterers, body_scatterers, joined
 from cogradar_simulator.hardware import Antennas
 from cogradar_simulator.noise import Samples, draw_bits, gaussian, generator
+from cogradar_simulator.other_radars import Chirps, PlacedRadar
 from cogradar_simulator.scenario import Scenario
-from cogradar_simulator.sources import Reflector, direction_of
-from cogradar_simulator.truth import Truth
+from cogradar_simulator.sources import Body, Emitter, Reflector, direction_of
+from cogradar_simulator.truth import TrueObject, Truth
 
-_ERRORS, _CLUTTER, _NOISE, _JAMMING = 2, 3, 4, 5
+_NOISE, _JAMMING, _BURSTS = 4, 5, 9
 """Each has its own stream of random numbers."""
 
 
@@ -38,147 +39,151 @@ class Frames:
     """Every channel's noise has unit power, and is the same whichever other channels run."""
 
     def __init__(self, scenario: Scenario, waveform: Fmcw | Pulse, receivers: Antennas) -> None:
-        radar, hardware = scenario.radar, scenario.hardware
-        self.waveform, self.receivers, self._hardware = waveform, receivers, hardware
-        self.transmitters = Antennas(
-            hardware.changed(dead=[]),
-            radar.transmit.array if radar.transmit else None,
-            np.random.default_rng([scenario.seed, 0, _ERRORS]),
-        )
-        channels = (radar.transmitters, len(receivers.positions))
-        pairs = radar.transmit and radar.transmit.calibration
-        undone = np.array(pairs).view(complex).reshape(channels) if pairs else np.ones(channels)
-        self._channel_gains = self.transmitters.sending[:, None] / undone
-        self._channel_gains /= np.sqrt(np.mean(np.abs(self._channel_gains) ** 2))
+        self.waveform, self._hardware = waveform, scenario.hardware
+        self.channels = Channels(scenario, waveform, receivers)
+        self.ground = Ground(scenario, waveform)
 
-        # Without Q, the noise at the negative frequencies is added, and those beats are cut off.
-        sides, self._reach_m = 2 if hardware.real_samples else 1, math.inf
+        # Without Q, the noise at the negative frequencies is added.
+        sides = 2 if scenario.hardware.real_samples else 1
         self._integration = waveform.chirps * waveform.samples / sides
-        if isinstance(waveform, Fmcw):
-            longest_s = waveform.sample_rate_hz / sides / waveform.slope_hz_per_s
-            self._reach_m = longest_s * SPEED_OF_LIGHT_M_S / 2 - waveform.range_bias_m
-        else:
+        if isinstance(waveform, Pulse):
             self._integration *= waveform.pulse_width_s * waveform.sample_rate_hz / waveform.samples
 
-        rng = np.random.default_rng([scenario.seed, 0, _CLUTTER])
-        places = [box.places(rng) for box in scenario.clutter]
-        self.clutter_m: FloatArray = np.concatenate([np.zeros((0, 3)), *places])
-        """[C, 3]: the still scatterers."""
-        powers = [
-            self._power(scenario, box.rcs_dbsm, place)
-            for box, own in zip(scenario.clutter, places, strict=True)
-            for place in own
-        ]
-        self._amplitudes = np.sqrt(powers) * gaussian(draw_bits(rng, len(powers)))
-
     @cached_property
-    def _clutter(self) -> Samples:
-        """[1, Mt, M, samples]: it is the same in every chirp."""
-        transmitters, elements = (list(range(count)) for count in self._channel_gains.shape)
-        total = np.zeros((1, len(transmitters), len(elements), self.waveform.samples), np.complex64)
-        for place, amplitude in zip(self.clutter_m, self._amplitudes, strict=True):
-            self._add_echo(total, place, np.zeros(3), amplitude, transmitters, elements)
+    def _still_clutter(self) -> Samples:
+        """[1, Mt, M, samples]: to a radar that stands still, it is the same in every chirp."""
+        used = self.channels.all
+        total = np.zeros((1, *map(len, used), self.waveform.samples), np.complex64)
+        for place, velocity, amplitude in zip(*self.ground.at(0), strict=True):
+            self.channels.add_point(total, used, place, velocity, amplitude)
         return total
 
     def frame(
         self, scenario: Scenario, seq: int, transmitters: list[int], elements: list[int]
     ) -> tuple[Samples | NDArray[np.float32], Truth]:
         """The cube [chirps, Kt, K, samples], with `transmitters` firing in that order."""
-        time_s, antennas = seq * scenario.radar.scan_period_s, (transmitters, elements)
-        cube = self._clutter[:, transmitters][:, :, elements].repeat(self.waveform.chirps, axis=0)
-        reflectors = list(self._add_reflectors(cube, scenario, seq, *antennas))
-        jammers = list(self._add_jammers(cube, scenario, seq, *antennas))
-        cube[:, :, ~self.receivers.alive(time_s)[elements]] = 0
+        time_s, used = seq * scenario.radar.scan_period_s, InUse(transmitters, elements)
+        waveform, receivers = self.waveform, self.channels.receivers
+        bodies = {
+            index: body_scatterers(scenario, waveform, index, target, seq, self._integration)
+            for index, target in enumerate(scenario.targets)
+            if isinstance(target, Body) and target.is_on(time_s)
+        }
+        cube = np.zeros((waveform.chirps, *map(len, used), waveform.samples), np.complex64)
+        groups = list(bodies.values())
+        if scenario.platform:
+            groups.append(self.ground.at(time_s))
+        else:
+            cube[:] = self._still_clutter[:, transmitters][:, :, elements]
+        self.channels.add_scatterers(cube, used, joined(groups))
+        powers = dict(self._add_points(cube, scenario, seq, used))
+        powers |= {index: np.sum(np.abs(each.amplitudes) ** 2) for index, each in bodies.items()}
+        interferers = list(self._add_interferers(cube, scenario, seq, used))
+        cube[:, :, ~receivers.alive(time_s)[elements]] = 0
         for turn, row in np.ndindex(cube.shape[1:3]):
             channel = transmitters[turn], elements[row]
             cube[:, turn, row] += self._noise(scenario.seed, seq, _NOISE, *channel)
-        cube *= (scenario.receiver_gain * self.receivers.sending[elements, None]).astype(cube.dtype)
+        cube *= (scenario.receiver_gain * receivers.sending[elements, None]).astype(cube.dtype)
         sent = cube.real * np.float32(math.sqrt(2)) if self._hardware.real_samples else cube
+        truth = self._truth(scenario, time_s, powers, bodies, interferers)
+        return receivers.digitise(sent, elements, time_s), truth
 
-        view = scenario.radar.field_of_view
-        targets = [each for each in reflectors if self._is_in(view, each)]
-        unseen = [(each.range_m, each.rate_m_s) for each in reflectors if each not in targets]
-        table = np.reshape(targets + jammers, (-1, len(_Facts._fields)))
-        indices, snr, ranges_m, rates = table[:, 2:].T
-        emitters = indices.astype(int).tolist()
-        truth = Truth(table[:, :2], snr, len(targets), time_s, emitters, ranges_m, rates, unseen)
-        return self.receivers.digitise(sent, elements, time_s), truth
-
-    def _add_reflectors(
-        self, cube: Samples, scenario: Scenario, seq: int, transmitters: list[int], rows: list[int]
-    ) -> Iterator[_Facts]:
+    def _add_points(
+        self, cube: Samples, scenario: Scenario, seq: int, used: InUse
+    ) -> Iterator[tuple[int, float]]:
+        """Yields each point's place among the targets, and its power in one sample."""
         rng, time_s = generator(scenario.seed, seq), seq * scenario.radar.scan_period_s
+        own, waveform = scenario.own_velocity, self.waveform
         for index, target in enumerate(scenario.targets):
-            if not (isinstance(target, Reflector) and target.is_on(time_s)):
+            if type(target) is not Reflector or not target.is_on(time_s):
                 continue
-            place, velocity = target.position_at(time_s), target.velocity
-            power = self._power(scenario, target.rcs_dbsm, place)
+            place = target.position_at(time_s, own)
+            power = scenario.budget.snr(
+                target.rcs_dbsm, math.hypot(*place), waveform.wavelength_m, waveform.sample_rate_hz
+            )
             if target.snr_db:
                 power = 10 ** (target.snr_db.at(time_s) / 10) / self._integration
             power *= rng.exponential() if target.swerling else 1.0
             amplitude = math.sqrt(power) * np.exp(2j * np.pi * rng.random())
-            self._add_echo(cube, place, velocity, amplitude, transmitters, rows)
-            distance = math.hypot(*place)
-            rate = float(place @ velocity) / max(distance, self.waveform.wavelength_m)
-            yield _Facts(*direction_of(place), index, power * self._integration, distance, rate)
+            self.channels.add_point(cube, used, place, target.velocity - own, amplitude)
+            yield index, power
 
-    def _add_jammers(
-        self, cube: Samples, scenario: Scenario, seq: int, transmitters: list[int], rows: list[int]
+    def _add_interferers(
+        self, cube: Samples, scenario: Scenario, seq: int, used: InUse
     ) -> Iterator[_Facts]:
-        time_s = seq * scenario.radar.scan_period_s
-        for index, jammer in enumerate(scenario.interferers, len(scenario.targets)):
-            if not jammer.is_on(time_s):
+        time_s, own = seq * scenario.radar.scan_period_s, scenario.own_velocity
+        waveform, turns = self.waveform, len(used.transmitters)
+        for index, source in enumerate(scenario.interferers, len(scenario.targets)):
+            if not (power := self._received(scenario, source, time_s)):
                 continue
-            direction, power = jammer.direction_at(time_s), 10 ** (jammer.snr_db.at(time_s) / 10)
-            wave = (math.sqrt(power) * self._arrival(direction)[rows, None]).astype(np.complex64)
-            for turn, transmitter in enumerate(transmitters):
-                noise = self._noise(scenario.seed, seq, _JAMMING, transmitter, index)
-                cube[:, turn] += wave * noise[:, None]
+            direction = source.direction_at(time_s, own)
+            wave = math.sqrt(power) * self.channels.arrival(direction)[used.elements, None]
+            if isinstance(source, Chirps) and isinstance(waveform, Fmcw):
+                rng = generator(scenario.seed, seq, _BURSTS, index)
+                sent = bursts(waveform, self._hardware.band_hz(waveform), source, turns, rng)
+            else:
+                streams = ((seq, _JAMMING, each, index) for each in used.transmitters)
+                sent = np.stack([self._noise(scenario.seed, *each) for each in streams], axis=1)
+            cube += wave.astype(np.complex64) * sent[:, :, None]
             yield _Facts(*direction, index, power)
+
+    def _received(self, scenario: Scenario, source: Emitter | PlacedRadar, time_s: float) -> float:
+        """An interferer's power in one sample: none while it is off or hidden."""
+        if not source.is_on(time_s):
+            return 0.0
+        if isinstance(source, Emitter):
+            return float(10 ** (source.snr_db.at(time_s) / 10))
+        place, waveform = source.position_at(time_s, scenario.own_velocity), self.waveform
+        if not self.channels.is_in_front(place):
+            return 0.0
+        if source.snr_db:
+            return float(10 ** (source.snr_db.at(time_s) / 10))
+        return scenario.budget.one_way_snr(
+            source.eirp_dbm, math.hypot(*place), waveform.wavelength_m, waveform.sample_rate_hz
+        )
+
+    def _truth(
+        self,
+        scenario: Scenario,
+        time_s: float,
+        powers: dict[int, float],
+        bodies: dict[int, Scatterers],
+        interferers: list[_Facts],
+    ) -> Truth:
+        """`powers` has each target that is on, and `bodies` the scatterers of those with a size."""
+        own, targets, unseen, objects = scenario.own_velocity, [], [], []
+        for index, target in enumerate(scenario.targets):
+            if index not in powers or not isinstance(target, Reflector):
+                continue
+            place = target.position_at(time_s, own)
+            distance, snr = math.hypot(*place), powers[index] * self._integration
+            relative = target.velocity - own
+            rate = float(place @ relative) / max(distance, self.waveform.wavelength_m)
+            facts = _Facts(*direction_of(place), index, snr, distance, rate)
+            if in_view := self._is_in(scenario.radar.field_of_view, facts):
+                targets.append(facts)
+            else:
+                unseen.append((distance, rate))
+            if scenario.has_objects:
+                size, echoes = None, np.zeros((0, 2))
+                if isinstance(target, Body):
+                    size = (target.length_m, target.width_m)
+                    echoes = self.channels.heard(bodies[index]).echoes
+                velocity = target.velocity[:2]
+                objects.append(TrueObject(index, place[:2], velocity, size, in_view, echoes))
+        table = np.reshape(targets + interferers, (-1, len(_Facts._fields)))
+        indices, levels, ranges_m, rates = table[:, 2:].T
+        emitters, count = indices.astype(int).tolist(), len(targets)
+        directions = table[:, :2]
+        return Truth(directions, levels, count, time_s, emitters, ranges_m, rates, unseen, objects)
 
     def _is_in(self, view: FieldOfView, target: _Facts) -> bool:
         """A radar that does not estimate elevation still sees a target above or below its plane."""
         (near_m, far_m), sector = view.range_m or self.waveform.ranges_m, view.sector
-        far_m = min(far_m, self._reach_m - 2 * self.waveform.range_cell_m)  # Less a main lobe.
+        main_lobe_m = 2 * self.waveform.range_cell_m
+        far_m = min(far_m, self.channels.reach_m - main_lobe_m)
         elevation = target.elevation if view.angles == 2 else sector.elevation[0]
         return near_m <= target.range_m <= far_m and sector.holds(target.azimuth, elevation)
-
-    def as_sampled(self, baseband: ComplexArray) -> ComplexArray:
-        """An FMCW mixer gives the conjugate of baseband."""
-        return baseband.conj() if isinstance(self.waveform, Fmcw) else baseband
-
-    def _power(self, scenario: Scenario, rcs_dbsm: float, place: FloatArray) -> float:
-        wavelength_m, rate_hz = self.waveform.wavelength_m, self.waveform.sample_rate_hz
-        return scenario.budget.snr(rcs_dbsm, math.hypot(*place), wavelength_m, rate_hz)
-
-    def _add_echo(
-        self,
-        cube: Samples,
-        place: FloatArray,
-        velocity: FloatArray,
-        amplitude: complex,
-        transmitters: list[int],
-        elements: list[int],
-    ) -> None:
-        if math.hypot(*place) >= self._reach_m:  # The receiver's filter stops its beat.
-            return
-        ends = (self.transmitters, transmitters), (self.receivers, elements)
-        outward, back = (side.positions[own] * self.waveform.wavelength_m for side, own in ends)
-        paths = Paths(self.waveform, outward, back, self._hardware.near_field)
-        direction = direction_of(place)
-        gains = self.as_sampled(np.outer(*(side.gains(direction)[own] for side, own in ends)))
-        gains *= amplitude * self._channel_gains[transmitters][:, elements]
-        echo = paths.echo(place, velocity, len(cube))
-        echo *= gains[..., None].astype(np.complex64)
-        cube += echo
-
-    def _arrival(self, direction: tuple[float, float]) -> ComplexArray:
-        """[M]: a narrow-band wave reaches an element that is nearer to its source earlier."""
-        azimuth, elevation = direction
-        level = math.cos(elevation)
-        towards = [level * math.cos(azimuth), level * math.sin(azimuth), math.sin(elevation)]
-        leads = np.exp(2j * np.pi * self.receivers.positions @ towards)
-        return self.as_sampled(self.receivers.gains(direction) * leads)
 
     def _noise(self, *stream: int) -> Samples:
         """[chirps, samples]."""

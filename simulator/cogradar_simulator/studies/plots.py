@@ -30,6 +30,14 @@ _OF_CUBES = (
     _Panel("range_rate_rmse_m_s", "Range rate RMSE (m/s)", "range_rate_bound_m_s"),
     _Panel("found_percent", "Targets found (%)"),
 )
+_OF_OBJECTS = (
+    _Panel("objects_found_percent", "Objects found (%)"),
+    _Panel("extra_objects", "Extra objects a frame"),
+    _Panel("gospa_m", "GOSPA (m)"),
+    _Panel("centre_rmse_m", "Centre RMSE (m)"),
+    _Panel("velocity_rmse_m_s", "Velocity RMSE (m/s)"),
+    _Panel("own_velocity_rmse_m_s", "Own velocity RMSE (m/s)"),
+)
 _ANSWERED = _Panel("answered_percent", "Scans answered (%)")
 _GROSS = _Panel("gross_percent", "Errors over 5° (%)")
 _LOSS = _Panel("sinr_loss_db", "Loss to the best K elements (dB)")
@@ -48,6 +56,9 @@ def accuracy_figure(summary: Sequence[Row], title: str, figure: Figure | None = 
     if "range_rmse_m" in summary[0]:
         panels = [first, *ranging, _ANSWERED, found, last]
     limit = "the best K elements" if beamforms else "Cramér-Rao bound"
+    if "gospa_m" in summary[0]:
+        has_points = beamforms or "range_rmse_m" in summary[0]
+        panels, limit = ([*_OF_OBJECTS, *panels], limit) if has_points else ([*_OF_OBJECTS], "")
     return _draw(figure or Figure(), summary, title, panels, limit)
 
 
@@ -87,7 +98,7 @@ def _draw(
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter("")
-        elif panel in (_ANSWERED, _OF_CUBES[-1]):
+        elif panel in (_ANSWERED, _OF_CUBES[-1], _OF_OBJECTS[0]):
             axes.set_ylim(-3, 103)
 
     handles = figure.axes[0].get_legend_handles_labels()[0]

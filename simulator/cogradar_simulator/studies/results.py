@@ -18,6 +18,9 @@ _SHOWN = (
     "range_bound_m",
     "range_rate_rmse_m_s",
     "range_rate_bound_m_s",
+    "objects_found_percent",
+    "extra_objects",
+    "gospa_m",
     "sinr_loss_db",
     "answered_percent",
     "full_scan_percent",
@@ -48,6 +51,8 @@ class StudyResults:
         full_scan_percent, saved_percent, switches: The share of full scans, of element-scans saved,
             and the number of changes of subarray.
         range_rmse_m, range_bound_m, range_rate_rmse_m_s, range_rate_bound_m_s: With a waveform.
+        objects_found_percent, extra_objects, centre_rmse_m, velocity_rmse_m_s, length_rmse_m,
+            width_rmse_m, id_changes, gospa_m, own_velocity_rmse_m_s: With bodies or a platform.
     """
 
     def __init__(self, rows: Sequence[Row], title: str) -> None:

@@ -11,6 +11,15 @@ from cogradar_simulator.scoring import Score
 Row = dict[str, Any]
 AXES = ("snr_db", "subarray_size", "selector", "refresh")
 _OF_CUBES = ("range_rmse_m", "range_bound_m", "range_rate_rmse_m_s", "range_rate_bound_m_s")
+_OF_OBJECTS = (
+    "centre_rmse_m",
+    "velocity_rmse_m_s",
+    "length_rmse_m",
+    "width_rmse_m",
+    "id_changes",
+    "gospa_m",
+    "own_velocity_rmse_m_s",
+)
 
 
 def figures_of(score: Score) -> Row:
@@ -34,7 +43,14 @@ def figures_of(score: Score) -> Row:
         "coverage_percent": score.coverage and 100 * score.coverage,
     }
     of_cubes = {name: getattr(accuracy, name, None) for name in _OF_CUBES}
-    return figures | {name: value for name, value in of_cubes.items() if value is not None}
+    figures |= {name: value for name, value in of_cubes.items() if value is not None}
+    if objects := score.objects:
+        figures |= {
+            "objects_found_percent": objects.found_share and 100 * objects.found_share,
+            "extra_objects": objects.extra_per_frame,
+            **{name: getattr(objects, name) for name in _OF_OBJECTS},
+        }
+    return figures
 
 
 def aligned(rows: Sequence[Row]) -> list[Row]:

@@ -1,0 +1,1 @@
+"""Scoring the objects that a radar lists, against the bodies that are there."""
