@@ -60,8 +60,10 @@ def test_a_sum_of_tones_equals_the_plain_sum(rng, samples):
     amplitudes, frequencies = gaussian(rng, 3, 2, 40), rng.uniform(-0.1, 1.1, (3, 2, 40))
     time = np.arange(samples) - (samples - 1) / 2
     plain = np.sum(amplitudes[..., None] * np.exp(2j * np.pi * frequencies[..., None] * time), 2)
-    error = sum_of_tones(amplitudes, frequencies, samples) - plain
-    assert np.sum(abs(error) ** 2) < 10**-7.5 * np.sum(abs(plain) ** 2)
+    error = (
+        sum_of_tones(amplitudes, np.full((3, 2, 40), 1000.25), frequencies, samples) - 1j * plain
+    )
+    assert np.sum(abs(error) ** 2) < 1e-6 * np.sum(abs(plain) ** 2)
 
 
 @pytest.mark.parametrize(
@@ -221,7 +223,15 @@ def test_a_placed_radar_follows_friis_until_it_has_passed():
     assert not frame(scene, 31)[1].emitters
 
 
-def test_a_scenario_with_every_new_kind_survives_its_own_dump():
+def test_on_the_motorway_every_vehicle_comes_into_view_and_the_rails_go_on():
+    front_end = FrontEnd(Scenario.load("motorway"))
+    scans, truths = zip(*(front_end.scan(seq, [0], [0]) for seq in (0, 60, 119)), strict=True)
+    assert {index for truth in truths for index in truth.emitters} == set(range(7))
+    assert scans[0].velocity_m_s is None
+    assert front_end.frames.channels.heard(front_end.frames.ground.at(1e4)).ranges_m.size > 100
+
+
+def test_a_scenario_with_bodies_and_other_radars_survives_its_own_dump():
     scene = Scenario.load("motorway")
     scene = scene.changed(interferers=[*scene.interferers, OTHER | {"azimuth_deg": 9, "snr_db": 0}])
     assert Scenario.from_json(scene.model_dump_json()) == scene

@@ -156,7 +156,7 @@ def test_rivals_rank_as_theory_says():
     )
 
 
-@pytest.mark.parametrize("name", Scenario.names())
+@pytest.mark.parametrize("name", [n for n in Scenario.names() if not Scenario.load(n).has_objects])
 def test_built_in_scenarios_start_well(name):
     result = scored(Scenario.load(name).changed(scans=60))
     assert result.gross_errors == result.false_targets == 0

@@ -69,7 +69,7 @@ class Channels:
             return
         x, y, z = heard.places_m.T
         directions = np.c_[np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]
-        cube += self._paths(used).echoes(heard, self._two_way(used, directions, heard.amplitudes))
+        self._paths(used).add_echoes(cube, heard, self._two_way(used, directions, heard.amplitudes))
 
     def arrival(self, direction: tuple[float, float]) -> ComplexArray:
         """[M]: a narrow-band wave reaches an element that is nearer to its source earlier."""

@@ -54,20 +54,19 @@ class Paths:
         echo[..., heard] = phasors(cycles) * ((-width_s / 2 <= within) & (within < width_s / 2))
         return echo
 
-    def echoes(self, scatterers: Scatterers, gains: ComplexArray) -> Samples:
-        """[chirps, Kt, K, samples]: the sum of many echoes, of the amplitudes `gains` [Kt, K, S].
+    def add_echoes(self, cube: Samples, scatterers: Scatterers, gains: ComplexArray) -> None:
+        """Add many echoes, of the amplitudes `gains` [Kt, K, S], to a whole frame.
 
         In one chirp an FMCW echo is a tone, with the phase f τ and the beat S τ + f dτ/dt. Each
         chirp and channel has its own τ, so range migration and the turn of a direction are exact.
         Only the beat's change within a chirp is left out.
         """
         waveform, places_m, velocities = self.waveform, scatterers.places_m, scatterers.velocities
-        cube = np.zeros((waveform.chirps, *gains.shape[:2], waveform.samples), np.complex64)
         amplitudes = gains.astype(np.complex64)
         if isinstance(waveform, Pulse):
             for at, (place_m, velocity) in enumerate(zip(places_m, velocities, strict=True)):
                 cube += amplitudes[..., at, None] * self.echo(place_m, velocity, waveform.chirps)
-            return cube
+            return
         times_s = chirp_times_s(waveform, waveform.chirps, len(gains))[..., None, None, None]
         doppler_hz = 2 * scatterers.range_rates / waveform.wavelength_m
         count = max(_ECHOES_AT_ONCE // gains.size, 1)
@@ -75,9 +74,9 @@ class Paths:
             some = slice(first, first + count)
             delays = self._delays(places_m + times_s[some] * velocities)
             beats = (waveform.slope_hz_per_s * delays + doppler_hz) / waveform.sample_rate_hz
-            at_middle = amplitudes * phasors(waveform.carrier_hz * delays)
-            cube[some] = sum_of_tones(at_middle, beats, waveform.samples)
-        return cube
+            cube[some] += sum_of_tones(
+                amplitudes, waveform.carrier_hz * delays, beats, waveform.samples
+            )
 
     def _delays(self, places_m: FloatArray) -> FloatArray:
         """[chirps, Kt, K, S], for points at `places_m` [chirps, Kt, 1, S, 3] during each chirp."""
@@ -86,7 +85,8 @@ class Paths:
             length = _length(places_m - transmitters) + _length(places_m - receivers)
         else:
             distance = np.maximum(_length(places_m), self.waveform.wavelength_m)
-            length = 2 * distance - np.vecdot(transmitters + receivers, places_m) / distance
+            virtual = (transmitters + receivers)[:, :, 0]
+            length = 2 * distance - virtual @ places_m[:, :, 0].mT / distance
         delays: FloatArray = (length + 2 * self.waveform.range_bias_m) / SPEED_OF_LIGHT_M_S
         return delays
 

@@ -117,14 +117,15 @@ class Frames:
             if not (power := self._received(scenario, source, time_s)):
                 continue
             direction = source.direction_at(time_s, own)
-            wave = math.sqrt(power) * self.channels.arrival(direction)[used.elements, None]
+            wave = math.sqrt(power) * self.channels.arrival(direction)[used.elements]
             if isinstance(source, Chirps) and isinstance(waveform, Fmcw):
                 rng = generator(scenario.seed, seq, _BURSTS, index)
                 sent = bursts(waveform, self._hardware.band_hz(waveform), source, turns, rng)
             else:
                 streams = ((seq, _JAMMING, each, index) for each in used.transmitters)
                 sent = np.stack([self._noise(scenario.seed, *each) for each in streams], axis=1)
-            cube += wave.astype(np.complex64) * sent[:, :, None]
+            for row, gain in enumerate(wave.astype(np.complex64)):
+                cube[:, :, row] += gain * sent
             yield _Facts(*direction, index, power)
 
     def _received(self, scenario: Scenario, source: Emitter | PlacedRadar, time_s: float) -> float:

@@ -15,26 +15,26 @@ from scipy.sparse import csr_array
 from cogradar.types import FloatArray
 from cogradar_simulator.noise import Samples, phasors
 
-_OVERSAMPLING, _WIDTH = 2, 5
-_BETA = 2.3 * _WIDTH
+_OVERSAMPLING, _WIDTH = 2, 4
+_BETA = 2.2 * _WIDTH
 
 
-def sum_of_tones(amplitudes: Samples, frequencies: FloatArray, samples: int) -> Samples:
-    """Σ a exp(j 2π ν t) over the last axis, for ν in cycles a sample and t from the middle.
+def sum_of_tones(
+    amplitudes: Samples, phases: FloatArray, frequencies: FloatArray, samples: int
+) -> Samples:
+    """Σ a exp(j 2π (φ + ν t)) over the last axis, with t in samples from the middle.
 
-    `amplitudes` and `frequencies` are [..., S], and the result is [..., samples]. Its error is
-    about 80 dB below it.
+    `phases` in cycles and `frequencies` in cycles a sample are [..., S], and `amplitudes` broadcast
+    to them. The result is [..., samples], with an error about 65 dB below it.
     """
-    *batch, count = amplitudes.shape
+    *batch, count = frequencies.shape
     bins, half = _OVERSAMPLING * samples, samples // 2
-    if samples % 2 == 0:  # The middle lies between two samples.
-        amplitudes = amplitudes * phasors(frequencies / 2)
-    centres = bins * (frequencies - np.floor(frequencies)).reshape(-1, 1, count)
-    nearest = np.rint(centres)
-    steps = np.arange(_WIDTH, dtype=np.int32)[:, None]
-    offsets = (nearest - centres - _WIDTH // 2).astype(np.float32) + steps.astype(np.float32)
-    values = amplitudes.reshape(-1, 1, count) * _kernel(offsets)
-    columns = (nearest.astype(np.int32) - _WIDTH // 2) % bins + steps
+    at_half = amplitudes * phasors(phases + frequencies * (half - (samples - 1) / 2))
+    lowest = frequencies.reshape(-1, 1, count) - _WIDTH / 2 / bins
+    lowest = bins * (lowest - np.floor(lowest))
+    first, steps = np.ceil(lowest), np.arange(_WIDTH, dtype=np.int32)[:, None]
+    weights = _kernel((first - lowest).astype(np.float32) + (steps - _WIDTH / 2).astype(np.float32))
+    values, columns = at_half.reshape(-1, 1, count) * weights, first.astype(np.int32) + steps
     starts = np.arange(len(values) + 1, dtype=np.int32) * (_WIDTH * count)
 
     # A sparse matrix adds up the entries that share a place. Those past the last bin wrap round.
