@@ -225,7 +225,7 @@ def test_a_placed_radar_follows_friis_until_it_has_passed():
 
 def test_on_the_motorway_every_vehicle_comes_into_view_and_the_rails_go_on():
     front_end = FrontEnd(Scenario.load("motorway"))
-    scans, truths = zip(*(front_end.scan(seq, [0], [0]) for seq in (0, 60, 119)), strict=True)
+    scans, truths = zip(*(front_end.scan(seq, [0], [0]) for seq in (0, 40, 80)), strict=True)
     assert {index for truth in truths for index in truth.emitters} == set(range(7))
     assert scans[0].velocity_m_s is None
     assert front_end.frames.channels.heard(front_end.frames.ground.at(1e4)).ranges_m.size > 100

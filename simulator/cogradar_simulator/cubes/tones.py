@@ -42,7 +42,8 @@ def sum_of_tones(
     spectra = csr_array((values.ravel(), columns.ravel(), starts), shape).toarray()
     spectra[:, :_WIDTH] += spectra[:, bins:]
     sums = fft.ifft(spectra[:, :bins], norm="forward")
-    tones: Samples = np.hstack([sums[:, -half:], sums[:, : samples - half]]) * _untaper(samples)
+    tones: Samples = np.hstack([sums[:, -half:], sums[:, : samples - half]])
+    tones *= _untaper(samples)
     return tones.reshape(*batch, samples)
 
 
