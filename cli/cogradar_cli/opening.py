@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from cogradar import ConfigError, RadarConfig
 from cogradar.physics.geometry import diameter
 from cogradar_cli.terminal import err
+from cogradar_recordings.cubes.chirp_files import sort_files
 from cogradar_recordings.cubes.frames import Frames
 from cogradar_recordings.hints import Hints
 from cogradar_recordings.radar_source import RadarSource, Resolved
 from cogradar_recordings.recording import Recording, facts_of
-from cogradar_recordings.ti.chirps import is_chirp_file
 
 
 class Opened(NamedTuple):
@@ -37,14 +37,8 @@ class Opener:
         self._hints = Hints(**{name: flags[name] for name in own if name in flags})
         self._calibrating = calibrating
         source = RadarSource(**{name: value for name, value in flags.items() if name not in own})
-        # TI's file of chirps may stand beside its capture, or in a config's place.
-        chirps = {each for each in (*files, source.radar) if each and is_chirp_file(each)}
-        if len(named := chirps | {source.chirps} - {None}) > 1:
-            raise ConfigError("give one file of chirps, not " + " and ".join(map(str, named)))
-        if chirps:
-            config = None if source.radar in chirps else source.radar
-            source = dataclasses.replace(source, chirps=next(iter(chirps)), radar=config)
-        self.files = [each for each in files if each not in chirps]
+        self.files, chirps, config = sort_files(files, source.chirps, source.radar)
+        source = dataclasses.replace(source, chirps=chirps, radar=config)
 
         def described() -> dict[str, Any]:
             if radar or not self.files:

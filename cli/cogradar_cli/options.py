@@ -13,7 +13,9 @@ ScenarioName = Annotated[
 ]
 RecordingFiles = Annotated[
     list[Path],
-    Argument(help=".npy, .npz, .mat, SigMF, KrakenSDR, a DCA1000 capture, or raw samples."),
+    Argument(
+        help=".npy, .npz, .mat, SigMF, KrakenSDR, DCA1000, Infineon's folder, or raw samples."
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace files of the same name.")]
@@ -72,10 +74,11 @@ def _radar_flags(
         Option(case_sensitive=False, help="Of the manifold; by default its phases show which."),
     ] = None,
     chirps: Annotated[
-        Path | None, Option(metavar="FILE", help="The waveform: TI's .cfg or .mmwave.json.")
+        Path | None,
+        Option(metavar="FILE", help="TI's .cfg or .mmwave.json, or Infineon's config.json."),
     ] = None,
     board: Annotated[
-        str | None, Option(help="TI's antennas, such as awr1843boost or iwr6843isk.")
+        str | None, Option(help="The antennas, such as awr1843boost or bgt60tr13c.")
     ] = None,
     transmit: Annotated[str | None, Option(help="The transmitters, named as for --array.")] = None,
     transmit_manifold: Annotated[
@@ -113,6 +116,16 @@ def _file_flags(
     iq_order: Annotated[
         Literal["iq", "qi"] | None,
         Option(case_sensitive=False, help="Of a cube's words; qi is Q before I."),
+    ] = None,
+    reordered: Annotated[
+        bool | None,
+        Option(
+            "--reordered/--not-reordered",
+            help="The DCA1000 recorder's reorderEnable; by default the samples show it.",
+        ),
+    ] = None,
+    motion: Annotated[
+        Path | None, Option(metavar="CSV", help="The radar's heading and velocity in each scan.")
     ] = None,
     whole_frames: Annotated[
         bool, Option("--whole-frames", help="Take those of a capture that was stopped early.")

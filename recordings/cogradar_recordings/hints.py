@@ -1,6 +1,7 @@
 """What a file may leave open."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from cogradar_recordings.samples import Layout
@@ -20,4 +21,6 @@ class Hints:
     reverse: bool = False
     lanes: int | None = None
     iq_order: Literal["iq", "qi"] | None = None
+    reordered: bool | None = None
     whole_frames: bool = False
+    motion: Path | None = None

@@ -1,4 +1,4 @@
-"""A recording's radar: from a config file, short names, tables, TI's files or the recording."""
+"""A recording's radar: from a config file, short names, tables, a maker's or its own."""
 
 import math
 import re
@@ -11,12 +11,14 @@ from pydantic import ConfigDict
 
 from cogradar import ConfigError, RadarConfig
 from cogradar.messages.document import Document
+from cogradar.messages.waveforms import Fmcw
+from cogradar_recordings.cubes.boards import BOARDS, Board, board_named
+from cogradar_recordings.cubes.chirp_files import read_chirps
+from cogradar_recordings.cubes.chirps import Chirps
 from cogradar_recordings.manifolds.hfss import Polarisation
 from cogradar_recordings.manifolds.pattern import Reference
 from cogradar_recordings.manifolds.reading import files_of, measured_array, placed
 from cogradar_recordings.tables import METRES, Corrections, read_corrections, read_positions
-from cogradar_recordings.ti.boards import BOARDS, board_named
-from cogradar_recordings.ti.chirps import Chirps, read_chirps
 
 _SHORT_NAME = re.compile(r"(ula|uca|ura|rda):(?:(\d{1,9})|(\d{1,9})x(\d{1,9}))(?::(\d*\.?\d+))?")
 Keys = dict[str, Any]
@@ -75,6 +77,8 @@ class RadarSource:
         if chirps:
             keys["waveform"] = (keys.get("waveform") or {}) | chirps.waveform
             keys["scan_period_s"] = chirps.frame_period_s
+        if chirps and chirps.has_image_band:
+            _leave_out_image_band(keys)
         carrier_hz = self.carrier_hz or (keys.get("waveform") or {}).get("carrier_hz")
 
         self._place(keys, facts, chirps, carrier_hz)
@@ -99,14 +103,18 @@ class RadarSource:
     def _place(self, keys: Keys, facts: Keys, chirps: Chirps | None, hertz: float | None) -> None:
         """Put the antennas' positions in `keys`."""
         if self.board:
-            keys |= _on_board(self.board, chirps, keys)
+            if chirps is None:
+                raise ConfigError("--board needs --chirps, which say what antennas are in use")
+            keys |= _on_board(_fitting_board(self.board, chirps), chirps, keys)
         elif self.array:
             keys["array"] = self._named("--array", self.array, hertz)
         elif "array" in facts and "array" not in keys:
             if not (hertz := hertz or facts["array"]["carrier_hz"]):
                 raise ConfigError("the recording does not give its frequency; pass --carrier-hz")
             keys["array"] = {**facts["array"], "carrier_hz": hertz}
-        elif chirps and "array" not in keys and len(chirps.receivers + chirps.firing_order) == 2:
+        elif chirps and chirps.board and "array" not in keys:
+            keys |= _on_board(chirps.board, chirps, keys)
+        elif chirps and "array" not in keys and len(chirps.receivers) == 1:
             keys["array"] = {"kind": "ula", "elements": 2}  # One channel has no angle to get wrong.
         if self.transmit:
             keys["transmit"] = {"array": self._named("--transmit", self.transmit, hertz)}
@@ -164,21 +172,31 @@ class RadarSource:
         return read_positions(Path(name), carrier_hz, self.units)
 
 
-def _on_board(name: str, chirps: Chirps | None, keys: Keys) -> Keys:
-    """The antennas that the chirps use."""
+def _fitting_board(name: str, chirps: Chirps) -> Board:
     board = board_named(name)
-    if chirps is None:
-        raise ConfigError("--board needs --chirps, which say what antennas are in use")
     if not board.band_ghz[0] <= (ghz := chirps.waveform["carrier_hz"] / 1e9) <= board.band_ghz[1]:
         raise ConfigError(
             "the chirps are at {:.4g} GHz, and --board {} works from {} to {} GHz".format(
                 ghz, name, *board.band_ghz
             )
         )
+    return board
+
+
+def _on_board(board: Board, chirps: Chirps, keys: Keys) -> Keys:
+    """The antennas that the chirps use."""
     receivers = chirps.receivers if len(chirps.receivers) > 1 else range(len(board.receivers))
-    transmit = (keys.get("transmit") or {}) | {"array": board.transmit_array(chirps.transmitters)}
-    several = len(chirps.transmitters) > 1
-    return {"array": board.receive_array(receivers), "transmit": transmit if several else None}
+    antennas = board.antennas(chirps.transmitters, receivers)
+    if antennas["transmit"]:
+        antennas["transmit"] = (keys.get("transmit") or {}) | antennas["transmit"]
+    return antennas
+
+
+def _leave_out_image_band(keys: Keys) -> None:
+    """Unless ranges are given, they end at half the sample rate."""
+    waveform, view = Fmcw.parse(keys["waveform"]), keys.get("field_of_view") or {}
+    ranges = waveform.ranges_m[0], waveform.samples * waveform.range_cell_m / 2
+    keys["field_of_view"] = view | {"range_m": view.get("range_m") or ranges}
 
 
 def _count(array: Keys, hertz: float | None) -> int:

@@ -14,6 +14,7 @@ from cogradar_recordings.axes import CUBE_HINT, Panel, name_axes
 from cogradar_recordings.cubes.disguise import LEAST_CHIRPS, PROBED_CHIRPS, looks_like_chirps
 from cogradar_recordings.files import blamed, in_order
 from cogradar_recordings.hints import Hints
+from cogradar_recordings.motion import Motion
 from cogradar_recordings.raw import read_raw
 from cogradar_recordings.samples import RecordingError, Samples
 from cogradar_recordings.sigmf import Sigmf, is_sigmf
@@ -60,8 +61,6 @@ class Recording:
             samples = _open(in_order(paths), elements, hints, calibrating)
             samples, roles = name_axes(samples, elements, hints.axes, hints.snapshots, panel)
             self._samples, self._roles = samples, roles
-            self.files = [*paths, *samples.files]
-            """All that it reads."""
             lengths = dict(zip(roles, samples.shape, strict=True))
             self.holds_covariances, self._is_cut = (
                 roles.count("elements") == 2,
@@ -89,6 +88,9 @@ class Recording:
             self.scans, self.left_over = (
                 divmod(held, self.snapshots) if self._is_cut else (lengths.get("scans", 1), 0)
             )
+        self.motion = Motion(self.path, hints.motion, self.scans, of_cubes=False)
+        self.files = [*paths, *samples.files, *self.motion.files]
+        """All that it reads."""
         if "scans" in roles and not (self.holds_covariances or hints.axes):
             self._refuse_chirps()
 
@@ -107,7 +109,7 @@ class Recording:
         return (
             f"{self.path.name}: {self.scans} scan{'s' * (self.scans != 1)} of {self.elements} "
             f"elements, {form}{self.snapshots} snapshot{'s' * (self.snapshots != 1)}{rest}"
-        ) + "".join(f"; {note}" for note in self._samples.notes)
+        ) + "".join(f"; {note}" for note in (*self._samples.notes, *self.motion.notes))
 
     def __iter__(self) -> Iterator[ComplexArray]:
         """Each scan's samples [M, L] or covariance [M, M], read a few at a time."""

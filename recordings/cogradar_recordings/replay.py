@@ -74,7 +74,7 @@ def replay(recording: Recording | Frames, config: RadarConfig, link: Link) -> It
         if matrix is None or (isinstance(recording, Recording) and not np.isfinite(matrix).all()):
             yield Replayed(seq)
             continue
-        stamp = {"seq": seq, "time_s": seq * config.scan_period_s}
+        stamp = {"seq": seq, "time_s": seq * config.scan_period_s} | recording.motion[seq]
         decision = link.step(recording.scan(matrix, commands.elements, **stamp))
         commands.take(decision)
         yield Replayed(seq, decision, reference.step(recording.scan(matrix, None, **stamp)))

@@ -97,7 +97,7 @@ def config(
     out: Annotated[Path | None, Option(metavar="JSON", help="Instead of printing it.")] = None,
     force: Force = False,
 ) -> None:
-    """Make a config for a service or a scenario, from measured manifolds or TI's files."""
+    """Make a config for a service or a scenario, from measured manifolds or a maker's files."""
     from cogradar_cli.calibrating import write_config
 
     write_config(flags, out, force)

@@ -1,7 +1,7 @@
 """Cubes in NumPy and MATLAB files, or as bare samples."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,10 +17,14 @@ from cogradar_recordings.samples import Extent, Index, RecordingError, Stored, m
 _WORD_BITS = (8, 12, 14, 16)
 
 
-def read_array(path: Path, shape: Shape, hints: Hints) -> FrameSource:
+def read_array(path: Path, shape: Shape, hints: Hints, usual_axes: Sequence[str]) -> FrameSource:
+    """`usual_axes` are the orders to try before the lengths alone decide."""
     variables, one_channel = formats.read_variables(path), (shape[0], 1, 1, shape[3])
-    found = {name: _readings(each, shape, hints.axes) for name, each in variables.items()}
-    if not any(ways for _, ways in found.values()):
+    for axes in [hints.axes] if hints.axes else [*usual_axes, None]:
+        found = {name: _readings(each, shape, axes) for name, each in variables.items()}
+        if any(ways for _, ways in found.values()):
+            break
+    else:
         # An axis of frames might as well be one of channels that the config does not expect.
         found = {name: _readings(each, one_channel, hints.axes) for name, each in variables.items()}
         found = {name: each for name, each in found.items() if hints.axes or _one_frame(each[1])}
@@ -111,7 +115,7 @@ def _signed(probe: np.ndarray) -> tuple[Callable[[np.ndarray], np.ndarray], tupl
         words: np.ndarray = (values.astype(np.uint16) << 16 - bits).view(np.int16) >> 16 - bits
         return words
 
-    if wrapped(probe).std() < probe.std():
+    if wrapped(probe).std() < 0.99 * probe.std():
         return wrapped, (f"its unsigned {bits}-bit words were read as signed",)
     offset = np.float32(probe.mean())
     return lambda values: values - offset, (f"an offset of {offset:.0f} was taken off",)

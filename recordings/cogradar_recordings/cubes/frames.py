@@ -9,13 +9,14 @@ import numpy as np
 from cogradar import RadarConfig, Scan
 from cogradar_recordings import formats
 from cogradar_recordings.cubes.arrays import as_numbers, read_array, read_bare
+from cogradar_recordings.cubes.chirps import Chirps
 from cogradar_recordings.cubes.source import FrameSource, Shape
 from cogradar_recordings.files import blamed, in_order
 from cogradar_recordings.hints import Hints
+from cogradar_recordings.motion import Motion
 from cogradar_recordings.samples import RecordingError
 from cogradar_recordings.sigmf import is_sigmf
 from cogradar_recordings.ti.captures import read_capture
-from cogradar_recordings.ti.chirps import Chirps
 
 _MIRRORED = 10.0
 """How much more still power than the leakage's own cells their mirror image must hold."""
@@ -27,6 +28,7 @@ class Frames:
 
     A cube is (chirps, transmitters, elements, samples), with the transmitters in the order
     `transmitters`. It is complex64, real, or int16 with a last axis of I and Q.
+    `motion[n]` holds frame n's `heading_deg` and `velocity_m_s` for `scan`, if they were recorded.
     """
 
     command_lag_scans = 0
@@ -35,7 +37,7 @@ class Frames:
         self, files: Sequence[Path], config: RadarConfig, hints: Hints, chirps: Chirps | None = None
     ) -> None:
         assert config.waveform
-        self.path, self.files, self._hints = files[0], list(files), hints
+        self.path, self._hints = files[0], hints
         self.elements = len(chirps.receivers if chirps else config.array.positions())
         self.transmitters = list(range(config.transmitters))
         if chirps:
@@ -45,10 +47,13 @@ class Frames:
         with blamed(self.path):
             self._source = _open(in_order(files), shape, chirps, hints)
         self.scans = self._source.frames
+        self.motion = Motion(self.path, hints.motion, self.scans, of_cubes=True)
+        self.files = [*files, *self.motion.files]
+        self._multiplexing = chirps.multiplexing if chirps else None
         if self._source.one_channel:
             # One transmitter's chirps are a whole round of turns apart.
             period_s = waveform.chirp_period_s * config.transmitters
-            self.elements, self.transmitters = 1, [0]
+            self.elements, self.transmitters, self._multiplexing = 1, [0], None
             config = config.changed(
                 transmit=None,
                 waveform=waveform.model_dump() | {"chirp_period_s": period_s},
@@ -70,7 +75,7 @@ class Frames:
         return (
             f"{self.path.name}: {self.scans} frame{'s' * (self.scans != 1)} of {chirps} chirps × "
             f"{len(self.transmitters)} TX × {self.elements} RX × {samples} samples"
-        ) + "".join(f"; {note}" for note in self._source.notes)
+        ) + "".join(f"; {note}" for note in (*self._source.notes, *self.motion.notes))
 
     def __iter__(self) -> Iterator[np.ndarray | None]:
         """None stands for a frame that lost packets, or holds NaN or infinity."""
@@ -107,6 +112,8 @@ class Frames:
             cube = self._source.read(frame)
         if cube is None or (cube.dtype.kind != "i" and not _is_finite(cube)):
             return None
+        if self._multiplexing:
+            cube = self._multiplexing.decode(as_numbers(cube))
         cube = cube[:, :, ::-1] if self._hints.reverse else cube
         return as_numbers(cube).conj() if self._hints.conjugate else cube
 
@@ -119,7 +126,9 @@ def _open(paths: list[Path], shape: Shape, chirps: Chirps | None, hints: Hints) 
         return read_capture(paths, shape, chirps, hints)
     if len(paths) > 1:
         raise RecordingError("only a DCA1000's capture comes in several files")
-    return (read_array if is_array else read_bare)(paths[0], shape, hints)
+    if is_array:
+        return read_array(paths[0], shape, hints, chirps.axes if chirps else ())
+    return read_bare(paths[0], shape, hints)
 
 
 def _is_finite(cube: np.ndarray) -> bool:

@@ -120,12 +120,12 @@ def _parse(given: str) -> list[Group]:
 def likeliest(
     found: list[Arrangement], first_frame: Callable[[Arrangement], np.ndarray]
 ) -> Arrangement:
-    """`first_frame` gives a complex or real cube. Where lengths are equal, the samples decide.
+    """`first_frame` gives a complex or real cube. Chirps and samples differ in this:
 
     Leakage and clutter repeat from chirp to chirp, and nothing but an offset repeats from sample
-    to sample.
+    to sample. Channels cannot be told so, since an echo from straight ahead repeats across them.
     """
-    if len({_place(each, CHIRPS) for each in found}) > 1:
+    if {_place(each, CHIRPS) for each in found} & {_place(each, SAMPLES) for each in found}:
         shares = [_still_share(first_frame(each)) for each in found]
         found = [each for each, s in zip(found, shares, strict=True) if s > max(shares) - _CLEARLY]
     if len(found) > 1 and not any(each.usual for each in found):

@@ -12,7 +12,7 @@ Words = Annotated[NDArray[np.int16], 1]
 
 
 def paired(words: np.ndarray, lanes: int, q_first: bool) -> np.ndarray:
-    """`words` hold the I of 2 or 4 samples and then their Q, or the other way round."""
+    """`words` hold the I of 1, 2 or 4 samples and then their Q, or the other way round."""
     pairs = np.empty(len(words), np.int16)
     _pair(words, lanes, q_first, pairs)
     return pairs
@@ -21,6 +21,13 @@ def paired(words: np.ndarray, lanes: int, q_first: bool) -> np.ndarray:
 @compiled
 def _pair(words: Annotated[Words, READ_ONLY], lanes: int, q_first: bool, pairs: Words) -> None:
     """Each case is written out, so that its loop becomes vector shuffles."""
+    if lanes == 1:
+        for n in range(len(words) // 2):
+            i0, q0 = words[2 * n], words[2 * n + 1]
+            if q_first:
+                i0, q0 = q0, i0
+            pairs[2 * n], pairs[2 * n + 1] = i0, q0
+        return
     if lanes == 2:
         for group in range(len(words) // 4):
             n = 4 * group

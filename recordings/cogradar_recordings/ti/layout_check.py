@@ -1,0 +1,135 @@
+"""Which layout a capture's samples are in.
+
+Every layout reads the same words. In the right one each echo is one peak of the range-Doppler map,
+and a wrong one splits it into several. So the right one explains the map with the fewest echoes.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.fft import fftn
+from scipy.special import gammainccinv
+
+from cogradar.types import FloatArray
+from cogradar_recordings.cubes.arrays import as_numbers
+from cogradar_recordings.cubes.source import Shape
+from cogradar_recordings.samples import RecordingError
+from cogradar_recordings.ti.words import MOST_LANES, RDIF_SWIZZLINGS, Words
+
+_FALSE_ALARMS = 1e-3
+"""Cells of noise that pass for echoes, in all the probed frames."""
+_LEAST_EVIDENCE = 12.0
+"""A log likelihood ratio."""
+_NOISE_SIGMAS = 8.0
+"""Interleaving moves words under the window, so the noise alone changes the likelihood."""
+_ROUNDING_VARIANCE = 1 / 12
+
+
+class _Fit(NamedTuple):
+    words: Words
+    cost: float
+    """The negative log likelihood of the maps, with a penalty for each cell that holds an echo."""
+    has_echo: bool
+
+
+def checked_layout(
+    frames: Sequence[np.ndarray], shape: Shape, stated: Words, reordered: bool | None
+) -> Words:
+    """`stated`, with what no config says settled by the bytes of some `frames`.
+
+    It is refused if another layout fits clearly better. `reordered` is None unless it is known.
+    """
+    orders = [False, True] if reordered is None else [reordered]
+    allowed = [each._replace(reordered=order) for each in _forms(stated) for order in orders]
+    allowed = [each for each in allowed if not len(frames[0]) % each.group_bytes]
+    if not allowed:
+        raise RecordingError(f"a frame's samples do not fill {stated.lanes} lanes evenly")
+    fits = _fits(frames, shape, allowed + _rivals(stated, shape))
+    cells = len(frames) * len(frames[0]) / (2 if stated.real else 4)
+
+    def beats(fit: _Fit, other: _Fit) -> bool:
+        alike = fit.words.interleaved == other.words.interleaved
+        chance = 0 if alike else _NOISE_SIGMAS * math.sqrt(cells)
+        return other.cost - fit.cost > _LEAST_EVIDENCE + chance
+
+    own = [fit for fit in fits if fit.words in allowed]
+    best, likeliest = min(own, key=lambda fit: fit.cost), min(fits, key=lambda fit: fit.cost)
+    if beats(likeliest, best):
+        raise RecordingError(_contradiction(best.words, likeliest.words))
+    tied = [fit for fit in own if not beats(best, fit)]
+    if len(tied) > 1 and any(fit.has_echo for fit in tied):
+        raise RecordingError(_doubt(tied[0].words, tied[1].words))
+    return tied[0].words
+
+
+def _forms(stated: Words) -> list[Words]:
+    """An xWRL's samples come over RDIF, or as plain words over LVDS, SPI or from TI's scripts."""
+    if not stated.low_power:
+        return [stated]
+    rdif = stated.on_lanes(MOST_LANES)._replace(bits=12)
+    plain = [stated._replace(interleaved=interleaved) for interleaved in (False, True)]
+    return plain + [rdif._replace(swizzling=mode) for mode in RDIF_SWIZZLINGS]
+
+
+def _rivals(stated: Words, shape: Shape) -> list[Words]:
+    """Every LVDS layout whose frames have the same size."""
+    size, usual = stated.frame_bytes(shape), [stated.on_lanes(lanes) for lanes in (2, MOST_LANES)]
+    crossed = [each._replace(interleaved=not each.interleaved) for each in usual]
+    every = [each._replace(reordered=order) for each in usual + crossed for order in (False, True)]
+    return [w for w in every if w.frame_bytes(shape) == size and not size % w.group_bytes]
+
+
+def _fits(frames: Sequence[np.ndarray], shape: Shape, layouts: list[Words]) -> list[_Fit]:
+    """Of layouts that give the same cubes, only the first is kept."""
+    firsts: dict[bytes, Words] = {}
+    for words in layouts:
+        firsts.setdefault(words.cube(frames[0], shape).tobytes(), words)
+    maps = {
+        words: np.array([_power(words.cube(frame, shape)) for frame in frames])
+        for words in firsts.values()
+    }
+    channels, cells = shape[1] * layouts[0].channels(shape[2]), maps[layouts[0]].size
+    median, threshold = gammainccinv(channels, [0.5, _FALSE_ALARMS / cells])
+    noise = max(min(float(np.median(each)) for each in maps.values()) / median, _ROUNDING_VARIANCE)
+
+    def fit(words: Words) -> _Fit:
+        power = maps[words] / noise
+        echoes = np.log(power[power > threshold] / threshold)
+        cost = np.minimum(power, threshold).sum(dtype=float) + channels * echoes.sum(dtype=float)
+        return _Fit(words, float(cost), bool(echoes.size))
+
+    return list(map(fit, maps))
+
+
+def _power(cube: np.ndarray) -> FloatArray:
+    """[chirps, samples]: the range-Doppler map, summed over the channels."""
+    window = np.outer(*(np.hanning(cube.shape[axis] + 2)[1:-1] for axis in (0, 3)))
+    window = (window / np.linalg.norm(window)).astype(np.float32)
+    spectra = fftn(as_numbers(cube) * window[:, None, None], axes=(0, 3))
+    power: FloatArray = (np.abs(spectra) ** 2).sum(axis=(1, 2))
+    return power
+
+
+def _contradiction(read: Words, found: Words) -> str:
+    if found._replace(reordered=read.reordered) == read:
+        flag = "--reordered" if found.reordered else "--not-reordered"
+        return f"its samples fit the layout '{found}' far better; pass {flag}"
+    if found == found.on_lanes(found.lanes):
+        return (
+            f"it was taken for {read.lanes} lanes, and its samples are laid out as on "
+            f"{found.lanes}; pass --lanes {found.lanes}"
+        )
+    receivers = "interleaved" if found.interleaved else "one after another"
+    return (
+        f"its samples are laid out as on {found.lanes} lanes with the receivers {receivers}, "
+        "which is not what its config says, and which TI's own reader does not take either"
+    )
+
+
+def _doubt(first: Words, second: Words) -> str:
+    cure = "pass --reordered if the recorder's reorderEnable was 1, or else --not-reordered"
+    if first._replace(reordered=second.reordered) != second:
+        cure = "save the samples as .npy, or record a stronger echo"
+    return f"its echoes fit both the layouts '{first}' and '{second}'; {cure}"
