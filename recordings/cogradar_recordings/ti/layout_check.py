@@ -20,18 +20,43 @@ from cogradar_recordings.ti.words import MOST_LANES, RDIF_SWIZZLINGS, Words
 
 _FALSE_ALARMS = 1e-3
 """Cells of noise that pass for echoes, in all the probed frames."""
-_LEAST_EVIDENCE = 12.0
-"""A log likelihood ratio."""
-_NOISE_SIGMAS = 8.0
-"""Interleaving moves words under the window, so the noise alone changes the likelihood."""
+_LEAST_EVIDENCE = 6.0
+_SIGMAS = 3.0
+_WINDOW_ERROR = 0.05
+"""The window weighs each word differently in each layout, which changes an echo by this share."""
+_NOISE_ERRORS = {True: 0.3, False: 2.0}
+"""It changes the noise by this times √samples: if both interleave alike, and if they do not."""
 _ROUNDING_VARIANCE = 1 / 12
 
 
 class _Fit(NamedTuple):
+    """A layout's maps, in units of the noise in one channel's cell."""
+
     words: Words
-    cost: float
-    """The negative log likelihood of the maps, with a penalty for each cell that holds an echo."""
-    has_echo: bool
+    samples: int
+    echo_cost: float
+    """The negative log likelihood of the cells that hold echoes, with a penalty for each."""
+    echo_power: float
+    rest_power: float
+    """Of the other cells, which is their negative log likelihood."""
+
+    def evidence_over(self, other: "_Fit") -> float:
+        """A lower confidence bound on the log likelihood ratio.
+
+        The power that `other` scatters below the threshold shows twice: as what its echoes lack,
+        and as what its other cells gain. Each is weighted by the inverse of its variance.
+        """
+        alike = self.words.interleaved == other.words.interleaved
+        powers = [self.echo_power - other.echo_power, other.rest_power - self.rest_power]
+        weights = [
+            1 / (1 + (_WINDOW_ERROR * max(self.echo_power, other.echo_power)) ** 2),
+            1 / (_NOISE_ERRORS[alike] ** 2 * self.samples),
+        ]
+        ratio = other.echo_cost - self.echo_cost + float(np.average(powers, weights=weights))
+        return ratio - _SIGMAS * math.hypot(sum(weights) ** -0.5, _WINDOW_ERROR * self.echo_cost)
+
+    def beats(self, other: "_Fit") -> bool:
+        return self.evidence_over(other) > _LEAST_EVIDENCE
 
 
 def checked_layout(
@@ -47,19 +72,12 @@ def checked_layout(
     if not allowed:
         raise RecordingError(f"a frame's samples do not fill {stated.lanes} lanes evenly")
     fits = _fits(frames, shape, allowed + _rivals(stated, shape))
-    cells = len(frames) * len(frames[0]) / (2 if stated.real else 4)
-
-    def beats(fit: _Fit, other: _Fit) -> bool:
-        alike = fit.words.interleaved == other.words.interleaved
-        chance = 0 if alike else _NOISE_SIGMAS * math.sqrt(cells)
-        return other.cost - fit.cost > _LEAST_EVIDENCE + chance
-
     own = [fit for fit in fits if fit.words in allowed]
-    best, likeliest = min(own, key=lambda fit: fit.cost), min(fits, key=lambda fit: fit.cost)
-    if beats(likeliest, best):
-        raise RecordingError(_contradiction(best.words, likeliest.words))
-    tied = [fit for fit in own if not beats(best, fit)]
-    if len(tied) > 1 and any(fit.has_echo for fit in tied):
+    tied = [fit for fit in own if not any(other.beats(fit) for other in own)] or own
+    if better := [fit for fit in fits if all(map(fit.beats, tied))]:
+        best = max(better, key=lambda fit: min(map(fit.evidence_over, better)))
+        raise RecordingError(_contradiction(tied[0].words, best.words))
+    if len(tied) > 1 and any(fit.echo_power for fit in tied):
         raise RecordingError(_doubt(tied[0].words, tied[1].words))
     return tied[0].words
 
@@ -95,10 +113,11 @@ def _fits(frames: Sequence[np.ndarray], shape: Shape, layouts: list[Words]) -> l
     noise = max(min(float(np.median(each)) for each in maps.values()) / median, _ROUNDING_VARIANCE)
 
     def fit(words: Words) -> _Fit:
-        power = maps[words] / noise
-        echoes = np.log(power[power > threshold] / threshold)
-        cost = np.minimum(power, threshold).sum(dtype=float) + channels * echoes.sum(dtype=float)
-        return _Fit(words, float(cost), bool(echoes.size))
+        power = maps[words].astype(float) / noise
+        echoes, rest = power[power > threshold], power[power <= threshold]
+        costs = threshold - channels + channels * np.log(echoes / threshold)
+        excess = (echoes - channels).sum(), (rest - channels).sum()
+        return _Fit(words, channels * cells, costs.sum(), *excess)
 
     return list(map(fit, maps))
 
