@@ -1,15 +1,18 @@
 """`analyze` and `replay`."""
 
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from csv import DictWriter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
-from cogradar import ConfigError, Decision, ModelStore, Radar, RadarConfig, Source
+from cogradar import ConfigError, Decision, ModelStore, Radar, RadarConfig
+from cogradar.messages.decision import Object
+from cogradar_cli.decisions import print_decision
 from cogradar_cli.opening import Opener
-from cogradar_cli.terminal import out, print_rows, track
+from cogradar_cli.terminal import out, track
 from cogradar_cli.tokens import read_token
 from cogradar_recordings.cubes.frames import Frames
 from cogradar_recordings.outputs import Outputs
@@ -40,7 +43,7 @@ def analyze_file(
         scan = recording.first_whole() if isinstance(recording, Frames) else 0
     radar = Radar(config.with_full_scans(), ModelStore(models))
     with threadpool_limits(1):
-        decision = radar.analyze(recording.scan(recording[scan]))
+        decision = radar.analyze(recording.scan(recording[scan], **recording.motion[scan]))
     heading = f"{'Frame' if config.waveform else 'Scan'} {scan}: " * (recording.scans > 1)
     if plot or report:
         from cogradar_recordings.plot import plot_decision
@@ -55,7 +58,7 @@ def analyze_file(
     if as_json:
         print(decision.model_dump_json())
         return
-    _show(decision, heading)
+    print_decision(decision, heading)
     if is_sigmf(recording.path):
         out.print("Azimuth runs anticlockwise from +x. A SigMF bearing is minus the azimuth.")
 
@@ -66,50 +69,13 @@ def _page(title: str, config: RadarConfig) -> "Report":
     return Report(title, config)
 
 
-def _show(decision: Decision, heading: str) -> None:
-    roles = {
-        "target": decision.targets,
-        "candidate": decision.candidates,
-        "interferer": decision.interferers,
-    }
-    cells = _cube_cells if decision.transmitters else _cells
-    rows = [{"source": s.source, "role": role} | cells(s) for role in roles for s in roles[role]]
-    print_rows(heading + decision.status.replace("_", " "), rows, digits=5)
-    if (command := decision.next).selector != "full":
-        chosen = ", ".join(map(str, command.elements))
-        out.print(f"Best {len(command.elements)} elements, by {command.selector}: {chosen}")
-        if len(command.transmitters or ()) > 1:
-            out.print(f"With the transmitters {', '.join(map(str, command.transmitters or ()))}")
-    for warning in decision.warnings:
-        out.print(f"Warning: {warning}")
-
-
-def _cells(source: Source) -> dict[str, object]:
-    return source.model_dump(exclude_none=True)
-
-
-def _cube_cells(source: Source) -> dict[str, object]:
-    """Short enough for a terminal. One channel has no direction, and so gets no such column."""
-    values = {
-        "range_(m)": (source.range_m, source.range_std_m, 3),
-        "range rate_(m/s)": (source.range_rate_m_s, source.range_rate_std_m_s, 2),
-        "azimuth_(°)": (source.azimuth_deg, source.azimuth_std_deg, 2),
-        "elevation_(°)": (source.elevation_deg, source.elevation_std_deg, 1),
-    }
-    cells: dict[str, object] = {
-        name: f"{value:z.{digits}f}" + f"±{float(f'{std:.1g}'):g}" * ("°" in name)
-        for name, (value, std, digits) in values.items()
-        if value is not None and std is not None and not ("°" in name and std >= 180)
-    }
-    return cells | {"SNR_(dB)": f"{source.snr_db:z.0f}", "confidence": f"{source.confidence:.2f}"}
-
-
 def replay_file(
     files: list[Path],
     flags: dict[str, Any],
     url: str | None,
     token_file: Path | None,
     csv: Path | None,
+    objects: Path | None,
     report: Path | None,
     replace: bool,
     models: list[Path],
@@ -122,15 +88,18 @@ def replay_file(
     config, recording, inputs, notes = Opener(files, flags).open()
     if recording.elements < 2:
         raise ConfigError(f"{recording.path} holds one receiver, so there is none to choose")
+    if objects and not config.waveform:
+        raise ConfigError("--objects is for a radar's cubes, and this radar has no waveform")
     page = report and _page(recording.path.name, config)
     inputs += [file for folder in models for file in folder.glob("*.onnx")]
     inputs += [file.with_suffix(".json") for file in inputs if file.suffix == ".onnx"]
-    outputs = Outputs(csv, report, replace=replace, inputs=[*inputs, token_file])
+    outputs = Outputs(csv, objects, report, replace=replace, inputs=[*inputs, token_file])
     remote = url and borrowed_radar(None, url, "ws", read_token(token_file))
     with (
         outputs,
         remote or nullcontext(InProcess(ModelStore(models))) as link,
         csv_rows(outputs, csv) as write,
+        _object_rows(outputs, objects) as write_objects,
     ):
         last: list[Decision] = []
 
@@ -141,7 +110,9 @@ def replay_file(
                     whole = decision_cells(each.reference)
                     beside = {f"full_{key}": whole[key] for key in _BESIDE if key in whole}
                     difference = {"difference_deg": each.difference_deg}
-                    write(decision_cells(each.decision) | beside | difference)
+                    motion = _motion_cells(each.decision) if config.waveform else {}
+                    write(decision_cells(each.decision) | beside | difference | motion)
+                    write_objects(each.decision)
                     if page:
                         page.add(each.decision, each.seq * config.scan_period_s, each.reference)
                     last[:] = [each.decision]
@@ -159,7 +130,27 @@ def replay_file(
         return
     out.print("\n".join(verdict))
     if config.waveform:
-        _show(last[0], f"Frame {last[0].seq}, the last: ")
+        print_decision(last[0], f"Frame {last[0].seq}, the last: ")
+
+
+def _motion_cells(decision: Decision) -> dict[str, object]:
+    vx, vy, *_ = decision.own_velocity_m_s or (None, None)
+    return {"objects": len(decision.objects), "own_vx_m_s": vx, "own_vy_m_s": vy}
+
+
+@contextmanager
+def _object_rows(outputs: Outputs, path: Path | None) -> Iterator[Callable[[Decision], None]]:
+    """Yields a function that writes a row for each of a decision's objects. No path, no file."""
+    if path is None:
+        yield lambda decision: None
+        return
+    with outputs.open(path, text=True) as file:
+        columns = [name for name in Object.model_fields if name != "covariance"]
+        writer = DictWriter(file, ["seq", *columns], extrasaction="ignore")
+        writer.writeheader()
+        yield lambda decision: writer.writerows(
+            {"seq": decision.seq} | each.model_dump() for each in decision.objects
+        )
 
 
 def _verdict(result: Comparison, config: RadarConfig, elements: int) -> Iterator[str]:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from cogradar import Decision, Radar, Source
 from cogradar.loop.chart import Chart
+from cogradar.messages.decision import Object
 from cogradar.messages.text import printable
 from cogradar.physics.sphere import unit_vectors
 
@@ -64,9 +66,24 @@ def _plan_view(axes: Axes, decision: Decision) -> None:
         angles = np.radians([(each.azimuth_deg, each.elevation_deg) for each in sources])
         x, y, _ = unit_vectors(angles).T * np.array([each.range_m for each in sources])
         axes.plot(x, y, **style)
+    for body in decision.objects:
+        _box(axes, body)
+    if velocity := decision.own_velocity_m_s:
+        axes.set_title(f"Own velocity ({velocity[0]:z.1f}, {velocity[1]:z.1f}) m/s", size="medium")
     axes.set(xlabel="x (m)", ylabel="y (m)")
     axes.set_aspect("equal", "datalim")
     axes.legend()
+
+
+def _box(axes: Axes, body: Object) -> None:
+    """A moving one has its number, and a line to where it will be in a second."""
+    x, y, colour = body.x_m, body.y_m, "C3" if body.moving else "0.5"
+    corner, size = (x - body.length_m / 2, y - body.width_m / 2), (body.length_m, body.width_m)
+    turned: dict[str, Any] = {"angle": body.heading_deg, "rotation_point": "center"}
+    axes.add_patch(Rectangle(corner, *size, fill=False, color=colour, **turned))
+    if body.moving:
+        axes.plot([x, x + body.vx_m_s], [y, y + body.vy_m_s], color=colour, lw=1)
+        axes.annotate(str(body.id), (x, y), (4, 4), textcoords="offset points", color=colour)
 
 
 def _spectrum(sky: Axes, radar: Radar, decision: Decision) -> None:

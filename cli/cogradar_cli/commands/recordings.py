@@ -41,6 +41,9 @@ def replay(
     flags: dict[str, Any],
     url: Annotated[str | None, Option(help="Of a running service; else in this process.")] = None,
     csv: Csv = None,
+    objects: Annotated[
+        Path | None, Option(metavar="CSV", help="Write a row for each object in each frame.")
+    ] = None,
     report: Report = None,
     force: Force = False,
     models: Models = None,
@@ -50,7 +53,7 @@ def replay(
     """Run the loop on a full-array recording, and compare K elements with all M."""
     from cogradar_cli.recordings import replay_file
 
-    replay_file(files, flags, url, token_file, csv, report, force, models or [], as_json)
+    replay_file(files, flags, url, token_file, csv, objects, report, force, models or [], as_json)
 
 
 @reads_recordings

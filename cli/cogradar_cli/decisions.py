@@ -1,0 +1,83 @@
+"""One decision, as tables for a terminal."""
+
+from collections.abc import Mapping, Sequence
+
+from cogradar import Decision, Source
+from cogradar.messages.decision import Object
+from cogradar_cli.terminal import out, print_rows
+
+_MOST_ROWS = 16
+"""Of each kind. One vehicle gives dozens of echoes."""
+Cells = dict[str, object]
+
+
+def print_decision(decision: Decision, heading: str) -> None:
+    roles = {
+        "target": decision.targets,
+        "candidate": decision.candidates,
+        "interferer": decision.interferers,
+    }
+    cells = _echo_cells if decision.transmitters else _source_cells
+    rows = [
+        {"source": each.source, "role": "multipath" if each.multipath else role} | cells(each)
+        for role, sources in roles.items()
+        for each in sources[:_MOST_ROWS]
+    ]
+    print_rows(heading + decision.status.replace("_", " "), rows, digits=5)
+    _print_left_out(roles)
+    if decision.objects:
+        ranked = sorted(decision.objects, key=lambda each: (not each.moving, -each.confidence))
+        relative = ", moving relative to the radar" if decision.own_velocity_m_s is None else ""
+        print_rows(f"Objects{relative}", [_object_cells(each) for each in ranked[:_MOST_ROWS]])
+        _print_left_out({"object": ranked})
+    if velocity := decision.own_velocity_m_s:
+        parts = (f"v{axis} {speed:z.2f}" for axis, speed in zip("xyz", velocity, strict=False))
+        out.print(f"The radar's own velocity: {', '.join(parts)} m/s")
+    if (command := decision.next).selector != "full":
+        chosen = ", ".join(map(str, command.elements))
+        out.print(f"Best {len(command.elements)} elements, by {command.selector}: {chosen}")
+        if len(command.transmitters or ()) > 1:
+            out.print(f"With the transmitters {', '.join(map(str, command.transmitters or ()))}")
+    for warning in decision.warnings:
+        out.print(f"Warning: {warning}")
+
+
+def _print_left_out(kinds: Mapping[str, Sequence[object]]) -> None:
+    counts = {kind: len(each) - _MOST_ROWS for kind, each in kinds.items()}
+    if more := [f"{n} more {kind}{'s' * (n > 1)}" for kind, n in counts.items() if n > 0]:
+        out.print(f"Not shown: {' and '.join(more)}. `analyze --json` lists all.")
+
+
+def _source_cells(source: Source) -> Cells:
+    return source.model_dump(exclude_none=True)
+
+
+def _echo_cells(source: Source) -> Cells:
+    """Short enough for a terminal. One channel has no direction, and so gets no such column."""
+    values = {
+        "range_(m)": (source.range_m, source.range_std_m, 3),
+        "range_rate_(m/s)": (source.range_rate_m_s, source.range_rate_std_m_s, 2),
+        "azimuth_(°)": (source.azimuth_deg, source.azimuth_std_deg, 2),
+        "elevation_(°)": (source.elevation_deg, source.elevation_std_deg, 1),
+    }
+    cells: Cells = {
+        name: f"{value:z.{digits}f}" + f"±{float(f'{std:.1g}'):g}" * ("°" in name)
+        for name, (value, std, digits) in values.items()
+        if value is not None and std is not None and not ("°" in name and std >= 180)
+    }
+    cells |= {"SNR_(dB)": f"{source.snr_db:z.0f}", "conf.": f"{source.confidence:.2f}"}
+    return cells if source.object_id is None else cells | {"object": source.object_id}
+
+
+def _object_cells(body: Object) -> Cells:
+    return {
+        "object": body.id,
+        "state": "coasting" if body.state == "coasting" else "moving" if body.moving else "still",
+        "x_(m)": f"{body.x_m:z.2f}",
+        "y_(m)": f"{body.y_m:z.2f}",
+        "vx_(m/s)": f"{body.vx_m_s:z.2f}",
+        "vy_(m/s)": f"{body.vy_m_s:z.2f}",
+        "size_(m)": f"{body.length_m:.1f}×{body.width_m:.1f}",
+        "heading_(°)": f"{body.heading_deg:z.0f}",
+        "conf.": f"{body.confidence:.2f}",
+    }
