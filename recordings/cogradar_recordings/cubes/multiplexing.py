@@ -55,5 +55,6 @@ def _interpolator(count: int, later: float) -> FloatArray:
         return np.eye(count)
     lags = np.subtract.outer(np.arange(count), np.arange(count))
     covariance = np.sinc(_DOPPLER_BAND * lags) + _INVERSE_SNR * np.eye(count)
-    weights: FloatArray = np.linalg.solve(covariance, np.sinc(_DOPPLER_BAND * (lags + later)).T).T
-    return weights + (1 - weights.sum(axis=1, keepdims=True)) / count
+    wiener = np.linalg.solve(covariance, np.sinc(_DOPPLER_BAND * (lags + later)).T).T
+    weights: FloatArray = wiener + (1 - wiener.sum(axis=1, keepdims=True)) / count
+    return weights
