@@ -58,7 +58,7 @@ def _radar_flags(
     calibration: Annotated[
         Path | None, Option(metavar="CSV", help="As calibrate writes it.")
     ] = None,
-    size: Annotated[int | None, Option("--size", "-k", min=2, help="K; by default M/2.")] = None,
+    size: Annotated[int | None, Option("--size", "-k", min=1, help="K; by default M/2.")] = None,
     azimuths_deg: Annotated[Range, Option("--azimuths", help="The field of view: FROM TO.")] = None,
     elevations_deg: Annotated[Range, Option("--elevations", help="FROM TO, for 2-D.")] = None,
     manifold: Annotated[

@@ -86,8 +86,11 @@ def replay_file(
     from cogradar_simulator.scan_table import csv_rows, decision_cells
 
     config, recording, inputs, notes = Opener(files, flags).open()
-    if recording.elements < 2:
-        raise ConfigError(f"{recording.path} holds one receiver, so there is none to choose")
+    if recording.elements < (elements := len(config.array.positions())):
+        raise ConfigError(
+            f"{recording.path} holds one receiver, and the radar has {elements}; to replay it, "
+            "describe that one alone, as by --array ula:1"
+        )
     if objects and not config.waveform:
         raise ConfigError("--objects is for a radar's cubes, and this radar has no waveform")
     page = report and _page(recording.path.name, config)
@@ -155,10 +158,13 @@ def _object_rows(outputs: Outputs, path: Path | None) -> Iterator[Callable[[Deci
 
 def _verdict(result: Comparison, config: RadarConfig, elements: int) -> Iterator[str]:
     size = config.subarray_size
-    yield (
-        f"{result.subarray_scans} of {result.scans} scans ran on {size} of {elements} elements, "
-        f"which saved {result.saved_share:.0%} of the element-scans."
-    )
+    if size == elements:
+        yield f"{result.scans} scans ran on every element, since K = M = {size}."
+    else:
+        yield (
+            f"{result.subarray_scans} of {result.scans} scans ran on {size} of {elements} "
+            f"elements, which saved {result.saved_share:.0%} of the element-scans."
+        )
     if config.transmit_size < config.transmitters:
         yield "Every transmitter stayed on, since the recording fixes the times of their turns."
     if result.subarray_scans:

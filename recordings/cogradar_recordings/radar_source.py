@@ -115,7 +115,7 @@ class RadarSource:
         elif chirps and chirps.board and "array" not in keys:
             keys |= _on_board(chirps.board, chirps, keys)
         elif chirps and "array" not in keys and len(chirps.receivers) == 1:
-            keys["array"] = {"kind": "ula", "elements": 2}  # One channel has no angle to get wrong.
+            keys["array"] = {"kind": "ula", "elements": 1}
         if self.transmit:
             keys["transmit"] = {"array": self._named("--transmit", self.transmit, hertz)}
 
@@ -141,7 +141,7 @@ class RadarSource:
         keys |= {"field_of_view": view} | ({"remove_clutter": True} if self.remove_clutter else {})
         keys = {"task": {"kind": "doa"}} | keys
         if not (size := self.size or keys.get("subarray_size")):
-            size = max(math.ceil(elements / 2), 2)
+            size = min(max(math.ceil(elements / 2), 2), elements)
             if size == 2 and elements > 2 and not keys.get("transmit"):  # Two angles need three.
                 size = RadarConfig.parse(keys | {"subarray_size": 3}).field_of_view.angles + 1
         return RadarConfig.parse(keys | {"subarray_size": size})
@@ -185,8 +185,7 @@ def _fitting_board(name: str, chirps: Chirps) -> Board:
 
 def _on_board(board: Board, chirps: Chirps, keys: Keys) -> Keys:
     """The antennas that the chirps use."""
-    receivers = chirps.receivers if len(chirps.receivers) > 1 else range(len(board.receivers))
-    antennas = board.antennas(chirps.transmitters, receivers)
+    antennas = board.antennas(chirps.transmitters, chirps.receivers)
     if antennas["transmit"]:
         antennas["transmit"] = (keys.get("transmit") or {}) | antennas["transmit"]
     return antennas

@@ -457,3 +457,29 @@ def test_what_lies_beside_a_capture_is_named(tmp_path, name, content, what, flag
     (tmp_path / name).write_bytes(content)
     with pytest.raises(CogradarError, match=f"{name}: it is .*{what}"):
         cli("analyze", tmp_path / "a.bin", *flag, tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("receivers", "chirps", "flags"),
+    [(1, 1, []), (1, 10, []), (1, 2, ["--board", "iwr1443"]), (4, 2, ["--board", "awr1642"])],
+)
+def test_level_sensing_and_vital_signs_give_the_range(tmp_path, receivers, chirps, flags):
+    scene = [LEAKAGE, (4.2, 0, 70, 0, 100)]
+    sent = cubes(3, scene, (BOOST[0][:1], BOOST[1][:receivers]), chirps)
+    cfg = CFG.replace("0 2 16", f"0 0 {chirps}").replace("15 7", f"{2**receivers - 1} 1")
+    capture(tmp_path, reordered(on_lanes(sent), 2), cfg)
+    files = [tmp_path / "adc_data.bin", tmp_path / "a.cfg", *flags]
+    (target,) = cli("analyze", *files, "--plot", tmp_path / "a.png", "--json")["targets"]
+    assert target["range_m"] == approx(4.2, abs=0.02)
+    assert receivers == 1 or target["azimuth_deg"] == approx(70, abs=1)
+    printed = cli("replay", *files, "--csv", tmp_path / "a.csv", "--report", tmp_path / "a.html")
+    assert ("azimuth" in printed) == (receivers > 1)
+    rows = np.genfromtxt(tmp_path / "a.csv", delimiter=",", names=True)
+    assert rows["full_range_m"] == approx([4.2] * 3, abs=0.02)
+
+
+@pytest.mark.parametrize("chip", ["BGT60UTR11AIP", "BGT60TR13C"])
+def test_one_of_infineons_receivers_gives_range_and_speed(tmp_path, chip):
+    folder = infineon(tmp_path, bgt60()[None, None, :, 0, 0], chip=chip, rx_antennas=[1])
+    (target,) = cli("analyze", folder, "--json")["targets"]
+    assert (target["range_m"], target["range_rate_m_s"]) == approx((4.2, 3), abs=0.02)
