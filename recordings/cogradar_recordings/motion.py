@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cogradar import ConfigError, Scan
+from cogradar import ConfigError
 from cogradar_recordings.files import blamed
 from cogradar_recordings.sheet import Column, read_columns
 from cogradar_recordings.tables import in_degrees
@@ -24,11 +24,11 @@ def motion_path(samples: Path) -> Path:
     return samples.with_name(f"{samples.stem}.motion.csv")
 
 
-def motion_csv(scans: Iterable[Scan]) -> str:
-    """A row for each, with empty cells for what it left out. Every digit is kept."""
+def motion_csv(scans: Iterable[tuple[float | None, list[float] | None]]) -> str:
+    """From each scan's heading and velocity. Every digit is kept."""
     lines = [f"# cogradar motion version {VERSION}", _HEADER]
-    for number, scan in enumerate(scans):
-        values = [scan.heading_deg, *(scan.velocity_m_s or ()), None, None, None][:4]
+    for number, (heading, velocity) in enumerate(scans):
+        values = [heading, *(velocity or ()), None, None, None][:4]
         lines.append(",".join("" if each is None else str(each) for each in (number, *values)))
     return "\n".join([*lines, ""])
 

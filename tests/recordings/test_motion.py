@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from captures import CUBES, RADAR
-from cogradar import CogradarError, Radar, Scan
+from cogradar import CogradarError, Radar
 from cogradar.messages.decision import Object
 from cogradar_recordings import read_cubes
 from cogradar_recordings.motion import motion_csv
@@ -44,7 +44,7 @@ def received(monkeypatch):
 
 
 def test_every_radar_gets_the_motion_that_was_recorded(tmp_path, run, received):
-    scans = [Scan.parse({"cube": cube} | sent) for cube, sent in zip(CUBES, SENT, strict=True)]
+    scans = [(sent.get("heading_deg"), sent.get("velocity_m_s")) for sent in SENT]
     (tmp_path / "run.motion.csv").write_text(motion_csv(scans))
     cli("replay", *run)
     assert received[::2] == received[1::2] == SENT
