@@ -8,18 +8,19 @@ import numpy as np
 
 from cogradar.messages.arrays import SPEED_OF_LIGHT_M_S
 from cogradar.messages.scan import WIRE_SAMPLE
+from cogradar_recordings.motion import motion_csv, motion_path
 from cogradar_recordings.outputs import Outputs
 from cogradar_recordings.sigmf import EXTENSION, sigmf_paths
 from cogradar_simulator.front_end import FrontEnd
 from cogradar_simulator.scenario import Scenario
 
 
-def recording_paths(scenario: Scenario, path: Path) -> tuple[Path, Path]:
-    """The samples' file, and the one that describes them."""
+def recording_paths(scenario: Scenario, path: Path) -> tuple[Path, ...]:
+    """The samples' file, for cubes the radar's motion, and the file that describes them."""
     if not scenario.radar.waveform:
         return sigmf_paths(path)
-    stem = path.name.removesuffix(".npy")
-    return path.with_name(f"{stem}.npy"), path.with_name(f"{stem}.json")
+    samples = path.with_name(path.name.removesuffix(".npy") + ".npy")
+    return samples, motion_path(samples), samples.with_suffix(".json")
 
 
 def write_recording(scenario: Scenario, outputs: Outputs, path: Path) -> None:
@@ -28,16 +29,20 @@ def write_recording(scenario: Scenario, outputs: Outputs, path: Path) -> None:
 
 def _write_cubes(scenario: Scenario, outputs: Outputs, path: Path) -> None:
     """Full frames, one at a time, with the transmitters in rising order."""
-    (data_path, config_path), front_end = recording_paths(scenario, path), FrontEnd(scenario)
+    data_path, table_path, config_path = recording_paths(scenario, path)
+    front_end, motion = FrontEnd(scenario), []
     everything = list(range(len(front_end.receivers.positions)))
     with outputs.open(data_path) as file:
         for seq in range(scenario.scans):
-            cube = np.asarray(front_end.scan(seq, everything)[0].cube)
+            scan, _ = front_end.scan(seq, everything)
+            motion.append((scan.heading_deg, scan.velocity_m_s))
+            cube = np.asarray(scan.cube)
             if not seq:
                 shape = (scenario.scans, *cube.shape)
                 header = {"descr": cube.dtype.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(file, header)
             file.write(cube.tobytes())
+    outputs.write(table_path, motion_csv(motion).encode())
     outputs.write(config_path, scenario.radar.model_dump_json(indent=1).encode() + b"\n")
 
 
