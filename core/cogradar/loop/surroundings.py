@@ -29,7 +29,7 @@ from cogradar.tables import Record, Table
 
 _DRIVING_M_S = 1.0
 """A radar that is faster is taken to follow a road."""
-_LISTED_MISSES = 3
+_LISTED_MISSES = 5
 """An object is listed until it has been missed more often, and then waits unlisted."""
 _LEAST_GROWTH, _MOST_GROWTH = 1.0, 100.0
 """In (m/s)² a second: what accelerations add to the variance of a velocity."""

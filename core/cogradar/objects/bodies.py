@@ -109,7 +109,9 @@ def follow(
         row = rows[c]
         describe(points, members, _moment_of(bodies, row, platform), cluster)
         strongest = points[cluster.strongest]
-        if not cluster.is_still and _is_ghost(bodies[:count], walls, cluster, strongest, platform):
+        if not cluster.is_still and _is_ghost(
+            bodies[:count], row, walls, cluster, strongest, platform
+        ):
             owners[c] = GHOST
             continue
         if row == NO_TRACK:
@@ -192,11 +194,19 @@ def _fit(body: Body, cluster: Cluster, middle: Point, platform: Platform) -> flo
 
 @subroutine
 def _is_ghost(
-    bodies: Table[Body], walls: Table[Wall], cluster: Cluster, point: Point, platform: Platform
+    bodies: Table[Body],
+    own: int,
+    walls: Table[Wall],
+    cluster: Cluster,
+    point: Point,
+    platform: Platform,
 ) -> bool:
-    for body in bodies:
-        for wall in walls[: len(walls) if body.is_moving and body.missed <= 1 else 0]:
-            if is_ghost_of(body, wall, cluster, point, platform.velocity, platform.fold_m_s):
+    """Of any body but its `own`. On the radar's side of a wall, only a stray echo can be one."""
+    is_stray = own == NO_TRACK and cluster.echoes < _FEWEST and not point.is_plane_wave
+    for b in range(len(bodies)):
+        body = bodies[b]
+        for wall in walls[: len(walls) if b != own and body.is_moving and body.missed <= 1 else 0]:
+            if is_ghost_of(body, wall, point, is_stray, platform.velocity, platform.fold_m_s):
                 return True
     return False
 

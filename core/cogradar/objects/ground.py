@@ -67,7 +67,7 @@ def own_velocity(
             velocity, inliers = _refined(points, placed, proposal, alias_m_s)
             patches = _patches(points, inliers)
             is_more = len(patches) > most and len(inliers) > removed
-            if is_more and len(patches) - _on_one_body(patches) >= _BEYOND_A_BODY:
+            if is_more and _is_more_than_a_body(patches):
                 best, agreed, most = velocity, inliers, len(patches)
     if len(agreed) < _FEWEST or most < _LEAST_SHARE * everywhere:
         return 0j, False
@@ -141,6 +141,14 @@ def _patches(points: Table[Point], rows: IndexVector) -> ComplexVector:
             places[count] = points[row].place
             count += 1
     return places[:count]
+
+
+@subroutine
+def _is_more_than_a_body(patches: ComplexVector) -> bool:
+    """A single rail is hardly more than the longest lorry, so it need not leave as many."""
+    covered = _on_one_body(patches)
+    is_long = covered >= LONGEST_BODY_M // _PATCH_M
+    return len(patches) - covered >= (_BEYOND_A_BODY - 1 if is_long else _BEYOND_A_BODY)
 
 
 @subroutine

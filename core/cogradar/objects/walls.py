@@ -10,7 +10,6 @@ import math
 from cogradar.compiling import subroutine
 from cogradar.linalg import index_vector, squared
 from cogradar.objects.body import VELOCITY, variance_along
-from cogradar.objects.clusters import Cluster
 from cogradar.objects.points import Point, cross, dot, folded, unit
 from cogradar.priors import SHORTEST_WALL_M
 from cogradar.records import Body
@@ -25,8 +24,6 @@ _FEWEST = 6
 _THICKNESS_M = 0.4
 _SLACK_M, _SLACK_M_S = 0.5, 0.4
 """How far a ghost may be from where it is expected, beyond the size of its body."""
-_STRAYS = 2
-"""A cluster of more echoes, on the radar's side of the wall, is taken for a body."""
 
 
 class Wall(Record):
@@ -104,9 +101,9 @@ def _without(rows: IndexVector, taken: IndexVector) -> int:
 
 @subroutine
 def is_ghost_of(
-    body: Body, wall: Wall, cluster: Cluster, point: Point, own: complex, fold_m_s: float
+    body: Body, wall: Wall, point: Point, is_stray: bool, own: complex, fold_m_s: float
 ) -> bool:
-    """Whether the strongest `point` of a cluster is where the wall puts a weaker copy of `body`."""
+    """Whether `point` is where the wall puts a weaker copy of `body`."""
     inward = -cross(wall.along, wall.start)
     side = cross(wall.along, body.place - wall.start)
     if point.snr > body.snr or side * inward <= 0:
@@ -136,7 +133,6 @@ def is_ghost_of(
         return False
     is_behind = cross(wall.along, point.place - wall.start) * inward < 0
     is_in_line = abs(cross(direct, point.outward)) < 1.5 * point.resolution.beamwidth
-    is_stray = cluster.echoes <= _STRAYS and not point.is_plane_wave
     if is_behind:
         return abs(miss) < slack or is_stray
     return is_stray and is_in_line

@@ -40,11 +40,11 @@ _NOISE_SAMPLES = 500
 """With as many, the error in the noise level costs under 0.2 dB."""
 _CLUTTER_CELLS = 1000
 """About how many cells of a frame are taken to hold clutter."""
-_WELL_ABOVE = 2.0
+WELL_ABOVE = 2.0
 """A peak of this many times the threshold is listed, whatever lies around it."""
 _FALSE_POINT = 3e-4
 """The probability that such a peak of clutter is labelled a point. That takes about 12 dB."""
-_SPECKLE = 0.01
+SPECKLE = 0.01
 """The share of its power by which a surface's peak differs from a few points: it blends
 scatterers at other speeds and in other directions."""
 _NEAR_BINS, _NEAR_ROWS = 10, 2
@@ -181,7 +181,7 @@ def _label(
     noise, misfit = levels[0], misfit_of(frame, cell, levels[0], point_shape)
     ridge = ridge_at(frame, noise, levels[1])
     over_ridge = power - margin_over(ridge, misfit, limits.clutter)[0]
-    is_loud = over_ridge >= _WELL_ABOVE * limits.detection * noise
+    is_loud = over_ridge >= WELL_ABOVE * limits.detection * noise
 
     clutter, scatter = clutter_at(frame, cell, noise, limits.usual)
     margin, clutter = margin_over(
@@ -194,7 +194,7 @@ def _label(
     if stands_out:
         peak.noise, peak.leaked = noise + clutter, _SIGMAS**2 * clutter / peak.power
     else:
-        peak.noise, peak.leaked = noise + ridge + _SPECKLE * peak.power, 0.0
+        peak.noise, peak.leaked = noise + ridge + SPECKLE * peak.power, 0.0
     peak.over_noise = peak.noise / noise
     return stands_out or is_loud
 

@@ -13,6 +13,7 @@ from cogradar.front_ends.cube.background import Background, background_of, matri
 from cogradar.front_ends.cube.bursts import repair
 from cogradar.front_ends.cube.echoes import Echo, Echoes, Model, Transforms, fit_echoes, fit_through
 from cogradar.front_ends.cube.fast_time import fast_time_of
+from cogradar.front_ends.cube.masked import find_masked
 from cogradar.front_ends.cube.peaks import SIDEBAND, Map, Peak, local_maxima
 from cogradar.front_ends.cube.transform import Workspace
 from cogradar.front_ends.cube.window import (
@@ -24,6 +25,7 @@ from cogradar.front_ends.cube.window import (
     window,
 )
 from cogradar.messages.config import RadarConfig
+from cogradar.records import Scatter
 from cogradar.tables import Table
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
@@ -43,6 +45,8 @@ class Frame(NamedTuple):
     echoes: Echoes
     listed: IndexArray
     """Those of them that are cells, by their rank and then by their strength."""
+    rests: ComplexArray
+    """[N, channels], for the last N echoes, which others mask: what those leave of each."""
     interference: Background | None
     background: Background | None
     """As it was heard, and once any bursts are out."""
@@ -127,8 +131,11 @@ class Processor:
             stills = _peaks(space.still_power(), limits.detection * levels[0])
             removed = int(_are_in(stills, ranges).sum())
             stills = stills[stills["power"] * SIDEBAND > levels[0, stills["range_bin"].astype(int)]]
-        peaks, is_full = self._sift(power, stills, levels, limits, budget)
+        chart = self._map_of(power)
+        peaks, is_full = self._sift(chart, stills, levels, limits, budget)
         peaks = self._without_notch_lobes(peaks) if notch else peaks
+        masked, rests = _masked_by(peaks, chart, levels[0], limits, budget)
+        peaks = Peak.joined(peaks, masked)
         is_wanted = _are_in(peaks, ranges)
         most = int(min(max(0.7 * budget.left / CELL_OPERATIONS, 1), MAX_CELLS))
         is_full |= bool(is_wanted.sum() > most)
@@ -148,6 +155,7 @@ class Processor:
         return Frame(
             echoes,
             order[is_wanted[order]],
+            rests,
             interference,
             background,
             hit,
@@ -184,9 +192,14 @@ class Processor:
         budget.left += reserve
         return 0.0
 
+    def _map_of(self, power: np.ndarray) -> Map:
+        spectrum = self._workspace.spectrum
+        lobes = self._sidelobes_for(spectrum.shape[1])
+        return Map(power, spectrum, *lobes, np.zeros_like(power), np.zeros_like(power))
+
     def _sift(
         self,
-        power: np.ndarray,
+        chart: Map,
         stills: Table[Peak],
         levels: FloatArray,
         limits: cfar.Thresholds,
@@ -194,18 +207,11 @@ class Processor:
     ) -> tuple[Table[Peak], bool]:
         """The peaks that are echoes, the strongest first; and whether more were left unsifted."""
         space = self._workspace
-        peaks = _peaks(power, limits.second_look * levels[0])
+        peaks = _peaks(chart.power, limits.second_look * levels[0])
         peaks = peaks[np.argsort(-peaks["power"])]
         budget.left -= 300 * len(peaks)
-        frame = Map(
-            power,
-            space.spectrum,
-            *self._sidelobes_for(space.spectrum.shape[1]),
-            np.zeros_like(power),
-            np.zeros_like(power),
-        )
         count, seen, spent = cfar.sift(
-            frame,
+            chart,
             peaks,
             stills,
             space.still,
@@ -272,6 +278,30 @@ class Processor:
 def _peaks(power: np.ndarray, lowest: FloatArray) -> Table[Peak]:
     room = Peak.table(int(np.count_nonzero(power > lowest)))
     return room[: local_maxima(power, lowest, room)]
+
+
+def _masked_by(
+    peaks: Table[Peak], chart: Map, noise: FloatArray, limits: cfar.Thresholds, budget: Budget
+) -> tuple[Table[Peak], ComplexArray]:
+    """Further peaks, the strongest first, and the part of each one's snapshot that is its own."""
+    found, rests = (
+        Peak.table(MAX_CELLS),
+        np.empty((MAX_CELLS, chart.spectrum[0, ..., 0].size), complex),
+    )
+    count, spent = 0, 0.0
+    if len(peaks) > 1 and budget.left > 2 * CELL_OPERATIONS * len(peaks):
+        count, spent = find_masked(
+            chart, peaks, cfar.WELL_ABOVE * limits.detection * noise, found, rests
+        )
+    budget.left -= spent
+    if not count:
+        return found[:0], rests[:0]
+    order = np.argsort(-np.vecdot(rests[:count], rests[:count]).real)
+    found, own = found[order], noise[found["range_bin"][order].astype(int)]
+    found["noise"] = own + cfar.SPECKLE / 2 * found["power"]
+    found["over_noise"], found["rank"] = found["noise"] / own, 1
+    found["is_detected"], found["scatter"] = True, Scatter.SURFACE
+    return found, rests[order]
 
 
 def _are_in(peaks: Table[Peak], ranges: slice) -> BoolArray:

@@ -37,6 +37,8 @@ from cogradar.types import ComplexArray, FloatArray
 
 _NEAR_M, _NEAR_CELLS = 0.5, 3
 """How far a reflector may seem from where the user put it."""
+_OWN_SHARE = 0.15
+"""A masked echo's direction explains this much of what its neighbours leave, at the least."""
 _AFTER_ECHOES = 450 * CALL
 """What follows even one echo: its cell, a check of the receivers, and the plans. It is set aside
 first, or a crowd of echoes would leave nothing for it."""
@@ -207,14 +209,15 @@ class Cubes(FrontEnd[CubeReading]):
         """Referred to the origin and the receivers' own noise, and within the ranges."""
         frame, found = reading.frame, scene.detections
         budget.left -= 60 * CALL
-        is_first = np.diff(found["cell"], prepend=-1) > 0
         if len(scene.cells.aperture.rows) == 1:  # One channel hears every direction alike.
-            found, is_first = found[is_first], is_first[is_first]
+            found = found[np.diff(found["cell"], prepend=-1) > 0]
             found["bearing"] = np.mean(self.antennas.view.field.azimuth), 0.0, ANY_DIRECTION, 0.0
             found["confidence"] = found["presence"] = found["fold_confidence"] = 1.0
             found["is_settled"] = True
-        if (found["is_likeliest"] & ~is_first).any():
-            found = self._part_cells(reading, scene, budget)
+        if len(frame.rests):
+            found = self._unmasked(reading, scene, found, budget)
+        if (found["is_likeliest"] & (np.diff(found["cell"], prepend=-1) == 0)).any():
+            found = self._part_cells(reading, scene, found, budget)
         peaks, heads = frame.listed[found["cell"]], found["is_likeliest"]
         found["snr"] *= (
             frame.echoes.peaks["over_noise"][peaks] * frame.echoes.fits["window_loss"][peaks]
@@ -248,9 +251,31 @@ class Cubes(FrontEnd[CubeReading]):
             bearings["upward_variance"] += (found["upward_lever"] / ranges_m) ** 2
         found["noise_share"] *= before / bearings["across_variance"]
 
-    def _part_cells(self, reading: CubeReading, scene: Scene, budget: Budget) -> Table[Detection]:
+    def _unmasked(
+        self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
+    ) -> Table[Detection]:
+        """A masked echo's cell holds what masks it too. Keep its own source, if that is sure."""
+        frame, aperture, heads = reading.frame, scene.cells.aperture, found[found["is_likeliest"]]
+        rows = frame.listed[heads["cell"]] - (len(frame.echoes.peaks) - len(frame.rests))
+        is_kept, own = rows < 0, heads[rows >= 0]
+        channels = self.antennas.channels(reading.heard)
+        rests = frame.rests[rows[rows >= 0]][:, [channels.index(n) for n in aperture.rows.tolist()]]
+        vectors = aperture.steering(directions_in(own), reading.folds["cycles"][own["fold"]])
+        shares = np.abs((vectors * rests).sum(axis=1)) ** 2
+        shares /= np.vecdot(vectors, vectors).real * np.vecdot(rests, rests).real + 1e-300
+        best = np.zeros(len(frame.listed))
+        np.maximum.at(best, own["cell"], shares)
+        is_kept[rows >= 0] = (shares >= np.maximum(best[own["cell"]], _OWN_SHARE)) & (
+            own["confidence"] >= SURE
+        )
+        budget.left -= 40 * CALL + 60 * vectors.size
+        return found[of_each_source(found, is_kept)]
+
+    def _part_cells(
+        self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
+    ) -> Table[Detection]:
         """Where a cell has several sources, drop what may be leakage, and measure the rest."""
-        found, frame = scene.detections, reading.frame
+        frame = reading.frame
         heads = found[found["is_likeliest"]]
         is_first = np.diff(heads["cell"], prepend=-1) > 0
         totals = np.bincount(heads["cell"], heads["snr"], len(frame.listed))

@@ -1,0 +1,112 @@
+"""Echoes that make no peak of their own, since they lie on the flank of a stronger body.
+
+A walker beside a rail has nearly the rail's range rate, and so has a cyclist whose speed folds onto
+a car's. Their directions differ. So the snapshots of the peaks around each bin are projected out of
+it, and what is left is searched for peaks in its turn.
+"""
+
+import math
+
+import numpy as np
+
+from cogradar.compiling import compiled, subroutine
+from cogradar.front_ends.cube.peaks import Bin, Map, Peak, apart, bin_at, local_maxima
+from cogradar.linalg import (
+    add_scaled,
+    complex_matrix,
+    index_vector,
+    inner,
+    orthonormalise,
+    real_vector,
+    set_scaled,
+)
+from cogradar.tables import Table
+from cogradar.types import ComplexMatrix, ComplexVector, FloatVector, IndexVector
+
+_BINS, _ROWS = 7, 3
+"""How far from a bin the peaks lie that may mask it."""
+_FEWEST, _MOST = 2, 3
+"""Of those. Beside a single peak, an echo is found in that peak's own cell."""
+_LEAST_SHARE = 0.02
+"""Of a bin's power. Less may be left by the stronger body's own width."""
+
+
+@compiled
+def find_masked(
+    frame: Map, peaks: Table[Peak], lowest: FloatVector, found: Table[Peak], rests: ComplexMatrix
+) -> tuple[int, float]:
+    """Fill `found` with the peaks above `lowest` [ranges] that `peaks` leave, and `rests` with what
+    is left of their snapshots. Returns how many there are, and the operations."""
+    (rows, ranges), channels = frame.power.shape, rests.shape[1]
+    left, vectors = np.zeros((rows, ranges), np.float32), complex_matrix(_MOST + 1, channels)
+    spent = 2.0 * frame.power.size
+    for column in range(ranges):
+        near = _near_in_range(peaks, column)
+        for row in range(rows if len(near) >= _FEWEST else 0):
+            if frame.power[row, column] > lowest[column]:
+                rest = _rest_at(frame, peaks, near, (row, column), vectors)
+                left[row, column] = inner(rest, rest).real / channels
+                spent += 300 + 40 * channels
+        spent += len(peaks)
+
+    count = 0
+    for peak in found[: local_maxima(left, lowest, found)]:
+        cell = bin_at(frame.power, peak.doppler_bin, peak.range_bin)
+        is_new = peak.power > _LEAST_SHARE * frame.power[cell]
+        for other in peaks:
+            along = apart(other.doppler_bin, peak.doppler_bin, rows)
+            is_new &= max(abs(other.range_bin - peak.range_bin), abs(along)) > 1
+        if is_new:
+            near = _near_in_range(peaks, cell[1])
+            set_scaled(rests[count], 1.0, _rest_at(frame, peaks, near, cell, vectors))
+            found[count] = peak
+            found[count].power = frame.power[cell]
+            count += 1
+    return count, spent
+
+
+@subroutine
+def _near_in_range(peaks: Table[Peak], column: int) -> IndexVector:
+    near, count = index_vector(len(peaks)), 0
+    for p in range(len(peaks)):
+        if abs(peaks[p].range_bin - column) < _BINS:
+            near[count] = p
+            count += 1
+    return near[:count]
+
+
+@subroutine
+def _rest_at(
+    frame: Map, peaks: Table[Peak], near: IndexVector, cell: Bin, vectors: ComplexMatrix
+) -> ComplexVector:
+    """The snapshot of `cell`, less its parts along the nearest peaks; zeros if nothing masks it."""
+    distances, used, rest = real_vector(len(near)), 0, vectors[_MOST]
+    for n in range(len(near)):
+        along = abs(apart(peaks[near[n]].doppler_bin, cell[0], len(frame.power)))
+        distances[n] = math.hypot(peaks[near[n]].range_bin - cell[1], along)
+        if along > _ROWS:
+            distances[n] = math.inf
+    _copy_snapshot(frame, cell, rest)
+    while used < min(_MOST, len(rest) // 2):
+        nearest = 0
+        for n in range(len(near)):
+            nearest = n if distances[n] < distances[nearest] else nearest
+        if distances[nearest] == math.inf:
+            break
+        peak, distances[nearest] = peaks[near[nearest]], math.inf
+        _copy_snapshot(frame, bin_at(frame.power, peak.doppler_bin, peak.range_bin), vectors[used])
+        orthonormalise(vectors, used)
+        add_scaled(rest, -inner(vectors[used], rest), vectors[used])
+        used += 1
+    is_masked = frame.leakage[cell] ** 2 > _LEAST_SHARE * frame.power[cell]
+    if used < _FEWEST or not is_masked:
+        set_scaled(rest, 0.0, rest)
+    return rest
+
+
+@subroutine
+def _copy_snapshot(frame: Map, cell: Bin, snapshot: ComplexVector) -> None:
+    _, slots, elements, _ = frame.spectrum.shape
+    for slot in range(slots):
+        for element in range(elements):
+            snapshot[slot * elements + element] = frame.spectrum[cell[0], slot, element, cell[1]]
