@@ -20,7 +20,7 @@ from cogradar.objects.clusters import Cluster, describe, members_of
 from cogradar.objects.points import Point, cross, dot, folded, unit
 from cogradar.objects.unfolding import align, begin_unfolding, unfold
 from cogradar.objects.walls import Wall, is_ghost_of
-from cogradar.priors import LONGEST_BODY_M, SURE, WIDEST_BODY_M
+from cogradar.priors import LONGEST_BODY_M, SHORTEST_WALL_M, SURE, WIDEST_BODY_M
 from cogradar.records import NO_TRACK, Body, Scatter
 from cogradar.tables import Table
 from cogradar.tracking.association import assign
@@ -163,6 +163,13 @@ def _associate(
 @subroutine
 def _fit(body: Body, cluster: Cluster, middle: Point, platform: Platform) -> float:
     """A score for the pair, or 0 outside the gate. Older bodies and larger clusters come first."""
+    is_wall = max(body.length_m, cluster.length_m) > SHORTEST_WALL_M
+    if (
+        is_wall
+        and body.is_moving == cluster.is_still
+        and min(body.length_m, cluster.length_m) < SHORTEST_WALL_M
+    ):
+        return 0.0
     outward = unit(cluster.centre)
     miss = folded(middle.rate - dot(middle.outward, body.velocity), platform.alias_m_s)
     variance = variance_along(body, VELOCITY, middle.outward) + middle.rate_variance
@@ -213,11 +220,17 @@ def _is_ghost(
 
 @subroutine
 def _host_of(bodies: Table[Body], cluster: Cluster, strongest: Point) -> int:
-    """The body that a few weaker echoes lie on, at whatever speed: they are its wheels."""
+    """The body that a few echoes lie on, although their speed differs.
+
+    On a moving body they are its wheels, if they are weaker. On a wall they are peaks whose
+    direction and range rate are those of different scatterers.
+    """
     for b in range(len(bodies) if cluster.echoes < _FEWEST else 0):
         body, margin = bodies[b], _SLACK_M + math.sqrt(cluster.cross_variance)
-        is_host = body.is_moving and not body.missed and body.snr > strongest.snr
-        if is_host and not gap_to(body, cluster.centre, complex(margin, margin)):
+        is_host = body.is_moving and body.snr > strongest.snr
+        if not body.is_moving and body.length_m > SHORTEST_WALL_M and not strongest.is_plane_wave:
+            is_host, margin = True, margin + _SLACK_M
+        if is_host and not (body.missed or gap_to(body, cluster.centre, complex(margin, margin))):
             return b
     return NO_TRACK
 

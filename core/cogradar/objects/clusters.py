@@ -34,8 +34,8 @@ _SPECKLE_CELLS = 6.0
 _LONG_M = 3.0
 """A cluster that is longer shows an axis, and at twice this overrules the road. If it is still,
 nothing that moves belongs to it."""
-_ROUNDS = 3
-"""Each knows the lengths from the last."""
+_STILL_ROUNDS, _ROUNDS = 2, 3
+"""Of linking what is still, and then all. Each knows the lengths from the last."""
 
 
 class Cluster(Record):
@@ -73,7 +73,8 @@ def find_clusters(
     for n in range(len(points)):
         points[n].cluster = n
     count = _describe_all(points, order, clusters)
-    for round_ in range(1 + _ROUNDS):  # What is still comes first.
+    for round_ in range(_STILL_ROUNDS + _ROUNDS):
+        is_late = round_ not in (0, _STILL_ROUNDS)
         parents, kin = _singletons(count), index_vector(count)
         for point in points:
             kin[point.cluster] = max(kin[point.cluster], point.kin)
@@ -84,12 +85,15 @@ def find_clusters(
                 second = points[order[j]]
                 if second.range_m - first.range_m > reach:
                     break
-                if not (second.is_placed and (round_ or (first.is_still and second.is_still))):
+                if not (
+                    second.is_placed
+                    and (round_ >= _STILL_ROUNDS or (first.is_still and second.is_still))
+                ):
                     continue
                 own, other = _root(parents, first.cluster), _root(parents, second.cluster)
                 if own == other or (kin[own] and kin[other] and kin[own] != kin[other]):
                     continue
-                if _are_linked(first, second, clusters, road, periods_m_s[0], round_ > 1):
+                if _are_linked(first, second, clusters, road, periods_m_s[0], is_late):
                     parents[other], kin[own] = own, max(kin[own], kin[other])
         for point in points:
             point.cluster = _root(parents, point.cluster)
@@ -121,7 +125,7 @@ def _are_linked(
         is_alike = apart_m_s < _SPECKLE_CELLS * first.resolution.speed_m_s
         if is_beside and is_alike and abs(dot(outward, step)) < 2 * speckle_m:
             return True
-    if (_is_ground(own) and not second.is_still) or (_is_ground(other) and not first.is_still):
+    if (_is_ground(own) and not other.is_still) or (_is_ground(other) and not own.is_still):
         return False
 
     if squared(second.place - first.place) < _LIMB_M**2 and apart_m_s < _LIMB_M_S:
@@ -163,7 +167,9 @@ def _are_linked(
 def _cross_together(first: Point, second: Point, road: complex, alias_m_s: float) -> bool:
     """Whether their range rates differ as on a body that crosses the line of sight, lengthwise."""
     change = folded(second.ground_rate - first.ground_rate, alias_m_s)
-    if abs(change) < first.resolution.speed_m_s / 2:
+    if abs(change) < first.resolution.speed_m_s / 2 or (
+        road and (first.is_still or second.is_still)
+    ):
         return False
     across = change / (cross(first.outward, second.outward) + 1e-9)
     velocity = complex(first.ground_rate + change / 2, across) * unit(first.place + second.place)

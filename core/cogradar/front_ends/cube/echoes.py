@@ -198,6 +198,8 @@ def _neighbours(model: Model, peaks: Table[Peak], p: int, chirps: int) -> IndexV
         along = chirps * math.sin(math.pi / chirps * (peaks[q].doppler_bin - own.doppler_bin))
         sizes[q] = math.sqrt(model.noise_gain / model.echo_gain * peaks[q].power / own.noise)
         sizes[q] /= max(abs(across), 1.0) * max(abs(along), 1.0)
+        if peaks[q].is_masked:
+            sizes[q] = 0.0
     heard, sizes[p] = index_vector(_MOST_NEIGHBOURS), 0.0
     for count in range(_MOST_NEIGHBOURS):
         for q in range(len(peaks)):

@@ -60,7 +60,7 @@ def find_masked(
             near = _near_in_range(peaks, cell[1])
             set_scaled(rests[count], 1.0, _rest_at(frame, peaks, near, cell, vectors))
             found[count] = peak
-            found[count].power = frame.power[cell]
+            found[count].power, found[count].is_masked = frame.power[cell], True
             count += 1
     return count, spent
 

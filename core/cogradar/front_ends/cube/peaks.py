@@ -31,6 +31,8 @@ class Peak(Record):
     """The most that sidelobes and clutter can add from other directions, over its power."""
     is_detected: bool
     """If not, it is just short of the threshold, and may pass it without the window."""
+    is_masked: bool
+    """Whether it shows only once its neighbours are projected out. No fit could hold on to it."""
     scatter: Scatter
     rank: int
     """Among the peaks of a surface or a volume, how many near it are stronger; 0 for a point."""
