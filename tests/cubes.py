@@ -44,6 +44,10 @@ def line(count, spacing=0.5):
     return [[spacing * n, 0.0, 0.0] for n in range(count)]
 
 
+def centred(count, spacing=0.5):
+    return [[spacing * (n - (count - 1) / 2), 0.0, 0.0] for n in range(count)]
+
+
 def unit(azimuth_deg, elevation_deg=0.0):
     azimuth, elevation = np.radians([azimuth_deg, elevation_deg])
     return np.array(

@@ -217,6 +217,18 @@ class Detection(Record):
     entry: Entry
 
 
+@inlined
+def parallax_of(detection: Detection) -> tuple[float, float]:
+    """The squares of the arcs, across and upward, by which the origin sees an echo elsewhere than
+    the middle of the antennas does. Error bars cover them."""
+    if not detection.has_range or detection.bearing.across_variance >= ANY_DIRECTION:
+        return 0.0, 0.0
+    upward = detection.upward_lever if detection.bearing.upward_variance else 0.0
+    return (detection.across_lever / detection.range.value) ** 2, (
+        upward / detection.range.value
+    ) ** 2
+
+
 class Filter(Record):
     """One motion model of a track. The values are arcs from the track's direction."""
 

@@ -167,7 +167,7 @@ def test_one_channel_gives_range_and_speed_without_a_direction(rng):
     cube = RIG.cube(rng, [Target(10, 3, 70)], [1], [2])
     decision = Radar(RIG.config()).step({"cube": cube, "transmitters": [1], "elements": [2]})
     (entry,) = decision.targets
-    assert (decision.status, entry.azimuth_std_deg) == ("ambiguous", 180)
+    assert (decision.status, entry.azimuth_std_deg) == ("ok", 180)
     assert (entry.range_m, entry.range_rate_m_s) == pytest.approx((10, 3), abs=0.05)
 
 

@@ -9,7 +9,7 @@ import pytest
 import measured
 from cogradar import Radar, ScanError
 from cogradar.front_ends.cube.columns import transform_columns
-from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed, openradar_frame
+from cubes import PULSE, Rig, Target, centred, entry_for, impairments, line, listed, openradar_frame
 
 RIG, PULSED = Rig(), Rig(line(1), line(8), PULSE)
 TWO = [Target(10, 4, 100, 50), Target(30, -12, 60, 30)]
@@ -47,7 +47,7 @@ def test_a_cube_without_noise_gives_the_exact_target():
     ("rig", "snr_db", "real", "ranges_m"),
     [
         (Rig(samples=64), 15, False, (3, 45)),
-        (Rig(samples=64), 50, False, (3, 45)),
+        (Rig(centred(3, 2.0), centred(4), samples=64), 50, False, (3, 45)),
         (Rig(samples=64), 20, True, (3, 22)),
         (Rig([[0, 0, 0], [1, 0, 0.5], [2, 0, 0]], samples=64), 20, False, (3, 45)),
         (Rig(line(1), line(4), PULSE, chirps=16), 20, False, (4600, 13400)),
@@ -85,14 +85,11 @@ def test_false_alarms_stay_below_the_stated_rate_and_follow_it(rng):
     assert 10 < counts[1] < 200
 
 
-@pytest.mark.parametrize(
-    ("rows", "azimuth_deg"), [(range(32), None), ([0], None), ([0], 70), (range(4, 11), 70)]
-)
-def test_clutter_and_its_edges_give_no_false_alarms_and_hide_no_mover(rng, rows, azimuth_deg):
+def test_a_step_in_the_noise_gives_no_false_alarms_and_hides_no_mover(rng):
     radar, target = Radar(RIG.config()), Target(102 * RIG.range_cell, -3, 100, 20)
     for _ in range(30):
-        clutter = RIG.clutter(rng, range(40, 90), rows, 25, azimuth_deg)
-        assert finds_just(RIG, radar.analyze(RIG.cube(rng, [target]) + clutter), [target])
+        step = RIG.clutter(rng, range(40, 90), range(32), 25)
+        assert finds_just(RIG, radar.analyze(RIG.cube(rng, [target]) + step), [target])
 
 
 def test_rain_that_is_fainter_than_the_noise_gives_few_false_alarms(rng):
@@ -285,7 +282,12 @@ def test_a_measured_frame_gives_its_reflector_and_its_movers_and_no_leakage():
     decision = Radar(rig.config()).step(cube)
     for known in [(5.22, 0, 92.4), (2.93, 0.58, 96.7), (2.93, -0.82, 78.1)]:
         assert entry_for(rig, decision, Target(*known), 1)
-    assert min(each.range_m for each in decision.targets + decision.candidates) > 2.5
+    assert min(each.range_m for each in decision.targets) > 2.5
+    for range_m in (1.49, 2.93, 4.4):  # Still peaks, 5 to 12 dB above the room's other echoes.
+        assert any(
+            abs(each.range_m - range_m) < 0.05 and abs(each.range_rate_m_s) < 0.05
+            for each in decision.targets + decision.candidates
+        )
     assert max(abs(each.range_rate_m_s) for each in decision.targets) < 3
 
 

@@ -40,10 +40,14 @@ def fold_evidence(fold: Fold, share: float) -> float:
 
 @subroutine
 def share_of(source: Source, sources: Table[Source]) -> float:
-    total = 0.0
+    """That of all the sources on its fold, if it is the strongest of them and so speaks for them."""
+    total = on_its_fold = 0.0
     for each in sources:
+        if each.fold == source.fold and each.power > source.power:
+            return 0.0
         total += each.power
-    return source.power / total
+        on_its_fold += each.power if each.fold == source.fold else 0.0
+    return on_its_fold / total
 
 
 @subroutine

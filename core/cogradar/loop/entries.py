@@ -5,7 +5,7 @@ import math
 from cogradar.compiling import compiled, subroutine
 from cogradar.loop.tasks import DOUBT_SIGMAS
 from cogradar.physics.view import ViewRecord, outside
-from cogradar.records import Bearing, Detection, Entry, Mismatch, Motion, Role, Track
+from cogradar.records import Bearing, Detection, Entry, Mismatch, Motion, Role, Track, parallax_of
 from cogradar.tables import Table
 
 
@@ -21,7 +21,7 @@ def enter_sources(view: ViewRecord, detections: Table[Detection]) -> None:
                 entry.source, entry.confidence = number, each.confidence
                 entry.fold_confidence = each.fold_confidence
                 entry.object_id, entry.is_multipath = each.object_id, each.is_multipath
-                _place(view, each.bearing, each.snr, entry)
+                _place(view, each.bearing, parallax_of(each), each.snr, entry)
                 _detail(each.mismatch, each.extent, each.has_range, each.range, entry)
     for each in detections:
         each.entry.role = each.role
@@ -35,14 +35,20 @@ def enter_tracks(view: ViewRecord, tracks: Table[Track]) -> None:
         entry.source, entry.is_coasting = track.id, track.missed > 0
         entry.azimuth_rate_deg_s = math.degrees(track.across.rate) / level
         entry.elevation_rate_deg_s = math.degrees(track.upward.rate)
-        _place(view, track.bearing, track.snr, entry)
+        _place(view, track.bearing, (0.0, 0.0), track.snr, entry)
         _detail(track.mismatch, track.extent, track.has_range, track.range, entry)
 
 
 @subroutine
-def _place(view: ViewRecord, bearing: Bearing, snr: float, entry: Entry) -> None:
-    """The azimuth is the number nearest to the field of view. What may be inside is put inside."""
-    across, upward = math.sqrt(bearing.across_variance), math.sqrt(bearing.upward_variance)
+def _place(
+    view: ViewRecord, bearing: Bearing, biases: tuple[float, float], snr: float, entry: Entry
+) -> None:
+    """The azimuth is the number nearest to the field of view. What may be inside is put inside.
+
+    `biases` add to the variances.
+    """
+    across = math.sqrt(bearing.across_variance + biases[0])
+    upward = math.sqrt(bearing.upward_variance + biases[1])
     start = (view.left + view.right) / 2 - math.pi
     azimuth, elevation = (bearing.azimuth - start) % math.tau + start, bearing.elevation
     if view.angles == 1:

@@ -15,12 +15,12 @@ from cogradar.loop.outcome import Outset, advance_clock
 from cogradar.loop.report import Surroundings
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.waveforms import coupling_s
-from cogradar.objects.bodies import CONFIRMED, Platform, follow, is_within, mark_kin
+from cogradar.objects.bodies import CONFIRMED, follow, is_within, mark_kin
 from cogradar.objects.body import predict
 from cogradar.objects.clusters import Cluster, find_clusters
 from cogradar.objects.ground import own_velocity
 from cogradar.objects.labels import Grouping, label
-from cogradar.objects.points import Point, fill_points, refer_to_ground, unit
+from cogradar.objects.points import Platform, Point, fill_points, refer_to_ground, unit
 from cogradar.objects.unfolding import reckon
 from cogradar.objects.walls import MAX_WALLS, Wall, find_walls
 from cogradar.physics.view import outside
@@ -29,6 +29,8 @@ from cogradar.tables import Record, Table
 
 _DRIVING_M_S = 1.0
 """A radar that is faster is taken to follow a road."""
+_ROAD_REACH_M, _ROOM_SCALE = 20.0, 0.4
+"""A radar of less reach sees smaller things than a road's, down to people and furniture."""
 _LISTED_MISSES = 5
 """An object is listed until it has been missed more often, and then waits unlisted."""
 _LEAST_GROWTH, _MOST_GROWTH = 1.0, 100.0
@@ -45,6 +47,7 @@ class Sensor(Record):
     """A range rate seems to add to the range for this long."""
     knows_period: bool
     """Whether the config states the time between frames."""
+    scale: float
 
 
 class Own(Record):
@@ -73,8 +76,9 @@ class Surveyor:
         self._drops_still = config.remove_clutter
         knows_period = config.scan_period_s != RadarConfig.model_fields["scan_period_s"].default
         alias_m_s = 2 * waveform.greatest_speed_m_s
+        scale = min(max(waveform.ranges_m[1] / _ROAD_REACH_M, _ROOM_SCALE), 1.0)
         self._sensor = Sensor.packed(
-            [Sensor(alias_m_s, waveform.chirps, coupling_s(waveform), knows_period)]
+            [Sensor(alias_m_s, waveform.chirps, coupling_s(waveform), knows_period, scale)]
         )
 
     def __call__(
@@ -153,6 +157,7 @@ def _survey(
         sensor.coupling_s,
         clock.gap_s,
         sensor.knows_period or clock.has_time,
+        sensor.scale,
     )
     bodies, (earlier, last_id) = room.bodies, before
     count, change = 0 if clock.jumped else len(earlier), 0j
@@ -167,8 +172,7 @@ def _survey(
         predict(bodies[b], clock.gap_s, growth, clock.turn, change)
         bodies[b].missed += 1
     mark_kin(bodies[:count], points, sensor.alias_m_s)
-    periods = platform.alias_m_s, platform.fold_m_s
-    clusters = room.clusters[: find_clusters(points, platform.road, periods, room.clusters)]
+    clusters = room.clusters[: find_clusters(points, platform, room.clusters)]
     walls = room.walls[: find_walls(points, room.walls)]
     owners = index_vector(len(clusters))
     count = follow(bodies, count, clusters, points, walls, platform, owners)

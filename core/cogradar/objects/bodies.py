@@ -1,7 +1,6 @@
 """Objects over time: which cluster is which body, and when a body begins and ends."""
 
 import math
-from typing import NamedTuple
 
 from cogradar.compiling import subroutine
 from cogradar.linalg import index_vector, real_matrix, real_vector, squared
@@ -17,7 +16,7 @@ from cogradar.objects.body import (
     widen_evenly,
 )
 from cogradar.objects.clusters import Cluster, describe, members_of
-from cogradar.objects.points import Point, cross, dot, folded, unit
+from cogradar.objects.points import Platform, Point, cross, dot, folded, unit
 from cogradar.objects.unfolding import align, begin_unfolding, unfold
 from cogradar.objects.walls import Wall, is_ghost_of
 from cogradar.priors import LONGEST_BODY_M, SHORTEST_WALL_M, SURE, WIDEST_BODY_M
@@ -40,24 +39,6 @@ _HEADING_M2 = 2.0
 """What a velocity says of an axis, as a moment: about as much as one frame of a car."""
 _FEWEST = 3
 """Echoes that make an object although none has a direction."""
-
-
-class Platform(NamedTuple):
-    """The radar, in this frame."""
-
-    velocity: complex
-    is_known: bool
-    climb: float
-    road: complex
-    """The unit vector that it drives along, or 0."""
-    alias_m_s: float
-    fold_m_s: float
-    """The periods of the range rate: for the phases of all transmitters, and of one."""
-    coupling_s: float
-    """A range rate seems to add to the range for this long."""
-    gap_s: float
-    knows_time: bool
-    """Whether that gap was stated."""
 
 
 @subroutine

@@ -7,7 +7,7 @@ import math
 
 from cogradar.compiling import subroutine
 from cogradar.linalg import index_vector, squared
-from cogradar.objects.points import NO_CLUSTER, Point, cross, dot, folded, unit
+from cogradar.objects.points import NO_CLUSTER, Platform, Point, cross, dot, folded, unit
 from cogradar.records import Scatter
 from cogradar.tables import Record, Table
 from cogradar.types import IndexVector
@@ -61,14 +61,8 @@ class Cluster(Record):
 
 
 @subroutine
-def find_clusters(
-    points: Table[Point], road: complex, periods_m_s: tuple[float, float], clusters: Table[Cluster]
-) -> int:
-    """Give each point its row of `clusters`, the nearest first. Returns how many there are.
-
-    `road` is the unit vector that traffic follows, or 0. The periods are those of the range rate's
-    aliases and of its folds.
-    """
+def find_clusters(points: Table[Point], platform: Platform, clusters: Table[Cluster]) -> int:
+    """Give each point its row of `clusters`, the nearest first. Returns how many there are."""
     order = _by_range(points)
     for n in range(len(points)):
         points[n].cluster = n
@@ -93,12 +87,12 @@ def find_clusters(
                 own, other = _root(parents, first.cluster), _root(parents, second.cluster)
                 if own == other or (kin[own] and kin[other] and kin[own] != kin[other]):
                     continue
-                if _are_linked(first, second, clusters, road, periods_m_s[0], is_late):
+                if _are_linked(first, second, clusters, platform, is_late):
                     parents[other], kin[own] = own, max(kin[own], kin[other])
         for point in points:
             point.cluster = _root(parents, point.cluster)
         count = _describe_all(points, order, clusters)
-    _attach_the_doubtful(points, order, clusters, road, periods_m_s)
+    _attach_the_doubtful(points, order, clusters, platform)
     return _describe_all(points, order, clusters)
 
 
@@ -107,66 +101,84 @@ def _are_linked(
     first: Point,
     second: Point,
     clusters: Table[Cluster],
-    road: complex,
-    alias_m_s: float,
+    platform: Platform,
     is_late: bool,
 ) -> bool:
     """A long gap is bridged only in a late round, between clusters that lie in line."""
     own, other = clusters[first.cluster], clusters[second.cluster]
-    outward, step = unit(first.place + second.place), second.place - first.place
-    sideways = cross(outward, step)
-    doubt = math.sqrt(first.cross_variance + second.cross_variance)
-    step -= 1j * outward * min(max(sideways, -doubt), doubt)
-    speckle_m = _SPECKLE_CELLS * first.resolution.range_m
-    speed = max(abs(first.ground_rate), abs(second.ground_rate))
-    apart_m_s = abs(folded(first.ground_rate - second.ground_rate, alias_m_s))
-    if first.scatter == Scatter.VOLUME and second.scatter == Scatter.VOLUME:
-        is_beside = abs(sideways) < first.range_m * first.resolution.beamwidth
-        is_alike = apart_m_s < _SPECKLE_CELLS * first.resolution.speed_m_s
-        if is_beside and is_alike and abs(dot(outward, step)) < 2 * speckle_m:
-            return True
+    apart_m_s = abs(folded(first.ground_rate - second.ground_rate, platform.alias_m_s))
+    if _share_a_volume(first, second, apart_m_s):
+        return True
     if (_is_ground(own) and not other.is_still) or (_is_ground(other) and not own.is_still):
         return False
-
-    if squared(second.place - first.place) < _LIMB_M**2 and apart_m_s < _LIMB_M_S:
+    if abs(second.place - first.place) < _LIMB_M * platform.scale and apart_m_s < _LIMB_M_S:
         return True
-    sway = _SWAY_M_S + 2 * math.sqrt(first.rate_variance + second.rate_variance)
-    turn = abs(first.outward - second.outward)
-    if squared(step) < _BESIDE_M**2:
-        return apart_m_s < sway + max(speed, _CROSSING_M_S) * turn
+
+    step, turn = _least_step(first, second) / platform.scale, abs(first.outward - second.outward)
+    speed = max(abs(first.ground_rate), abs(second.ground_rate))
+    sway = _SWAY_M_S * platform.scale + 2 * math.sqrt(first.rate_variance + second.rate_variance)
+    if abs(step) < _BESIDE_M:
+        return apart_m_s < sway + max(speed, _CROSSING_M_S * platform.scale**2) * turn
+    if abs(step) < _CROSSING_GAP_M and _cross_together(first, second, platform):
+        return True
 
     # Further apart, they must lie along an axis, and have the rates of a body that moves along it.
-    longer = own if own.length_m > other.length_m else other
-    axis, cone = (road, 0.0) if road else (outward, _CONE)
-    if longer.length_m > (2 * _LONG_M if road else _LONG_M):
-        axis, cone = longer.axis, _YAW
-    if squared(step) < _CROSSING_GAP_M**2 and _cross_together(first, second, road, alias_m_s):
-        return True
+    axis, cone = _axis_of(own if own.length_m > other.length_m else other, platform.road)
     gap = _BESIDE_M + _HEADWAY_S * speed + (own.length_m + other.length_m) / 2
     gap = min(gap, _LONGEST_GAP_M if is_late else _LONG_M)
-    between = (other.centre - own.centre) * axis.conjugate()
-    doubt = math.sqrt(own.cross_variance + other.cross_variance)
-    if is_late and abs(between.imag) > _BESIDE_M + doubt + cone * abs(between.real):
-        return False
     if first.scatter != Scatter.POINT or second.scatter != Scatter.POINT:
-        gap = max(gap, speckle_m)
-    step *= axis.conjugate()
-    if abs(step.real) > gap or abs(step.imag) > _BESIDE_M + cone * abs(step.real):
+        gap = max(gap, _SPECKLE_CELLS * first.resolution.range_m / platform.scale)
+    if abs(dot(axis, step)) > gap or not _is_in_line(step, axis, cone, 0.0):
         return False
-    miss = first.ground_rate * dot(axis, second.outward) - second.ground_rate * dot(
-        axis, first.outward
+    doubt = math.sqrt(own.cross_variance + other.cross_variance)
+    if is_late and not _is_in_line(other.centre - own.centre, axis, cone, doubt):
+        return False
+    seen, other_seen = dot(axis, first.outward), dot(axis, second.outward)
+    miss = (first.ground_rate * other_seen - second.ground_rate * seen) / max(
+        abs(seen), abs(other_seen), 1e-9
     )
-    seen = max(abs(dot(axis, first.outward)), abs(dot(axis, second.outward)))
     sway += _YAW * speed * turn
     return apart_m_s < sway or (
-        abs(miss) < sway * seen and apart_m_s < sway + 4 * _CROSSING_M_S * turn
+        abs(miss) < sway and apart_m_s < sway + 2 * _FASTEST_CROSSING_M_S * turn
     )
 
 
 @subroutine
-def _cross_together(first: Point, second: Point, road: complex, alias_m_s: float) -> bool:
+def _least_step(first: Point, second: Point) -> complex:
+    """From one to the other, less what the errors of their directions could make up."""
+    outward, step = unit(first.place + second.place), second.place - first.place
+    doubt = math.sqrt(first.cross_variance + second.cross_variance)
+    return step - 1j * outward * min(max(cross(outward, step), -doubt), doubt)
+
+
+@subroutine
+def _axis_of(cluster: Cluster, road: complex) -> tuple[complex, float]:
+    """The unit vector that its body lies along, and the angle by which that may be off."""
+    if cluster.length_m > (2 * _LONG_M if road else _LONG_M):
+        return cluster.axis, _YAW
+    return (road, 0.0) if road else (unit(cluster.centre), _CONE)
+
+
+@subroutine
+def _is_in_line(step: complex, axis: complex, cone: float, doubt: float) -> bool:
+    return abs(cross(axis, step)) < _BESIDE_M + doubt + cone * abs(dot(axis, step))
+
+
+@subroutine
+def _share_a_volume(first: Point, second: Point, apart_m_s: float) -> bool:
+    if first.scatter != Scatter.VOLUME or second.scatter != Scatter.VOLUME:
+        return False
+    cell = first.resolution
+    is_near = abs(first.range_m - second.range_m) < 2 * _SPECKLE_CELLS * cell.range_m
+    is_beside = abs(first.outward - second.outward) < cell.beamwidth
+    return is_near and is_beside and apart_m_s < _SPECKLE_CELLS * cell.speed_m_s
+
+
+@subroutine
+def _cross_together(first: Point, second: Point, platform: Platform) -> bool:
     """Whether their range rates differ as on a body that crosses the line of sight, lengthwise."""
-    change = folded(second.ground_rate - first.ground_rate, alias_m_s)
+    road = platform.road
+    change = folded(second.ground_rate - first.ground_rate, platform.alias_m_s)
     if abs(change) < first.resolution.speed_m_s / 2 or (
         road and (first.is_still or second.is_still)
     ):
@@ -174,8 +186,13 @@ def _cross_together(first: Point, second: Point, road: complex, alias_m_s: float
     across = change / (cross(first.outward, second.outward) + 1e-9)
     velocity = complex(first.ground_rate + change / 2, across) * unit(first.place + second.place)
     most = abs(across) * (0.5 if road else 1.5)  # On a road, neighbours' speeds would mimic more.
-    is_crossing = abs(first.ground_rate) < most and abs(across) < _FASTEST_CROSSING_M_S
-    return is_crossing and abs(cross(unit(velocity), second.place - first.place)) < _BESIDE_M
+    is_crossing = (
+        abs(first.ground_rate) < most and abs(across) < _FASTEST_CROSSING_M_S * platform.scale**2
+    )
+    return (
+        is_crossing
+        and abs(cross(unit(velocity), second.place - first.place)) < _BESIDE_M * platform.scale
+    )
 
 
 @subroutine
@@ -188,8 +205,7 @@ def _attach_the_doubtful(
     points: Table[Point],
     order: IndexVector,
     clusters: Table[Cluster],
-    road: complex,
-    periods_m_s: tuple[float, float],
+    platform: Platform,
 ) -> None:
     """Each joins the nearest echo that it is linked to; or else, its direction and its fold aside,
     a peak beside it on the map."""
@@ -201,10 +217,10 @@ def _attach_the_doubtful(
             bins = abs(other.range_m - own.range_m) / own.resolution.range_m
             if bins > 2 * _SPECKLE_CELLS or not (other.is_placed or j < i):
                 continue
-            rows = abs(folded(other.rate - own.rate, periods_m_s[1])) / own.resolution.speed_m_s
+            rows = abs(folded(other.rate - own.rate, platform.fold_m_s)) / own.resolution.speed_m_s
             is_volume = own.scatter == Scatter.VOLUME and other.scatter == Scatter.VOLUME
             distance = math.inf
-            if other.is_placed and _are_linked(own, other, clusters, road, periods_m_s[0], False):
+            if other.is_placed and _are_linked(own, other, clusters, platform, False):
                 distance = bins
             elif is_volume or (
                 rows < 2 and (bins < _SPECKLE_CELLS or own.scatter != Scatter.POINT)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from cogradar.compiling import subroutine
 from cogradar.linalg import index_vector
-from cogradar.objects.bodies import GHOST, Platform
+from cogradar.objects.bodies import GHOST
 from cogradar.objects.clusters import Cluster
-from cogradar.objects.points import Point, cross, unit
+from cogradar.objects.points import Platform, Point, cross, unit
 from cogradar.priors import CROSSING_SHARE, SURE
 from cogradar.records import Body, Detection, Scatter
 from cogradar.tables import Table
@@ -44,21 +44,20 @@ def label(
             continue
         first, speaker = count, speakers[point.cluster]
         is_minor = speaker != n + 1 and (speaker > 0 or point.scatter != Scatter.POINT)
-        likeliest = detections[point.row]
-        for each in detections[
-            point.row : points[n + 1].row if n + 1 < len(points) else len(detections)
-        ]:
+        is_speckle, likeliest = is_minor and point.scatter != Scatter.POINT, detections[point.row]
+        last = points[n + 1].row if n + 1 < len(points) else len(detections)
+        for each in detections[point.row : point.row + 1 if is_speckle else last]:
             labelled[count] = each
             own = labelled[count]
             count += 1
             own.is_minor, own.is_multipath = is_minor, row == GHOST
             own.object_id = bodies[row].id if row >= 0 else 0
-            if is_minor and point.scatter != Scatter.POINT:
+            if is_speckle:
                 own.confidence, own.presence = own.confidence / 2, own.presence / 2
             if own.fold == likeliest.fold:
                 _shift(own, point.rate - likeliest.range.rate, platform.coupling_s)
             _expect_turn(own, point, platform)
-        if row >= 0 and bodies[row].alias_odds > 1 - SURE:
+        if row >= 0 and bodies[row].alias_odds > 1 - SURE and not is_speckle:
             _add_alias(labelled[first : count + 1], bodies[row], platform.coupling_s)
             count += 1
     return count

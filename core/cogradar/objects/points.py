@@ -1,6 +1,7 @@
 """Echoes as points on the plane."""
 
 import math
+from typing import NamedTuple
 
 from cogradar.compiling import inlined, subroutine
 from cogradar.priors import LISTED
@@ -13,6 +14,26 @@ _STILL_CELLS, _STILL_M_S = 0.25, 0.1
 the second too, since it is measured well within its cell."""
 _OWN_ERROR = 0.005
 """Of the ground's range rate, as a share of the own speed: from the mounting, and from heights."""
+
+
+class Platform(NamedTuple):
+    """The radar, in this frame."""
+
+    velocity: complex
+    is_known: bool
+    climb: float
+    road: complex
+    """The unit vector that it drives along, or 0."""
+    alias_m_s: float
+    fold_m_s: float
+    """The periods of the range rate: for the phases of all transmitters, and of one."""
+    coupling_s: float
+    """A range rate seems to add to the range for this long."""
+    gap_s: float
+    knows_time: bool
+    """Whether that gap was stated."""
+    scale: float
+    """Of the bodies that it sees, against those on a road. It is less for a radar of short reach."""
 
 
 class Point(Record):
@@ -64,7 +85,7 @@ def fill_points(detections: Table[Detection], points: Table[Point]) -> int:
         point.range_m, point.place = own.range.value, own.range.value * point.outward
         tilt_variance = (point.range_m * point.upward) ** 2 * bearing.upward_variance
         point.range_variance = own.range.variance + tilt_variance
-        point.cross_variance = point.range_m**2 * bearing.across_variance
+        point.cross_variance = point.range_m**2 * bearing.across_variance + own.across_lever**2
         point.has_direction, point.is_plane_wave = True, own.is_plane_wave
         if bearing.across_variance >= ANY_DIRECTION:  # All such echoes are put on one line.
             point.has_direction, point.cross_variance = False, 0.0

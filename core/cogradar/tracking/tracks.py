@@ -7,7 +7,7 @@ from cogradar.compiling import subroutine
 from cogradar.linalg import index_vector, real_matrix, real_vector
 from cogradar.physics.sphere import moved, separation
 from cogradar.priors import FIRST_RATE, RETURNS, STAYS, SURE
-from cogradar.records import NO_TRACK, Detection, Track, direction_of
+from cogradar.records import NO_TRACK, Detection, Track, direction_of, parallax_of
 from cogradar.tables import Record, Table
 from cogradar.tracking.association import assign, direction_density, offsets, range_likelihood
 from cogradar.tracking.kalman import (
@@ -220,8 +220,9 @@ def _take_in(track: Track, detection: Detection, confusion: float, gap_s: float)
         rate_variance = rate_variance if measured.upward_variance else 0.0
         for each in filters:
             restart(each.upward, measured.upward_variance, rate_variance)
-    track.across_bias = measured.across_variance * (1 - detection.noise_share)
-    track.upward_bias = measured.upward_variance * (1 - detection.noise_share)
+    track.across_bias, track.upward_bias = parallax_of(detection)
+    track.across_bias += measured.across_variance * (1 - detection.noise_share)
+    track.upward_bias += measured.upward_variance * (1 - detection.noise_share)
     _recentre(track)
 
     memory = _SNR_MEMORY if 0.5 < detection.snr / track.snr < 2 else 0.0

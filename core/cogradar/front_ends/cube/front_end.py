@@ -234,22 +234,11 @@ class Cubes(FrontEnd[CubeReading]):
         found["range"]["value"] += unit_vectors(directions) @ centre
         spread = np.minimum(bearings["across_variance"] + bearings["upward_variance"], 1.0)
         found["range"]["variance"] += (across**2 + upward**2) * spread
-        if len(positions) > 1:
-            self._cover_parallax(found)
 
         ranges_m = of_each_source(found, found["range"]["value"][heads])
         order = np.argsort(-of_each_source(found, found["snr"][heads]), kind="stable")
         in_view = (self.lifetime.nearest_m <= ranges_m) & (ranges_m <= self.lifetime.farthest_m)
         return found[order[in_view[order]]]
-
-    def _cover_parallax(self, found: Table[Detection]) -> None:
-        """A direction is seen from the middle of the antennas, and the origin sees another."""
-        bearings, ranges_m = found["bearing"], found["range"]["value"]
-        before = bearings["across_variance"].copy()
-        bearings["across_variance"] += (found["across_lever"] / ranges_m) ** 2
-        if self.antennas.view.angles == 2:
-            bearings["upward_variance"] += (found["upward_lever"] / ranges_m) ** 2
-        found["noise_share"] *= before / bearings["across_variance"]
 
     def _unmasked(
         self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
