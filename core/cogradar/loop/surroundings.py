@@ -43,6 +43,8 @@ class Sensor(Record):
     alias_m_s: float
     """Twice the greatest speed."""
     chirps: int
+    band: float
+    """The sweep over the carrier."""
     coupling_s: float
     """A range rate seems to add to the range for this long."""
     knows_period: bool
@@ -78,7 +80,16 @@ class Surveyor:
         alias_m_s = 2 * waveform.greatest_speed_m_s
         scale = min(max(waveform.ranges_m[1] / _ROAD_REACH_M, _ROOM_SCALE), 1.0)
         self._sensor = Sensor.packed(
-            [Sensor(alias_m_s, waveform.chirps, coupling_s(waveform), knows_period, scale)]
+            [
+                Sensor(
+                    alias_m_s,
+                    waveform.chirps,
+                    waveform.bandwidth_hz / waveform.carrier_hz,
+                    coupling_s(waveform),
+                    knows_period,
+                    scale,
+                )
+            ]
         )
 
     def __call__(
@@ -147,13 +158,15 @@ def _survey(
         now.velocity, now.is_known = own_velocity(points, last.velocity, sensor.alias_m_s, removed)
         now.velocity = now.velocity if now.is_known else 0j
     refer_to_ground(points, now.velocity, now.climb, sensor.alias_m_s)
+    fold_m_s = sensor.chirps * points[0].resolution.speed_m_s if len(points) else sensor.alias_m_s
     platform = Platform(
         now.velocity,
         now.is_known,
         now.climb,
         unit(now.velocity) if abs(now.velocity) > _DRIVING_M_S else 0j,
         sensor.alias_m_s,
-        sensor.chirps * points[0].resolution.speed_m_s if len(points) else sensor.alias_m_s,
+        fold_m_s,
+        sensor.band * sensor.chirps * sensor.alias_m_s / fold_m_s,
         sensor.coupling_s,
         clock.gap_s,
         sensor.knows_period or clock.has_time,

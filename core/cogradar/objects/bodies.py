@@ -201,17 +201,11 @@ def _is_ghost(
 
 @subroutine
 def _host_of(bodies: Table[Body], cluster: Cluster, strongest: Point) -> int:
-    """The body that a few echoes lie on, although their speed differs.
-
-    On a moving body they are its wheels, if they are weaker. On a wall they are peaks whose
-    direction and range rate are those of different scatterers.
-    """
+    """The moving body that a few weaker echoes lie on, at whatever speed: they are its wheels."""
     for b in range(len(bodies) if cluster.echoes < _FEWEST else 0):
         body, margin = bodies[b], _SLACK_M + math.sqrt(cluster.cross_variance)
-        is_host = body.is_moving and body.snr > strongest.snr
-        if not body.is_moving and body.length_m > SHORTEST_WALL_M and not strongest.is_plane_wave:
-            is_host, margin = True, margin + _SLACK_M
-        if is_host and not (body.missed or gap_to(body, cluster.centre, complex(margin, margin))):
+        is_host = body.is_moving and not body.missed and body.snr > strongest.snr
+        if is_host and not gap_to(body, cluster.centre, complex(margin, margin)):
             return b
     return NO_TRACK
 
@@ -229,7 +223,7 @@ def _take_in(
     body: Body, cluster: Cluster, points: Table[Point], rows: IndexVector, platform: Platform
 ) -> None:
     outward, before = unit(cluster.centre), body.velocity
-    unfold(body, cluster, points, rows, platform.velocity, platform.alias_m_s, platform.knows_time)
+    unfold(body, cluster, points, rows, platform)
     if body.velocity != before:  # What its places seemed to show of its velocity was wrong.
         widen(body, PLACE, (cluster.centre - body.place) * SURPRISE)
         widen_evenly(body, VELOCITY, abs(body.velocity - before) / 4)

@@ -31,6 +31,8 @@ _YAW, _CONE = 0.1, 0.3
 sight, which stands in where there is neither such an axis nor a road."""
 _SPECKLE_CELLS = 6.0
 """The widest gap between the peaks of a surface or a volume."""
+_LOBE_CELLS = 3.0
+"""How far a peak's main lobe reaches."""
 _LONG_M = 3.0
 """A cluster that is longer shows an axis, and at twice this overrules the road. If it is still,
 nothing that moves belongs to it."""
@@ -109,8 +111,10 @@ def _are_linked(
     apart_m_s = abs(folded(first.ground_rate - second.ground_rate, platform.alias_m_s))
     if _share_a_volume(first, second, apart_m_s):
         return True
-    if (_is_ground(own) and not other.is_still) or (_is_ground(other) and not own.is_still):
-        return False
+    if _is_ground(own) and not other.is_still:
+        return _is_glint_of(own, first, other, second)
+    if _is_ground(other) and not own.is_still:
+        return _is_glint_of(other, second, own, first)
     if abs(second.place - first.place) < _LIMB_M * platform.scale and apart_m_s < _LIMB_M_S:
         return True
 
@@ -198,6 +202,15 @@ def _cross_together(first: Point, second: Point, platform: Platform) -> bool:
 @subroutine
 def _is_ground(cluster: Cluster) -> bool:
     return cluster.is_still and cluster.length_m > _LONG_M
+
+
+@subroutine
+def _is_glint_of(ground: Cluster, near: Point, cluster: Cluster, point: Point) -> bool:
+    """A peak on a wall may take its direction from one scatterer and its speed from another."""
+    step = (point.place - near.place) * ground.axis.conjugate()
+    is_on = abs(step.real) < _LONG_M and abs(step.imag) < _LIMB_M + math.sqrt(point.cross_variance)
+    is_slow = abs(point.ground_rate) < _LOBE_CELLS * point.resolution.speed_m_s
+    return is_on and is_slow and cluster.echoes <= 2
 
 
 @subroutine

@@ -27,6 +27,8 @@ class Platform(NamedTuple):
     alias_m_s: float
     fold_m_s: float
     """The periods of the range rate: for the phases of all transmitters, and of one."""
+    migration_bins: float
+    """How many more range bins an echo crosses during the frame, on the next alias."""
     coupling_s: float
     """A range rate seems to add to the range for this long."""
     gap_s: float

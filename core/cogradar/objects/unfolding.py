@@ -8,7 +8,7 @@ import math
 
 from cogradar.compiling import subroutine
 from cogradar.objects.clusters import Cluster
-from cogradar.objects.points import Point, dot, folded, unit
+from cogradar.objects.points import Platform, Point, dot, folded, unit
 from cogradar.priors import NEGLIGIBLE, TOO_FAST
 from cogradar.records import Body
 from cogradar.tables import Table
@@ -18,8 +18,8 @@ _GROUND = -NEGLIGIBLE
 """The evidence for the alias at which an echo is still on the ground."""
 _CERTAIN = -4 * NEGLIGIBLE
 """No more evidence is kept than this, so that an object can recover from a mistake."""
-_IN_A_CROWD = 5.0
-"""The most that one echo of several counts. Its neighbours can mimic a migration."""
+_IN_A_CROWD, _MIMICRY_BINS = 5.0, 0.4
+"""The most that one echo of several counts, and the migration that its neighbours can mimic."""
 _WANDER_CELLS, _WANDER_SHARE = 0.4, 0.12
 """How far a centre's range strays between two frames: in cells, and as a share of the length."""
 
@@ -60,34 +60,34 @@ def reckon(body: Body, gap_s: float) -> None:
 
 @subroutine
 def unfold(
-    body: Body,
-    cluster: Cluster,
-    points: Table[Point],
-    rows: IndexVector,
-    own: complex,
-    alias_m_s: float,
-    knows_time: bool,
+    body: Body, cluster: Cluster, points: Table[Point], rows: IndexVector, platform: Platform
 ) -> None:
     """Weigh the aliases, and move the body and its echoes to the likeliest."""
+    alias_m_s = platform.alias_m_s
     align(body, points, rows, alias_m_s)
     aliases, strongest = body.aliases, points[cluster.strongest]
     below = above = 0.0
-    most = _CERTAIN if cluster.echoes == 1 else _IN_A_CROWD
+    most = min(platform.migration_bins**2 / (2 * _MIMICRY_BINS**2), _IN_A_CROWD)
+    most = _CERTAIN if cluster.echoes == 1 else most
     for row in rows:
-        below += min(max(points[row].aliases.below, -most), most)
-        above += min(max(points[row].aliases.above, -most), most)
+        below += min(max(points[row].aliases.below, -_IN_A_CROWD - most), most)
+        above += min(max(points[row].aliases.above, -_IN_A_CROWD - most), most)
     aliases.below, aliases.above = _limited(aliases.below + below), _limited(aliases.above + above)
 
     wander = _WANDER_CELLS * strongest.resolution.range_m + _WANDER_SHARE * body.length_m
     wander += abs(cluster.length_m - body.length_m) / 4
     slip = (abs(cluster.centre) - body.reckoned_m) / wander
-    apart = alias_m_s * body.reckoned_s / wander if knows_time and not cluster.is_still else 0.0
+    apart = (
+        alias_m_s * body.reckoned_s / wander
+        if platform.knows_time and not cluster.is_still
+        else 0.0
+    )
     below = aliases.below + _fit_of(slip + apart) - _fit_of(slip)
     above = aliases.above + _fit_of(slip - apart) - _fit_of(slip)
 
     if cluster.is_still and cluster.placed > 2:
         below = above = aliases.below = aliases.above = 0.0
-    ground = -dot(strongest.outward, own)
+    ground = -dot(strongest.outward, platform.velocity)
     prior = _log_prior(strongest.rate, ground, cluster.is_still, alias_m_s)
     slower = below + _log_prior(strongest.rate - alias_m_s, ground, cluster.is_still, alias_m_s)
     faster = above + _log_prior(strongest.rate + alias_m_s, ground, cluster.is_still, alias_m_s)
