@@ -25,12 +25,13 @@ from cogradar import Radar
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import cubes
+import roads
 from scenes import custom, line, noise, ring, samples, spread_samples, wave
 
 RUNS, SCANS, REPEATS = 4, 40, 3
 PANEL = 0.5 * np.array([(x, y, 0) for y in range(8) for x in range(8)])
 SKY = {"field_of_view": {"elevation_deg": [0, 90]}}
-RIG = cubes.Rig(samples=256, chirps=64)
+RIG, LONG = cubes.Rig(samples=256, chirps=64), cubes.Rig(samples=256, chirps=128)
 
 
 def full(positions, **keys):
@@ -84,6 +85,17 @@ def clutter(rng):
     return lambda n: RIG.cube(rng) + RIG.clutter(rng, range(10, 200), range(-8, 8), 30, 70)
 
 
+def traffic(rig, inr_db, rng):
+    """Over 300 scatterers are in view."""
+    users, rails = roads.motorway(rng)
+
+    def cube(n):
+        cube = roads.frame(rig, rng, users + rails, n * roads.PERIOD_S, 15j)
+        return cube + roads.bursts(rig, rng, 100, inr_db).astype(np.complex64) if inr_db else cube
+
+    return cube
+
+
 TWO, RAISED = [(70,), (110,)], [(40, 40), (200, 55)]
 SLOW = RIG.config(scan_period_s=0.05)
 ROWS = [
@@ -118,6 +130,10 @@ OVERLOADS = [
     ("ULA 64, 16 faint sources", full(line(64)), partial(crowd, line(64), 16, -18, 100)),
     ("A cube every 50 ms, 150 targets and a jammer", SLOW, partial(road, 150, 45, 5, jnr_db=10)),
     ("The same, with 10 ms", SLOW | {"budget_s": 0.01}, partial(road, 150, 45, 5, jnr_db=10)),
+    ("A motorway every 50 ms, 300 scatterers", SLOW, partial(traffic, RIG, None)),
+    ("The same, with bursts of 40 dB", SLOW, partial(traffic, RIG, 40)),
+    ("The same, with 10 ms", SLOW | {"budget_s": 0.01}, partial(traffic, RIG, 40)),
+    ("The same, with 50 ms and 128 chirps", LONG.config(scan_period_s=0.05), partial(traffic, LONG, 40)),
 ]
 
 

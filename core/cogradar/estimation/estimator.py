@@ -40,6 +40,8 @@ from cogradar.types import ComplexArray, ComplexMatrix, ComplexStack
 
 MAX_CELLS = 256
 """In a scan. A front end keeps the strongest."""
+_FAIR_SHARES = 10
+"""The most of the allowance that one cell of many takes."""
 ECHO_DETECTIONS = 12
 """The most that one echo gives."""
 
@@ -137,6 +139,7 @@ def estimate_cells(
         while last_fold < len(cells.folds) and cells.folds[last_fold].cell == index:
             last_fold += 1
         reserve = allowance / 2 * (1 - (index + 1) / len(cells.data))
+        reserve = max(reserve, left - _FAIR_SHARES * allowance / len(cells.data))
         restart(store, left - reserve)
         folds, room = cells.folds[first_fold:last_fold], detections[count:]
         found = _estimate_cell(cells, index, folds, prior, store, results, room)

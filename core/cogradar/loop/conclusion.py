@@ -110,7 +110,7 @@ def _count_doubts(wish: Wish, detections: Table[Detection], outcome: Outcome) ->
     for each in detections:
         if each.is_likeliest:
             outcome.doubtful_echoes += each.role == Role.CANDIDATE and _is_plain_echo(each)
-            outcome.unsettled += not each.is_settled and each.presence >= SURE
+            outcome.unsettled += not (each.is_settled or each.is_minor) and each.presence >= SURE
             outcome.in_main_lobe += is_in_main_lobe(wish, each)
             outcome.has_offset |= each.is_offset
 

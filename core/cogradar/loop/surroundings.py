@@ -125,7 +125,7 @@ class Surveyor:
             detections,
             room,
         )
-        budget.left -= 20 * CALL + most * (CALL + 40 * most + 30 * len(before.bodies))
+        budget.left -= 60 * CALL + most * (30 * most + 30 * len(before.bodies))
         now = Own.rows(own)[1]
         velocity = stated or ([now.velocity.real, now.velocity.imag] if now.is_known else None)
         return Surroundings(Body.joined(room.bodies[:count]), last_id, velocity), Detection.joined(

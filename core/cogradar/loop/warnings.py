@@ -38,6 +38,6 @@ def warnings_for(
             f"the search goes on in the next scan, and {seen.outcome.unsettled} of the sources "
             "are in doubt until it ends; a larger budget_s ends it sooner"
         )
-    if action.reason == "too many sources":
+    if action.reason == "too many sources" and not seen.outcome.has_extended_mover:
         found.append(f"{action.cause}, so the radar stays on {action.selector} scans")
     return found

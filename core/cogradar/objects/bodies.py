@@ -97,7 +97,7 @@ def follow(
             continue
         if row == NO_TRACK:
             owners[c] = _host_of(bodies[:count], cluster, strongest)
-            if owners[c] != NO_TRACK or not (cluster.placed or cluster.echoes >= _FEWEST):
+            if owners[c] != NO_TRACK or not _may_begin(cluster, strongest, platform):
                 continue
         is_new = row == NO_TRACK
         if is_new:
@@ -208,6 +208,14 @@ def _host_of(bodies: Table[Body], cluster: Cluster, strongest: Point) -> int:
         if is_host and not gap_to(body, cluster.centre, complex(margin, margin)):
             return b
     return NO_TRACK
+
+
+@subroutine
+def _may_begin(cluster: Cluster, strongest: Point, platform: Platform) -> bool:
+    """Echoes with no direction could be any part of the ground, once the radar drives."""
+    if not cluster.placed:
+        return cluster.echoes >= _FEWEST and not platform.road
+    return strongest.is_settled or cluster.placed > 1
 
 
 @subroutine

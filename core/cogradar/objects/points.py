@@ -61,6 +61,7 @@ class Point(Record):
     scatter: Scatter
     has_direction: bool
     is_plane_wave: bool
+    is_settled: bool
     is_placed: bool
     """Whether its direction and its fold are known well enough to build on."""
 
@@ -94,7 +95,8 @@ def fill_points(detections: Table[Detection], points: Table[Point]) -> int:
         point.rate, point.rate_variance = own.range.rate, own.range.rate_variance
         point.aliases, point.resolution = own.aliases, own.resolution
         point.snr, point.confidence, point.scatter = own.snr, own.confidence, own.scatter
-        point.is_placed = own.confidence >= 1 - LISTED
+        point.is_settled = own.is_settled  # If not, its confidence has been halved.
+        point.is_placed = own.confidence >= (1 - LISTED) * (1.0 if own.is_settled else 0.5)
         count += 1
     return count
 

@@ -41,7 +41,7 @@ _SOME = 2048
 
 def round_operations(size: int) -> float:
     """Of one pass to the spectrum and back, for beams with so many samples."""
-    return 24 * size + 30 * CALL
+    return 15 * size + 30 * CALL
 
 
 def repair(doppler: np.ndarray, budget: Budget) -> tuple[np.ndarray, float] | None:

@@ -14,6 +14,7 @@ from scipy.special import betainccinv, gammainccinv, gammaincinv
 
 from cogradar.compiling import compiled, subroutine
 from cogradar.front_ends.cube.clutter import clutter_at, margin_over, misfit_of, ridge_at
+from cogradar.front_ends.cube.leakage import add_leakage, hidden_leakage
 from cogradar.front_ends.cube.peaks import (
     Bin,
     Map,
@@ -22,7 +23,6 @@ from cogradar.front_ends.cube.peaks import (
     bin_at,
     is_by_product,
     is_image,
-    sidelobe,
 )
 from cogradar.front_ends.cube.window import CORRELATION_BINS, MEDIAN_EFFICIENCY
 from cogradar.linalg import median, real_vector
@@ -43,14 +43,12 @@ _CLUTTER_CELLS = 1000
 WELL_ABOVE = 2.0
 """A peak of this many times the threshold is listed, whatever lies around it."""
 _FALSE_POINT = 3e-4
-"""The probability that such a peak of clutter is labelled a point. That takes about 12 dB."""
+"""The probability that such a peak of a surface is labelled a point. That takes about 11 dB."""
 SPECKLE = 0.01
 """The share of its power by which a surface's peak differs from a few points: it blends
 scatterers at other speeds and in other directions."""
 _NEAR_BINS, _NEAR_ROWS = 10, 2
 """Peaks of a surface that are nearer than this add little to each other."""
-_LOBE_BINS = 3
-"""A main lobe ends within as many."""
 _QUARTILE = 4.0
 """Clutter from one direction has a mean of 3.5 times its lower quartile."""
 _SIGMAS = 3.0
@@ -146,7 +144,12 @@ def sift(
         peak = peaks[p]
         own = bin_at(frame.power, peak.doppler_bin, peak.range_bin)
         noise, lobes = levels[0, own[1]], frame.leakage[own]
-        rest = frame.power[own] - lobes * (lobes + _SIGMAS * math.sqrt(2 * noise / channels))
+        margin = _SIGMAS * math.sqrt(2 * noise / channels)
+        if frame.power[own] - lobes * (lobes + margin) < limits.second_look * noise:
+            continue
+        lobes += hidden_leakage(frame, own)
+        rest = frame.power[own] - lobes * (lobes + margin)
+        spent += 20 * (frame.power.shape[0] + frame.power.shape[1])
         if rest < limits.second_look * noise:
             continue
         spent += 5000 + 500 * channels + 20 * (count + len(stills))
@@ -157,7 +160,7 @@ def sift(
         if _label(frame, peak, own, rest, (noise, levels[1, own[1]]), point_shape, limits):
             peak.leaked += (2 * lobes) ** 2 / peak.power
             peak.rank = _rank(frame, peak, peaks[:count])
-            _add_leakage(frame, peak)
+            add_leakage(frame, peak, len(still) > 0)
             peaks[count] = peak
             count += 1
             spent += 0.7 * frame.power.size
@@ -184,8 +187,9 @@ def _label(
     is_loud = over_ridge >= WELL_ABOVE * limits.detection * noise
 
     clutter, scatter = clutter_at(frame, cell, noise, limits.usual)
+    is_on_surface = is_loud and scatter == Scatter.SURFACE
     margin, clutter = margin_over(
-        max(clutter, ridge), misfit, _FALSE_POINT if is_loud else limits.clutter
+        max(clutter, ridge), misfit, _FALSE_POINT if is_on_surface else limits.clutter
     )
     excess = min(power - margin, over_ridge)
     stands_out = excess >= limits.second_look * noise
@@ -206,19 +210,3 @@ def _rank(frame: Map, peak: Peak, stronger: Table[Peak]) -> int:
         if abs(other.range_bin - peak.range_bin) < _NEAR_BINS:
             rank += abs(apart(other.doppler_bin, peak.doppler_bin, len(frame.power))) < _NEAR_ROWS
     return rank
-
-
-@subroutine
-def _add_leakage(frame: Map, peak: Peak) -> None:
-    rows, ranges = frame.leakage.shape
-    profile = real_vector(ranges)
-    for k in range(ranges):
-        profile[k] = math.sqrt(peak.power) * sidelobe(frame.range_lobes, k, peak.range_bin, ranges)
-    for row in range(rows):
-        share = sidelobe(frame.doppler_lobes, row, peak.doppler_bin, rows)
-        for k in range(ranges):
-            frame.leakage[row, k] += share * profile[k]
-        if peak.scatter != Scatter.POINT and abs(apart(row, peak.doppler_bin, rows)) < _LOBE_BINS:
-            for near in range(-_LOBE_BINS, _LOBE_BINS + 1):
-                k = (round(peak.range_bin) + near) % ranges
-                frame.speckle[row, k] += share * profile[k]

@@ -29,7 +29,7 @@ from cogradar.records import Scatter
 from cogradar.tables import Table
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
-CELL_OPERATIONS = 60_000
+CELL_OPERATIONS = 75_000
 """What the rest of a step takes for one echo of a few channels, if it is a plain one."""
 _SUBBAND_ROWS = 7
 """Either side of an echo that does not migrate. Its slope has 92% of its energy within them."""
@@ -146,7 +146,7 @@ class Processor:
         amplitudes = np.zeros((len(peaks), 2, slots * elements), complex)
         echoes = Echoes(peaks, fits, amplitudes, np.empty((len(peaks), 3 * slots)))
         fits["is_wanted"] = is_wanted & (peaks["rank"] == 0)
-        allowance = 0.5 * (budget.left - 2 * CELL_OPERATIONS * is_wanted.sum())
+        allowance = 0.5 * (budget.left - 1.6 * CELL_OPERATIONS * is_wanted.sum())
         budget.left -= fit_echoes(model, self._transforms(), echoes, allowance)
         is_confirmed = (fits["window_loss"] == 1) & (fits["energy"] > limits.confirmation)
         is_wanted &= peaks["is_detected"] | is_confirmed
@@ -183,8 +183,8 @@ class Processor:
             values, axes = np.linalg.eigh(background.covariance)
             beams = axes[:, values > min(_LOUD_BEAM, values[-1] / 2)].conj().T
         beams = beams.astype(np.complex64)
-        budget.left -= space.spectrum.size * len(beams)
-        reserve = self.operations(space.spectrum[0, ..., 0].size) + space.spectrum.size * len(beams)
+        budget.left -= space.spectrum.size * len(beams) / 2
+        reserve = space.spectrum.size * (3 + len(beams)) + 150 * CALL
         budget.left -= reserve
         if repaired := repair(space.through(beams), budget):
             space.add(beams, repaired[0])

@@ -42,6 +42,8 @@ _OWN_SHARE = 0.15
 _AFTER_ECHOES = 450 * CALL
 """What follows even one echo: its cell, a check of the receivers, and the plans. It is set aside
 first, or a crowd of echoes would leave nothing for it."""
+_AFTER_EACH = 5 * CALL
+"""The same for each echo, once it has a direction: its place in an object, and in the decision."""
 
 
 @dataclass(slots=True)
@@ -96,6 +98,8 @@ class Cubes(FrontEnd[CubeReading]):
         budget.left -= _AFTER_ECHOES
         notch = self._removes_clutter and not self.is_moving(velocity)
         frame = self.processor.process(cube, is_used if is_used.any() else ~is_used, notch, budget)
+
+        budget.left -= _AFTER_EACH * len(frame.listed)
 
         snapshots = frame.echoes.amplitudes[frame.listed, 0].conj()
         snapshots *= np.sqrt(
