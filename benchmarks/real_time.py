@@ -133,7 +133,11 @@ OVERLOADS = [
     ("A motorway every 50 ms, 300 scatterers", SLOW, partial(traffic, RIG, None)),
     ("The same, with bursts of 40 dB", SLOW, partial(traffic, RIG, 40)),
     ("The same, with 10 ms", SLOW | {"budget_s": 0.01}, partial(traffic, RIG, 40)),
-    ("The same, with 50 ms and 128 chirps", LONG.config(scan_period_s=0.05), partial(traffic, LONG, 40)),
+    (
+        "The same, with 50 ms and 128 chirps",
+        LONG.config(scan_period_s=0.05),
+        partial(traffic, LONG, 40),
+    ),
 ]
 
 

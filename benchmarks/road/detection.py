@@ -51,7 +51,9 @@ def bodies(runs):
             decision = first(radar, frame(RIG, rng, [body]))
             own = max(decision.objects, key=lambda each: each.length_m, default=None)
             error, length = (abs(place_of(own) - body.centre), own.length_m) if own else (5, 0)
-            rows.append((decision.status == "ok", len(decision.objects) == 1, error**2, length / length_m))
+            rows.append(
+                (decision.status == "ok", len(decision.objects) == 1, error**2, length / length_m)
+            )
         is_ok, is_one, square, length = np.mean(rows, axis=0)
         print(f"| {name} | {is_ok:.1%} | {is_one:.1%} | {square**0.5:.2f} m | {length:.2f} |")
 
@@ -143,7 +145,10 @@ def other_radars(runs):
             if "jammer" in also:
                 cube += rig.jammer(rng, azimuth_deg - 40, 30)
             decision = first(radar, cube)
-            found = [bool(entry_for(rig, decision, each, 3 if len(rig.rx) > 1 else 90)) for each in targets]
+            found = [
+                bool(entry_for(rig, decision, each, 3 if len(rig.rx) > 1 else 90))
+                for each in targets
+            ]
             rows.append((found[0], listed(decision) > len(targets)))
         found, ghosts = np.mean(rows, axis=0)
         print(f"| {name} | {also} | {found:.1%} | {ghosts:.1%} |")

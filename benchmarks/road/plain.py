@@ -40,11 +40,15 @@ def cloud(rig, cube, cfar, threshold_db, peaks_only):
     turns = np.exp(-2j * np.pi * unfolded[..., None] * np.arange(slots) / span)
     snapshots = spectrum[rows, :, :, bins][:, None] * turns[..., None]
     azimuths = np.radians(np.arange(10, 170, 0.25))
-    steering = np.exp(2j * np.pi * np.outer((rig.tx[:, :1] + rig.rx[:, 0]).ravel(), np.cos(azimuths)))
+    steering = np.exp(
+        2j * np.pi * np.outer((rig.tx[:, :1] + rig.rx[:, 0]).ravel(), np.cos(azimuths))
+    )
     beams = abs(snapshots.reshape(len(rows), slots, -1) @ steering).reshape(len(rows), -1)
     folds, angles = np.divmod(beams.argmax(axis=1), len(azimuths))
     rates = unfolded[np.arange(len(rows)), folds] * rig.speed_cell
-    ranges_m = bins * rig.range_cell - rates * rig.waveform["carrier_hz"] / rig.waveform["slope_hz_per_s"]
+    ranges_m = (
+        bins * rig.range_cell - rates * rig.waveform["carrier_hz"] / rig.waveform["slope_hz_per_s"]
+    )
     return ranges_m * np.exp(1j * azimuths[angles]), rates
 
 
@@ -65,6 +69,8 @@ def movers(places, ground_rates, settings):
     if not len(places):
         return []
     features = [places.real, places.imag / settings.stretch, speeds * settings.metres_per_m_s]
-    labels = DBSCAN(settings.eps_m, min_samples=settings.min_samples).fit_predict(np.transpose(features))
+    labels = DBSCAN(settings.eps_m, min_samples=settings.min_samples).fit_predict(
+        np.transpose(features)
+    )
     clusters = [places[labels == label] for label in range(labels.max() + 1)]
     return [complex(c.real.min() + c.real.max(), c.imag.min() + c.imag.max()) / 2 for c in clusters]

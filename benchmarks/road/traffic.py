@@ -38,7 +38,11 @@ def gospa(estimates, truths):
 def matched(estimates, truths):
     """Pairs of an estimate and a truth that are within the cut-off."""
     apart = np.minimum(abs(np.subtract.outer(estimates, truths)), CUTOFF_M).reshape(-1, len(truths))
-    return [(e, t) for e, t in zip(*linear_sum_assignment(apart**2), strict=True) if apart[e, t] < CUTOFF_M], apart
+    return [
+        (e, t)
+        for e, t in zip(*linear_sum_assignment(apart**2), strict=True)
+        if apart[e, t] < CUTOFF_M
+    ], apart
 
 
 def row(name, frames):
@@ -57,7 +61,11 @@ def tuned_plain(runs):
     """The best of a grid of settings, on other drives than those that it is scored on."""
     import plain
 
-    frames = [each for seed in range(runs(6)) for each in itertools.islice(drive(RIG, 1000 + seed), 0, None, 5)]
+    frames = [
+        each
+        for seed in range(runs(6))
+        for each in itertools.islice(drive(RIG, 1000 + seed), 0, None, 5)
+    ]
     scores = {}
     for front in itertools.product(("noise", "cells"), (6, 10, 14), (True, False)):
         clouds = [plain.cloud(RIG, cube, *front) for cube, _, _ in frames]
@@ -70,7 +78,9 @@ def tuned_plain(runs):
                 estimates = plain.movers(*cloud, settings)
                 pairs, apart = matched(estimates, [each.at(time_s, OWN) for each in users])
                 unpaired = len(estimates) + len(users) - 2 * len(pairs)
-                total += (sum(apart[pair] ** 2 for pair in pairs) + unpaired * CUTOFF_M**2 / 2) ** 0.5
+                total += (
+                    sum(apart[pair] ** 2 for pair in pairs) + unpaired * CUTOFF_M**2 / 2
+                ) ** 0.5
             scores[settings] = total
     settings = min(scores, key=scores.get)
 
@@ -82,7 +92,14 @@ def tuned_plain(runs):
 
 
 def followed(name, rig, drives, **keys):
-    radar, frames, errors, own_errors, changes, still = Radar(rig.config(scan_period_s=PERIOD_S, **keys)), [], [], [], 0, []
+    radar, frames, errors, own_errors, changes, still = (
+        Radar(rig.config(scan_period_s=PERIOD_S, **keys)),
+        [],
+        [],
+        [],
+        0,
+        [],
+    )
     for each in drives:
         radar.reset()
         ids = {}
@@ -96,7 +113,10 @@ def followed(name, rig, drives, **keys):
                 own = movers[e]
                 changes += ids.setdefault(t, own.id) != own.id
                 ids[t] = own.id
-                misses = place_of(own) - frames[-1][1][t], complex(own.vx_m_s, own.vy_m_s) - users[t].velocity
+                misses = (
+                    place_of(own) - frames[-1][1][t],
+                    complex(own.vx_m_s, own.vy_m_s) - users[t].velocity,
+                )
                 errors.append([np.array(misses).view(float), np.diag(own.covariance) ** 0.5])
     row(name, frames)
     misses, deviations = np.swapaxes(errors, 0, 1)
@@ -121,12 +141,25 @@ def drives(runs):
 
     details = [
         followed("3 × 4 × 32 × 128", RIG, (drive(RIG, seed) for seed in seeds)),
-        followed("With `remove_clutter`", RIG, (drive(RIG, seed) for seed in seeds[::2]), remove_clutter=True),
-        followed("With images in both rails", RIG, (drive(RIG, seed, images) for seed in seeds[::2])),
-        followed("With bursts of 40 dB", RIG, (drive(RIG, seed, interference=oncoming) for seed in seeds[::2])),
+        followed(
+            "With `remove_clutter`",
+            RIG,
+            (drive(RIG, seed) for seed in seeds[::2]),
+            remove_clutter=True,
+        ),
+        followed(
+            "With images in both rails", RIG, (drive(RIG, seed, images) for seed in seeds[::2])
+        ),
+        followed(
+            "With bursts of 40 dB",
+            RIG,
+            (drive(RIG, seed, interference=oncoming) for seed in seeds[::2]),
+        ),
         followed("3 × 4 × 64 × 256", fine, (drive(fine, seed) for seed in seeds[::4])),
     ]
-    print("\n| Drive | Own velocity's error: median, worst | RMSE of x, y, vx, vy | Within ±2σ | Changes of id | Still objects |")
+    print(
+        "\n| Drive | Own velocity's error: median, worst | RMSE of x, y, vx, vy | Within ±2σ | Changes of id | Still objects |"
+    )
     print(*details, sep="\n")
 
 

@@ -18,6 +18,8 @@ from cogradar.types import ComplexArray
 Fields = dict[str, Any]
 _UNEVEN = 0.12
 """How far the middle of its echoes is from a body's centre, as a share of its size."""
+_ENDS_CELLS = 1.5
+"""By how many range cells a body is longer than the row of its peaks."""
 _STATUSES = [each.name.lower() for each in Status]
 _KINDS = [each.name.lower() for each in Kind]
 _TARGET, _CANDIDATE, _INTERFERER = Role.TARGET.value, Role.CANDIDATE.value, Role.INTERFERER.value
@@ -158,7 +160,7 @@ def _objects(surroundings: Surroundings) -> list[Fields]:
             "vx_m_s": body.velocity.real + own_x,
             "vy_m_s": body.velocity.imag + own_y,
             "covariance": _covariance(body),
-            "length_m": body.length_m,
+            "length_m": body.length_m + min(body.length_m, _ENDS_CELLS * body.resolution.range_m),
             "width_m": body.width_m,
             "heading_deg": _heading_deg(body, body.velocity + complex(own_x, own_y)),
             "moving": body.is_moving,

@@ -4,6 +4,7 @@ It comes between the estimate and the tracks. Each echo learns its object, the a
 rate, and whether it speaks for that object or is just one peak of many.
 """
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -11,15 +12,17 @@ from cogradar.budget import CALL, Budget
 from cogradar.compiling import compiled, subroutine
 from cogradar.estimation.estimator import MAX_CELLS
 from cogradar.linalg import index_vector
-from cogradar.loop.outcome import Outset, advance_clock
+from cogradar.loop.clock import Clock
+from cogradar.loop.outcome import Outcome, Outset, advance_clock
 from cogradar.loop.report import Surroundings
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.waveforms import coupling_s
 from cogradar.objects.bodies import CONFIRMED, follow, is_within, mark_kin
 from cogradar.objects.body import predict
-from cogradar.objects.clusters import Cluster, find_clusters
+from cogradar.objects.clusters import Cluster
 from cogradar.objects.ground import own_velocity
 from cogradar.objects.labels import Grouping, label
+from cogradar.objects.linkage import find_clusters
 from cogradar.objects.points import Platform, Point, fill_points, refer_to_ground, unit
 from cogradar.objects.unfolding import reckon
 from cogradar.objects.walls import MAX_WALLS, Wall, find_walls
@@ -50,6 +53,7 @@ class Sensor(Record):
     knows_period: bool
     """Whether the config states the time between frames."""
     scale: float
+    """As that of a `Platform`."""
 
 
 class Own(Record):
@@ -79,18 +83,9 @@ class Surveyor:
         knows_period = config.scan_period_s != RadarConfig.model_fields["scan_period_s"].default
         alias_m_s = 2 * waveform.greatest_speed_m_s
         scale = min(max(waveform.ranges_m[1] / _ROAD_REACH_M, _ROOM_SCALE), 1.0)
-        self._sensor = Sensor.packed(
-            [
-                Sensor(
-                    alias_m_s,
-                    waveform.chirps,
-                    waveform.bandwidth_hz / waveform.carrier_hz,
-                    coupling_s(waveform),
-                    knows_period,
-                    scale,
-                )
-            ]
-        )
+        band = waveform.bandwidth_hz / waveform.carrier_hz
+        sensor = Sensor(alias_m_s, waveform.chirps, band, coupling_s(waveform), knows_period, scale)
+        self._sensor = Sensor.packed([sensor])
 
     def __call__(
         self,
@@ -128,9 +123,8 @@ class Surveyor:
         budget.left -= 60 * CALL + most * (30 * most + 30 * len(before.bodies))
         now = Own.rows(own)[1]
         velocity = stated or ([now.velocity.real, now.velocity.imag] if now.is_known else None)
-        return Surroundings(Body.joined(room.bodies[:count]), last_id, velocity), Detection.joined(
-            room.detections[:kept]
-        )
+        after = Surroundings(Body.joined(room.bodies[:count]), last_id, velocity)
+        return after, Detection.joined(room.detections[:kept])
 
 
 def _own_of(velocity: list[float] | None, is_stated: bool) -> Own:
@@ -152,52 +146,76 @@ def _survey(
     """`own` holds the last frame's, and gets this one's. Returns how many bodies there are, the
     last of their ids, and how many detections are left."""
     advance_clock(outset)
-    sensor, clock, last, now = sensors[0], outset.after[0].clock, own[0], own[1]
+    sensor, outcome, last, now = sensors[0], outset.after[0], own[0], own[1]
+    bodies, (earlier, last_id) = room.bodies, before
     points = room.points[: fill_points(detections, room.points)]
     if not now.is_stated:
-        now.velocity, now.is_known = own_velocity(points, last.velocity, sensor.alias_m_s, removed)
-        now.velocity = now.velocity if now.is_known else 0j
-    refer_to_ground(points, now.velocity, now.climb, sensor.alias_m_s)
-    fold_m_s = sensor.chirps * points[0].resolution.speed_m_s if len(points) else sensor.alias_m_s
-    platform = Platform(
-        now.velocity,
-        now.is_known,
-        now.climb,
-        unit(now.velocity) if abs(now.velocity) > _DRIVING_M_S else 0j,
-        sensor.alias_m_s,
-        fold_m_s,
-        sensor.band * sensor.chirps * sensor.alias_m_s / fold_m_s,
-        sensor.coupling_s,
-        clock.gap_s,
-        sensor.knows_period or clock.has_time,
-        sensor.scale,
-    )
-    bodies, (earlier, last_id) = room.bodies, before
-    count, change = 0 if clock.jumped else len(earlier), 0j
+        found = own_velocity(points, last.velocity, sensor.alias_m_s, sensor.scale, removed)
+        now.velocity, now.is_known = found
+    platform = _platform_of(sensor, now, outcome.clock, points)
+    refer_to_ground(points, platform)
+    outcome.own_change = 0j
     if last.is_known and now.is_known:
-        change = now.velocity - last.velocity * complex(math.cos(clock.turn), -math.sin(clock.turn))
-    outset.after[0].own_change = change
-    for b in range(count):
-        bodies[b] = earlier[b]
-        growth = bodies[b].resolution.speed_m_s ** 2 / clock.usual_gap_s
-        growth = min(max(growth, _LEAST_GROWTH), _MOST_GROWTH)
-        reckon(bodies[b], clock.gap_s)
-        predict(bodies[b], clock.gap_s, growth, clock.turn, change)
-        bodies[b].missed += 1
+        outcome.own_change = now.velocity - last.velocity * cmath.exp(-1j * outcome.clock.turn)
+
+    count = _predict_all(earlier, outcome, bodies)
     mark_kin(bodies[:count], points, sensor.alias_m_s)
     clusters = room.clusters[: find_clusters(points, platform, room.clusters)]
     walls = room.walls[: find_walls(points, room.walls)]
     owners = index_vector(len(clusters))
     count = follow(bodies, count, clusters, points, walls, platform, owners)
 
-    last_id = _choose_listed(outset, bodies[:count], last_id, drops_still and now.is_known)
-    outset.after[0].has_extended_mover = False
-    for c in range(len(clusters)):
-        if owners[c] >= 0 and clusters[c].scatter == Scatter.SURFACE:
-            outset.after[0].has_extended_mover |= bodies[owners[c]].is_moving
-    scene = Grouping(points, clusters, owners, bodies)
-    kept = label(detections, scene, platform, drops_still and now.is_known, room.detections)
+    drops_still &= now.is_known
+    last_id = _choose_listed(outset, bodies[:count], last_id, drops_still)
+    grouping = Grouping(points, clusters, owners, bodies)
+    outcome.has_extended_mover = _has_extended_mover(grouping)
+    kept = label(detections, grouping, platform, drops_still, room.detections)
     return _drop_lost(outset, bodies[:count]), last_id, kept
+
+
+@subroutine
+def _platform_of(sensor: Sensor, own: Own, clock: Clock, points: Table[Point]) -> Platform:
+    """The points say how many transmitters took turns, by their speed cell."""
+    fold_m_s = sensor.chirps * points[0].resolution.speed_m_s if len(points) else sensor.alias_m_s
+    return Platform(
+        velocity=own.velocity,
+        is_known=own.is_known,
+        climb=own.climb,
+        road=unit(own.velocity) if abs(own.velocity) > _DRIVING_M_S else 0j,
+        alias_m_s=sensor.alias_m_s,
+        fold_m_s=fold_m_s,
+        migration_bins=sensor.band * sensor.chirps * sensor.alias_m_s / fold_m_s,
+        coupling_s=sensor.coupling_s,
+        gap_s=clock.gap_s,
+        knows_time=sensor.knows_period or clock.has_time,
+        scale=sensor.scale,
+    )
+
+
+@subroutine
+def _predict_all(before: Table[Body], outcome: Outcome, bodies: Table[Body]) -> int:
+    """Fill `bodies` for this frame. Returns how many there are."""
+    clock = outcome.clock
+    if clock.jumped:
+        return 0
+    for b in range(len(before)):
+        bodies[b] = before[b]
+        body = bodies[b]
+        growth = body.resolution.speed_m_s**2 / clock.usual_gap_s
+        growth = min(max(growth, _LEAST_GROWTH), _MOST_GROWTH)
+        reckon(body, clock.gap_s)
+        predict(body, clock.gap_s, growth, clock.turn, outcome.own_change)
+        body.missed += 1
+    return len(before)
+
+
+@subroutine
+def _has_extended_mover(grouping: Grouping) -> bool:
+    for c in range(len(grouping.clusters)):
+        row, is_surface = grouping.owners[c], grouping.clusters[c].scatter == Scatter.SURFACE
+        if is_surface and row >= 0 and grouping.bodies[row].is_moving:
+            return True
+    return False
 
 
 @subroutine

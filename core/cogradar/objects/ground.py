@@ -34,9 +34,9 @@ _GLINT_CELLS = 0.1
 
 @subroutine
 def own_velocity(
-    points: Table[Point], expected: complex, alias_m_s: float, removed: int
+    points: Table[Point], expected: complex, alias_m_s: float, scale: float, removed: int
 ) -> tuple[complex, bool]:
-    """The velocity, and whether the echoes show one.
+    """The velocity, and whether the echoes show one. If not, it is zero.
 
     `expected` is the last, or else zero. The notch has `removed` so many echoes, which say zero.
     """
@@ -50,9 +50,9 @@ def own_velocity(
     if count < _FEWEST:
         return 0j, False
 
-    everywhere = len(_patches(points, placed))
+    everywhere = len(_patches(points, placed, scale))
     best, agreed = _refined(points, placed, expected, alias_m_s)
-    most = len(_patches(points, agreed))
+    most = len(_patches(points, agreed, scale))
     for attempt in range(0 if 2 * most > everywhere else 3 * _PAIRS):
         pair, alias = attempt // 3, (attempt + 1) % 3 - 1
         first = points[placed[pair * 7919 % count]]
@@ -63,15 +63,16 @@ def own_velocity(
         if abs(proposal) > 1.5 * alias_m_s:
             continue
         rough = _agreeing(points, placed, proposal, alias_m_s, _PROPOSAL_M_S)
-        if len(rough) > max(most, removed) and len(_patches(points, rough)) > most:
+        if len(rough) > max(most, removed) and len(_patches(points, rough, scale)) > most:
             velocity, inliers = _refined(points, placed, proposal, alias_m_s)
-            patches = _patches(points, inliers)
+            patches = _patches(points, inliers, scale)
             is_more = len(patches) > most and len(inliers) > removed
             if is_more and _is_more_than_a_body(patches):
                 best, agreed, most = velocity, inliers, len(patches)
     if len(agreed) < _FEWEST or most < _LEAST_SHARE * everywhere:
         return 0j, False
-    return best, _least_squares(points, agreed, best, alias_m_s)[1] < _MOST_ERROR_M_S**2
+    _, variance = _least_squares(points, agreed, best, alias_m_s)
+    return (best, True) if variance < _MOST_ERROR_M_S**2 else (0j, False)
 
 
 @subroutine
@@ -130,24 +131,24 @@ def _least_squares(
 
 
 @subroutine
-def _patches(points: Table[Point], rows: IndexVector) -> ComplexVector:
-    """Places that are far apart, with each of these points near one."""
+def _patches(points: Table[Point], rows: IndexVector, scale: float) -> ComplexVector:
+    """Places that are far apart, with each of these points near one. They are divided by `scale`."""
     places, count = complex_vector(len(rows)), 0
     for row in rows:
         is_new = True
         for other in places[:count]:
-            is_new &= squared(points[row].place - other) > _PATCH_M**2
+            is_new &= squared(points[row].place / scale - other) > _PATCH_M**2
         if is_new:
-            places[count] = points[row].place
+            places[count] = points[row].place / scale
             count += 1
     return places[:count]
 
 
 @subroutine
 def _is_more_than_a_body(patches: ComplexVector) -> bool:
-    """A single rail is hardly more than the longest lorry, so it need not leave as many."""
+    """One rail or row of posts is hardly longer than a lorry, so it need not leave as many."""
     covered = _on_one_body(patches)
-    is_long = covered >= LONGEST_BODY_M // _PATCH_M
+    is_long = covered > _BEYOND_A_BODY
     return len(patches) - covered >= (_BEYOND_A_BODY - 1 if is_long else _BEYOND_A_BODY)
 
 

@@ -132,8 +132,9 @@ def rate_variance_at(point: Point, velocity: complex) -> float:
 
 
 @subroutine
-def refer_to_ground(points: Table[Point], own: complex, climb: float, alias_m_s: float) -> None:
-    """Say which are still, for a radar with the velocity `own` that rises at `climb`."""
+def refer_to_ground(points: Table[Point], platform: Platform) -> None:
+    """Say which are still."""
+    own, climb, alias_m_s = platform.velocity, platform.climb, platform.alias_m_s
     for point in points:
         point.ground_rate = point.rate + dot(point.outward, own) + point.upward * climb
         variance = rate_variance_at(point, own) + (_OWN_ERROR * abs(own)) ** 2

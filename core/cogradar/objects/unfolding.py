@@ -9,7 +9,7 @@ import math
 from cogradar.compiling import subroutine
 from cogradar.objects.clusters import Cluster
 from cogradar.objects.points import Platform, Point, dot, folded, unit
-from cogradar.priors import NEGLIGIBLE, TOO_FAST
+from cogradar.priors import NEGLIGIBLE, SHORTEST_WALL_M, TOO_FAST
 from cogradar.records import Body
 from cogradar.tables import Table
 from cogradar.types import IndexVector
@@ -77,15 +77,11 @@ def unfold(
     wander = _WANDER_CELLS * strongest.resolution.range_m + _WANDER_SHARE * body.length_m
     wander += abs(cluster.length_m - body.length_m) / 4
     slip = (abs(cluster.centre) - body.reckoned_m) / wander
-    apart = (
-        alias_m_s * body.reckoned_s / wander
-        if platform.knows_time and not cluster.is_still
-        else 0.0
-    )
+    apart = alias_m_s * body.reckoned_s / wander if platform.knows_time else 0.0
     below = aliases.below + _fit_of(slip + apart) - _fit_of(slip)
     above = aliases.above + _fit_of(slip - apart) - _fit_of(slip)
 
-    if cluster.is_still and cluster.placed > 2:
+    if cluster.is_still and max(cluster.length_m, body.length_m) > SHORTEST_WALL_M:
         below = above = aliases.below = aliases.above = 0.0
     ground = -dot(strongest.outward, platform.velocity)
     prior = _log_prior(strongest.rate, ground, cluster.is_still, alias_m_s)

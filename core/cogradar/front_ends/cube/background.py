@@ -22,6 +22,8 @@ _APART = 3
 """Bins this far apart hold nearly independent noise."""
 _OUTLIER = 1e-4
 """A sample that noise would exceed this seldom is taken for an echo."""
+_LOUD = 1.5
+"""Times the noise."""
 _ROUNDS = 4
 """Of whitening the samples, and dropping the outliers that this shows."""
 
@@ -64,6 +66,13 @@ def background_of(
     covariance = np.eye(elements, dtype=complex)
     covariance[np.ix_(used, used)] = axes * values @ axes.conj().T
     return Background(covariance, count)
+
+
+def loud_beams(background: Background) -> ComplexArray:
+    """[beams, K], orthonormal: those that hear more than the receivers' noise, or else the loudest."""
+    values, axes = np.linalg.eigh(background.covariance)
+    beams: ComplexArray = axes[:, values >= min(_LOUD, values[-1])].conj().T
+    return beams
 
 
 def matrix_power(covariance: ComplexArray, exponent: float) -> ComplexArray:

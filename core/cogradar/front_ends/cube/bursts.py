@@ -16,6 +16,7 @@ from scipy.special import gammainccinv
 
 from cogradar.budget import CALL, Budget
 from cogradar.front_ends.cube.background import matrix_power
+from cogradar.front_ends.cube.transform import Workspace
 from cogradar.front_ends.cube.window import FEW_CHIRPS, centred, window
 
 _FALSE_HIT = 1e-4
@@ -39,17 +40,28 @@ _SOME = 2048
 """Samples that measure a level."""
 
 
-def round_operations(size: int) -> float:
+def take_out_bursts(space: Workspace, beams: np.ndarray, budget: Budget) -> float:
+    """From the frame in `space`, in these orthonormal `beams`. Returns the share of the samples that
+    they hit: 0 if there are none, or the budget does not pay for a repair."""
+    budget.left -= space.spectrum.size * len(beams) / 2
+    again = space.spectrum.size * (3 + len(beams)) + 150 * CALL
+    budget.left -= again
+    if repaired := _repair(space.through(beams), budget):
+        change, share = repaired
+        space.add(beams, change)
+        return share
+    budget.left += again
+    return 0.0
+
+
+def _round_operations(size: int) -> float:
     """Of one pass to the spectrum and back, for beams with so many samples."""
     return 15 * size + 30 * CALL
 
 
-def repair(doppler: np.ndarray, budget: Budget) -> tuple[np.ndarray, float] | None:
-    """From beams after the Doppler transform: what to add to them, and the share that was hit.
-
-    None if they hold no bursts, or the budget does not pay for a repair.
-    """
-    cost = round_operations(doppler.size)
+def _repair(doppler: np.ndarray, budget: Budget) -> tuple[np.ndarray, float] | None:
+    """From beams after the Doppler transform: what to add to them, and the share that was hit."""
+    cost = _round_operations(doppler.size)
     if budget.left < 2 * cost * (3 + _FEWEST_ROUNDS):
         return None
     budget.left -= 2 * cost
@@ -109,7 +121,7 @@ def _filled(heard: np.ndarray, is_hit: np.ndarray, rounds: int, budget: Budget) 
         threshold = max(descent * min(threshold, float(power.max())), lowest)
         spectrum *= power > threshold
         np.copyto(filled, scipy.fft.ifft2(spectrum, axes=(0, 3), overwrite_x=True), where=is_hit)
-        budget.left -= round_operations(heard.size)
+        budget.left -= _round_operations(heard.size)
         if last == _LAST_ROUNDS:
             break
     return filled / taper

@@ -41,7 +41,7 @@ _NOISE_SAMPLES = 500
 _CLUTTER_CELLS = 1000
 """About how many cells of a frame are taken to hold clutter."""
 WELL_ABOVE = 2.0
-"""A peak of this many times the threshold is listed, whatever lies around it."""
+"""A peak of this many times the threshold, over noise and sidelobes, is listed in any clutter."""
 _FALSE_POINT = 3e-4
 """The probability that such a peak of a surface is labelled a point. That takes about 11 dB."""
 SPECKLE = 0.01
@@ -184,7 +184,8 @@ def _label(
     noise, misfit = levels[0], misfit_of(frame, cell, levels[0], point_shape)
     ridge = ridge_at(frame, noise, levels[1])
     over_ridge = power - margin_over(ridge, misfit, limits.clutter)[0]
-    is_loud = over_ridge >= WELL_ABOVE * limits.detection * noise
+    sidelobes = (frame.leakage[cell] - frame.speckle[cell]) ** 2
+    is_loud = over_ridge >= WELL_ABOVE * limits.detection * max(noise, sidelobes)
 
     clutter, scatter = clutter_at(frame, cell, noise, limits.usual)
     is_on_surface = is_loud and scatter == Scatter.SURFACE

@@ -9,36 +9,23 @@ from cogradar.budget import CALL, Budget
 from cogradar.errors import ScanError
 from cogradar.estimation.estimator import MAX_CELLS
 from cogradar.front_ends.cube import cfar
-from cogradar.front_ends.cube.background import Background, background_of, matrix_power
-from cogradar.front_ends.cube.bursts import repair
+from cogradar.front_ends.cube.background import Background, background_of, loud_beams, matrix_power
+from cogradar.front_ends.cube.bursts import take_out_bursts
+from cogradar.front_ends.cube.detector import CELL_OPERATIONS, Detector, are_in
 from cogradar.front_ends.cube.echoes import Echo, Echoes, Model, Transforms, fit_echoes, fit_through
 from cogradar.front_ends.cube.fast_time import fast_time_of
-from cogradar.front_ends.cube.masked import find_masked
-from cogradar.front_ends.cube.peaks import SIDEBAND, Map, Peak, local_maxima
 from cogradar.front_ends.cube.transform import Workspace
 from cogradar.front_ends.cube.window import (
     FEW_CHIRPS,
-    centred,
     doppler_taps,
-    point_shape,
-    sidelobes,
-    window,
 )
 from cogradar.messages.config import RadarConfig
-from cogradar.records import Scatter
-from cogradar.tables import Table
 from cogradar.types import BoolArray, ComplexArray, FloatArray, IndexArray
 
-CELL_OPERATIONS = 75_000
-"""What the rest of a step takes for one echo of a few channels, if it is a plain one."""
 _SUBBAND_ROWS = 7
 """Either side of an echo that does not migrate. Its slope has 92% of its energy within them."""
 STILL_BINS = 0.25
 """With `remove_clutter`, anything slower is still."""
-_LOUD_BEAM = 1.5
-"""A beam of the background with this many times the noise may hold bursts."""
-_NOTCH_BINS = 2.5
-"""An echo this slow loses part of its main lobe with the clutter."""
 
 
 class Frame(NamedTuple):
@@ -74,6 +61,7 @@ class Processor:
         self._ranges_m, self._rate = config.field_of_view.range_m, config.false_alarms_per_frame
         channels = config.transmitters * len(config.array.positions())
         self._workspace = Workspace(waveform.chirps, channels, fast.window)
+        self._detector = Detector(fast)
         own, near, far = doppler_taps(waveform.chirps)
         noise_gain = (own**2 + 2 * near**2 + 2 * far**2) * (fast.window @ fast.window)
         echo_gain = (own * (fast.amplitude @ fast.window)) ** 2 / (fast.amplitude @ fast.amplitude)
@@ -86,8 +74,6 @@ class Processor:
             fast.model_error,
             False,
         )
-        self._point_shape = point_shape(fast.amplitude * fast.window)
-        self._sidelobes: dict[int, tuple[FloatArray, FloatArray]] = {}
 
     def operations(self, channels: int) -> float:
         """Of the transforms and the noise levels."""
@@ -126,17 +112,10 @@ class Processor:
 
         limits = cfar.thresholds(self._rate, chirps, ranges.stop - ranges.start, channels)
         levels = cfar.noise_levels(power, limits, least)
-        stills, removed = Peak.table(0), None
-        if notch:
-            stills = _peaks(space.still_power(), limits.detection * levels[0])
-            removed = int(_are_in(stills, ranges).sum())
-            stills = stills[stills["power"] * SIDEBAND > levels[0, stills["range_bin"].astype(int)]]
-        chart = self._map_of(power)
-        peaks, is_full = self._sift(chart, stills, levels, limits, budget)
-        peaks = self._without_notch_lobes(peaks) if notch else peaks
-        masked, rests = _masked_by(peaks, chart, levels[0], limits, budget)
-        peaks = Peak.joined(peaks, masked)
-        is_wanted = _are_in(peaks, ranges)
+        peaks, rests, is_full, removed = self._detector.detect(
+            space, power, levels, limits, ranges, budget
+        )
+        is_wanted = are_in(peaks, ranges)
         most = int(min(max(0.7 * budget.left / CELL_OPERATIONS, 1), MAX_CELLS))
         is_full |= bool(is_wanted.sum() > most)
         order = np.argsort(peaks["rank"], kind="stable")
@@ -175,54 +154,13 @@ class Processor:
 
         Any that matter show in the background, if the frame is one that can measure that.
         """
-        space, beams = self._workspace, np.eye(len(is_used))[is_used]
         is_measured = is_used.sum() > 1 and len(cube) >= FEW_CHIRPS
         if self.waveform.kind != "fmcw" or (is_measured and not background):
             return 0.0
+        beams = np.eye(len(is_used))[is_used]
         if background and not _is_real(cube):  # Real samples hold each direction's conjugate too.
-            values, axes = np.linalg.eigh(background.covariance)
-            beams = axes[:, values > min(_LOUD_BEAM, values[-1] / 2)].conj().T
-        beams = beams.astype(np.complex64)
-        budget.left -= space.spectrum.size * len(beams) / 2
-        reserve = space.spectrum.size * (3 + len(beams)) + 150 * CALL
-        budget.left -= reserve
-        if repaired := repair(space.through(beams), budget):
-            space.add(beams, repaired[0])
-            return repaired[1]
-        budget.left += reserve
-        return 0.0
-
-    def _map_of(self, power: np.ndarray) -> Map:
-        spectrum = self._workspace.spectrum
-        lobes = self._sidelobes_for(spectrum.shape[1])
-        return Map(power, spectrum, *lobes, np.zeros_like(power), np.zeros_like(power))
-
-    def _sift(
-        self,
-        chart: Map,
-        stills: Table[Peak],
-        levels: FloatArray,
-        limits: cfar.Thresholds,
-        budget: Budget,
-    ) -> tuple[Table[Peak], bool]:
-        """The peaks that are echoes, the strongest first; and whether more were left unsifted."""
-        space = self._workspace
-        peaks = _peaks(chart.power, limits.second_look * levels[0])
-        peaks = peaks[np.argsort(-peaks["power"])]
-        budget.left -= 300 * len(peaks)
-        count, seen, spent = cfar.sift(
-            chart,
-            peaks,
-            stills,
-            space.still,
-            self._point_shape,
-            levels,
-            limits,
-            4 * MAX_CELLS,
-            0.3 * budget.left,
-        )
-        budget.left -= spent
-        return peaks[:count], seen < len(peaks)
+            beams = loud_beams(background)
+        return take_out_bursts(self._workspace, beams.astype(np.complex64), budget)
 
     def fit_beam(
         self, frame: Frame, peak: int, weights: ComplexArray, folds: list[int], budget: Budget
@@ -254,61 +192,6 @@ class Processor:
         if start >= stop:
             raise ScanError("cube: real samples reach half as far, short of field_of_view.range_m")
         return slice(start, stop)
-
-    def _sidelobes_for(self, slots: int) -> tuple[FloatArray, FloatArray]:
-        """In range and in Doppler. The window hides the ends of the fastest echo's migration."""
-        if slots not in self._sidelobes:
-            fast, chirps = self.fast_time, self.waveform.chirps
-            smear = self.model.band * slots * chirps / 2 / 4
-            self._sidelobes[slots] = (
-                sidelobes(fast.point_echoes * fast.window, smear),
-                sidelobes(window(centred(chirps), doppler_taps(chirps)), smear),
-            )
-        return self._sidelobes[slots]
-
-    def _without_notch_lobes(self, peaks: Table[Peak]) -> Table[Peak]:
-        """The notch cuts a slow echo's lobe in two. The greater part stands for it."""
-        slow = np.flatnonzero(
-            (peaks["doppler_bin"] + _NOTCH_BINS) % self.waveform.chirps < 2 * _NOTCH_BINS
-        )
-        beside = np.abs(peaks["range_bin"][slow, None] - peaks["range_bin"][slow]) < 1
-        return peaks[np.delete(np.arange(len(peaks)), slow[np.tril(beside, -1).any(axis=1)])]
-
-
-def _peaks(power: np.ndarray, lowest: FloatArray) -> Table[Peak]:
-    room = Peak.table(int(np.count_nonzero(power > lowest)))
-    return room[: local_maxima(power, lowest, room)]
-
-
-def _masked_by(
-    peaks: Table[Peak], chart: Map, noise: FloatArray, limits: cfar.Thresholds, budget: Budget
-) -> tuple[Table[Peak], ComplexArray]:
-    """Further peaks, the strongest first, and the part of each one's snapshot that is its own."""
-    found, rests = (
-        Peak.table(MAX_CELLS),
-        np.empty((MAX_CELLS, chart.spectrum[0, ..., 0].size), complex),
-    )
-    count, spent = 0, 0.0
-    if len(peaks) > 1 and budget.left > 2 * CELL_OPERATIONS * len(peaks):
-        count, spent = find_masked(
-            chart, peaks, cfar.WELL_ABOVE * limits.detection * noise, found, rests
-        )
-    budget.left -= spent
-    if not count:
-        return found[:0], rests[:0]
-    order = np.argsort(-np.vecdot(rests[:count], rests[:count]).real)
-    found, own = found[order], noise[found["range_bin"][order].astype(int)]
-    found["noise"] = own + cfar.SPECKLE / 2 * found["power"]
-    found["over_noise"], found["rank"] = found["noise"] / own, 1
-    found["is_detected"], found["scatter"] = True, Scatter.SURFACE
-    return found, rests[order]
-
-
-def _are_in(peaks: Table[Peak], ranges: slice) -> BoolArray:
-    inside: BoolArray = (ranges.start - 1 <= peaks["range_bin"]) & (
-        peaks["range_bin"] <= ranges.stop
-    )
-    return inside
 
 
 def _is_real(cube: np.ndarray) -> bool:

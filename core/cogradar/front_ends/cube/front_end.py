@@ -1,8 +1,6 @@
 """A cube gives a cell for each echo, and one for its background if a jammer fills that."""
 
 import math
-from dataclasses import astuple, dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -10,60 +8,38 @@ from cogradar.antennas import Antennas, Subarray
 from cogradar.budget import CALL, Budget
 from cogradar.errors import ScanError
 from cogradar.estimation.estimator import MAX_CELLS, Cells
-from cogradar.estimation.moves import FAINT_COPY
 from cogradar.estimation.scene import NO_DETECTIONS, NO_FOLDS, Scene, directions_in
 from cogradar.front_ends.cube.background import matrix_power
 from cogradar.front_ends.cube.echoes import Echo
-from cogradar.front_ends.cube.frames import STILL_BINS, Frame, Processor
+from cogradar.front_ends.cube.frames import STILL_BINS, Processor
+from cogradar.front_ends.cube.reading import CubeReading
+from cogradar.front_ends.cube.sharing import SharedCells
 from cogradar.front_ends.cube.speeds import folds_of, motion_of
 from cogradar.front_ends.health import (
     clipped_share,
-    doubt,
     noisy_elements,
     of_each_source,
     silent_elements,
 )
-from cogradar.front_ends.reading import FrontEnd, RangeDopplerMap, Reading, Reflection, antennas_in
+from cogradar.front_ends.reading import FrontEnd, RangeDopplerMap, Reflection, antennas_in
 from cogradar.messages.config import RadarConfig
 from cogradar.messages.cubes import AXES, channels_in, shaped
 from cogradar.messages.scan import Scan
 from cogradar.physics.aperture import aperture_of
-from cogradar.physics.sphere import moved, unit_vectors
-from cogradar.priors import NEGLIGIBLE, SURE
-from cogradar.records import ANY_DIRECTION, Detection, Fold, Role
+from cogradar.physics.sphere import unit_vectors
+from cogradar.priors import SURE
+from cogradar.records import ANY_DIRECTION, Detection, Role
 from cogradar.tables import Table
 from cogradar.tracking.tracks import Lifetime
-from cogradar.types import ComplexArray, FloatArray
+from cogradar.types import FloatArray
 
 _NEAR_M, _NEAR_CELLS = 0.5, 3
 """How far a reflector may seem from where the user put it."""
-_OWN_SHARE = 0.15
-"""A masked echo's direction explains this much of what its neighbours leave, at the least."""
 _AFTER_ECHOES = 450 * CALL
 """What follows even one echo: its cell, a check of the receivers, and the plans. It is set aside
 first, or a crowd of echoes would leave nothing for it."""
 _AFTER_EACH = 5 * CALL
 """The same for each echo, once it has a direction: its place in an object, and in the decision."""
-
-
-@dataclass(slots=True)
-class CubeReading(Reading):
-    """Its fingerprint is two chirps of each element."""
-
-    frame: Frame
-    snapshots: ComplexArray
-    """[cells, slots, elements], at baseband. The noise has the power 1, or the background's."""
-    folds: Table[Fold]
-
-    @property
-    def heard(self) -> Subarray:
-        """With the transmitters whose turns were used."""
-        elements, transmitters = self.subarray
-        return Subarray(elements, transmitters and transmitters[: self.frame.slots])
-
-    @property
-    def removed(self) -> int | None:
-        return self.frame.removed
 
 
 class Cubes(FrontEnd[CubeReading]):
@@ -73,6 +49,7 @@ class Cubes(FrontEnd[CubeReading]):
         super().__init__(antennas)
         assert config.field_of_view.range_m
         self.processor, self._removes_clutter = Processor(config), config.remove_clutter
+        self._shared = SharedCells(self.processor, antennas)
         self.lifetime = Lifetime(config.coast_scans, MAX_CELLS, *config.field_of_view.range_m)
         self.least_operations = self.processor.operations(len(antennas.gains)) + _AFTER_ECHOES
 
@@ -98,7 +75,6 @@ class Cubes(FrontEnd[CubeReading]):
         budget.left -= _AFTER_ECHOES
         notch = self._removes_clutter and not self.is_moving(velocity)
         frame = self.processor.process(cube, is_used if is_used.any() else ~is_used, notch, budget)
-
         budget.left -= _AFTER_EACH * len(frame.listed)
 
         snapshots = frame.echoes.amplitudes[frame.listed, 0].conj()
@@ -219,9 +195,9 @@ class Cubes(FrontEnd[CubeReading]):
             found["confidence"] = found["presence"] = found["fold_confidence"] = 1.0
             found["is_settled"] = True
         if len(frame.rests):
-            found = self._unmasked(reading, scene, found, budget)
+            found = self._shared.unmasked(reading, scene, found, budget)
         if (found["is_likeliest"] & (np.diff(found["cell"], prepend=-1) == 0)).any():
-            found = self._part_cells(reading, scene, found, budget)
+            found = self._shared.parted(reading, scene, found, budget)
         peaks, heads = frame.listed[found["cell"]], found["is_likeliest"]
         found["snr"] *= (
             frame.echoes.peaks["over_noise"][peaks] * frame.echoes.fits["window_loss"][peaks]
@@ -243,110 +219,6 @@ class Cubes(FrontEnd[CubeReading]):
         order = np.argsort(-of_each_source(found, found["snr"][heads]), kind="stable")
         in_view = (self.lifetime.nearest_m <= ranges_m) & (ranges_m <= self.lifetime.farthest_m)
         return found[order[in_view[order]]]
-
-    def _unmasked(
-        self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
-    ) -> Table[Detection]:
-        """A masked echo's cell holds what masks it too. Keep its own source, if that is sure."""
-        frame, aperture, heads = reading.frame, scene.cells.aperture, found[found["is_likeliest"]]
-        rows = frame.listed[heads["cell"]] - (len(frame.echoes.peaks) - len(frame.rests))
-        is_kept, own = rows < 0, heads[rows >= 0]
-        channels = self.antennas.channels(reading.heard)
-        rests = frame.rests[rows[rows >= 0]][:, [channels.index(n) for n in aperture.rows.tolist()]]
-        vectors = aperture.steering(directions_in(own), reading.folds["cycles"][own["fold"]])
-        shares = np.abs((vectors * rests).sum(axis=1)) ** 2
-        shares /= np.vecdot(vectors, vectors).real * np.vecdot(rests, rests).real + 1e-300
-        best = np.zeros(len(frame.listed))
-        np.maximum.at(best, own["cell"], shares)
-        is_kept[rows >= 0] = (shares >= np.maximum(best[own["cell"]], _OWN_SHARE)) & (
-            own["confidence"] >= SURE
-        )
-        budget.left -= 40 * CALL + 60 * vectors.size
-        return found[of_each_source(found, is_kept)]
-
-    def _part_cells(
-        self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
-    ) -> Table[Detection]:
-        """Where a cell has several sources, drop what may be leakage, and measure the rest."""
-        frame = reading.frame
-        heads = found[found["is_likeliest"]]
-        is_first = np.diff(heads["cell"], prepend=-1) > 0
-        totals = np.bincount(heads["cell"], heads["snr"], len(frame.listed))
-        leakage = frame.echoes.peaks["leaked"][frame.listed] * totals
-        # Their speeds differ by up to a bin, which turns the slots of all but the strongest.
-        totals[heads["cell"][is_first]] -= heads["snr"][is_first]
-        leakage += totals * (math.tau / self.processor.waveform.chirps) ** 2 / 12
-        is_kept = is_first | ((heads["presence"] >= SURE) & (heads["snr"] > leakage[heads["cell"]]))
-        found, sources = found[of_each_source(found, is_kept)], np.bincount(heads["cell"][is_kept])
-        reserve = budget.left / 2
-        for cell in np.flatnonzero(sources > 1).tolist():
-            own = found[slice(*np.searchsorted(found["cell"], [cell, cell + 1]))]
-            if budget.left > reserve and frame.echoes.fits["is_fitted"][frame.listed[cell]]:
-                self._part(reading, scene, own, budget)
-            else:  # Each lies somewhere in the cell's main lobe.
-                own["range"]["variance"] += own["resolution"]["range_m"] ** 2 / 4
-                own["range"]["rate_variance"] += own["resolution"]["speed_m_s"] ** 2 / 4
-        return found
-
-    def _part(
-        self, reading: CubeReading, scene: Scene, own: Table[Detection], budget: Budget
-    ) -> None:
-        """Measure each of a cell's sources through a beam with nulls on the others.
-
-        Its own Doppler corrects its direction, and its own migration checks its fold.
-        """
-        frame, folds, processor = reading.frame, reading.folds, self.processor
-        aperture, starts = scene.cells.aperture, np.flatnonzero(own["is_likeliest"]).tolist()
-        vectors = aperture.steering(
-            directions_in(own[starts]), folds["cycles"][own["fold"][starts]]
-        )
-        peak, channels = int(frame.listed[own["cell"][0]]), self.antennas.channels(reading.heard)
-        first, doppler_bin = frame.echoes.fits[peak].first_fold, frame.echoes.fits[peak].doppler_bin
-        beams = np.zeros((len(starts), len(channels)), complex)
-        beams[:, [channels.index(row) for row in aperture.rows.tolist()]] = np.linalg.pinv(
-            vectors.T
-        )
-        # A loud source speaks for all, if the nulls cost its beam under half of its gain.
-        is_clear = np.vecdot(beams, beams).real * np.vecdot(vectors, vectors).real < 2
-        is_clear &= own["snr"][starts] > FAINT_COPY * own["snr"][0]
-        is_refuted = np.zeros(len(own), bool)
-        for n, (start, stop) in enumerate(pairwise([*starts, len(own)])):
-            lobes, numbers = own[start:stop], folds["number"][own["fold"][start:stop]].tolist()
-            rivals = [numbers[0], *range(first + frame.slots, first + 2 * frame.slots)]
-            beam = beams[n] / np.linalg.norm(beams[n])
-            fit, *others = processor.fit_beam(frame, peak, beam, rivals, budget)
-            lobes["range"] = [astuple(motion_of(processor, fit, k, frame.slots)) for k in numbers]
-            self._turn(
-                lobes,
-                scene,
-                (fit.doppler_bin - doppler_bin) / (processor.waveform.chirps * frame.slots),
-            )
-            # The energies of a windowed fit and a plain one are on different scales.
-            alike = [
-                each.energy
-                for each in (fit, *others)
-                if (each.window_loss > 1) == (fit.window_loss > 1)
-            ]
-            if fit.energy - max(alike) < NEGLIGIBLE * (1 + processor.model.error * fit.energy):
-                is_refuted[start:stop] = True
-                is_refuted |= is_clear[n]
-            budget.left -= 80 * CALL
-        doubt(own, is_refuted)
-
-    def _turn(self, lobes: Table[Detection], scene: Scene, cycles: float) -> None:
-        """Had each transmitter's phase been so many `cycles` further on than the last's."""
-        view, aperture = self.antennas.view, scene.cells.aperture
-        positions = view.positions[aperture.rows] - view.positions[aperture.rows].mean(axis=0)
-        phases = math.tau * cycles * (np.arange(len(positions)) * aperture.slots // len(positions))
-        for n, (azimuth, elevation) in enumerate(directions_in(lobes).tolist()):
-            axes = np.array([[azimuth + math.pi / 2, 0], [azimuth, elevation + math.pi / 2]])
-            slopes = math.tau * unit_vectors(axes[: view.angles]) @ positions.T
-            # An angle that the array hardly sees moves by no more than a lobe's width allows.
-            prior = np.eye(view.angles) / view.beamwidth**2 / lobes["snr"][n]
-            arcs = np.linalg.solve(slopes @ slopes.T + prior, slopes @ phases).tolist()
-            turned = moved((azimuth, elevation), *[*arcs, 0.0][:2])
-            lobes["bearing"]["azimuth"][n] = turned[0]
-            lobes["bearing"]["elevation"][n] = turned[1] if view.angles == 2 else elevation
 
     def warnings(
         self, reading: CubeReading, scene: Scene | None, detections: Table[Detection]

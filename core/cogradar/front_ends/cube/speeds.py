@@ -10,6 +10,10 @@ from cogradar.messages.waveforms import coupling_s
 from cogradar.priors import SLOW_CELLS, STILL, STILL_CELLS, TOO_FAST
 from cogradar.records import Fold, Motion
 from cogradar.tables import Table
+from cogradar.types import BoolArray, FloatArray
+
+_SLIGHT_LEAD, _CLEAR_LEAD = 4.0, 18.0
+"""In log likelihood. With the prior, the first leaves odds of under 1 in 1,000."""
 
 
 def motion_of(processor: Processor, echo: Echo, fold: int, slots: int) -> Motion:
@@ -27,10 +31,21 @@ def motion_of(processor: Processor, echo: Echo, fold: int, slots: int) -> Motion
     )
 
 
+def _without_slight_leads(migrations: FloatArray, is_extended: BoolArray) -> FloatArray:
+    """An echo that is no point can mimic a migration. So an alias beyond the greatest speed must
+    lead clearly, or it does not lead by enough to raise a doubt."""
+    by_alias = migrations.reshape(len(migrations), 3, migrations.shape[1] // 3)
+    within = by_alias[:, 1:2]
+    is_slight = is_extended[:, None, None] & (by_alias - within < _CLEAR_LEAD)
+    limited = np.where(is_slight, np.minimum(by_alias, within + _SLIGHT_LEAD), by_alias)
+    return limited.reshape(migrations.shape)
+
+
 def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
     """Those that the transmitters' phases can tell apart, each on its likeliest alias."""
     waveform, slots = processor.waveform, frame.slots
     fits, migrations = frame.echoes.fits[frame.listed], frame.echoes.migrations[frame.listed]
+    migrations = _without_slight_leads(migrations, fits["window_loss"] > 1)
     echo = Echo(*(fits[name][:, None] for name in Echo.__annotations__))  # type: ignore[arg-type]
     numbers = echo.first_fold + np.arange(3 * slots)
     motion, cell = motion_of(processor, echo, numbers, slots), waveform.speed_cell_m_s(slots)  # type: ignore[arg-type]

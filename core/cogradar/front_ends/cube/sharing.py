@@ -1,0 +1,135 @@
+"""Cells that hold several sources: which of them to keep, and the range and speed of each."""
+
+import math
+from dataclasses import astuple
+from itertools import pairwise
+
+import numpy as np
+
+from cogradar.antennas import Antennas
+from cogradar.budget import CALL, Budget
+from cogradar.estimation.moves import FAINT_COPY
+from cogradar.estimation.scene import Scene, directions_in
+from cogradar.front_ends.cube.frames import Processor
+from cogradar.front_ends.cube.reading import CubeReading
+from cogradar.front_ends.cube.speeds import motion_of
+from cogradar.front_ends.health import (
+    doubt,
+    of_each_source,
+)
+from cogradar.physics.sphere import moved, unit_vectors
+from cogradar.priors import NEGLIGIBLE, SURE
+from cogradar.records import Detection
+from cogradar.tables import Table
+
+_OWN_SHARE = 0.15
+"""A masked echo's direction explains this much of what its neighbours leave, at the least."""
+
+
+class SharedCells:
+    def __init__(self, processor: Processor, antennas: Antennas) -> None:
+        self.processor, self.antennas = processor, antennas
+
+    def unmasked(
+        self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
+    ) -> Table[Detection]:
+        """A masked echo's cell holds what masks it too. Keep its own source, if that is sure."""
+        frame, aperture, heads = reading.frame, scene.cells.aperture, found[found["is_likeliest"]]
+        rows = frame.listed[heads["cell"]] - (len(frame.echoes.peaks) - len(frame.rests))
+        is_kept, own = rows < 0, heads[rows >= 0]
+        channels = self.antennas.channels(reading.heard)
+        rests = frame.rests[rows[rows >= 0]][:, [channels.index(n) for n in aperture.rows.tolist()]]
+        vectors = aperture.steering(directions_in(own), reading.folds["cycles"][own["fold"]])
+        shares = np.abs((vectors * rests).sum(axis=1)) ** 2
+        shares /= np.vecdot(vectors, vectors).real * np.vecdot(rests, rests).real + 1e-300
+        best = np.zeros(len(frame.listed))
+        np.maximum.at(best, own["cell"], shares)
+        is_kept[rows >= 0] = (shares >= np.maximum(best[own["cell"]], _OWN_SHARE)) & (
+            own["confidence"] >= SURE
+        )
+        budget.left -= 40 * CALL + 60 * vectors.size
+        return found[of_each_source(found, is_kept)]
+
+    def parted(
+        self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
+    ) -> Table[Detection]:
+        """Where a cell has several sources, drop what may be leakage, and measure the rest."""
+        frame = reading.frame
+        heads = found[found["is_likeliest"]]
+        is_first = np.diff(heads["cell"], prepend=-1) > 0
+        totals = np.bincount(heads["cell"], heads["snr"], len(frame.listed))
+        leakage = frame.echoes.peaks["leaked"][frame.listed] * totals
+        # Their speeds differ by up to a bin, which turns the slots of all but the strongest.
+        totals[heads["cell"][is_first]] -= heads["snr"][is_first]
+        leakage += totals * (math.tau / self.processor.waveform.chirps) ** 2 / 12
+        is_kept = is_first | ((heads["presence"] >= SURE) & (heads["snr"] > leakage[heads["cell"]]))
+        found, sources = found[of_each_source(found, is_kept)], np.bincount(heads["cell"][is_kept])
+        reserve = budget.left / 2
+        for cell in np.flatnonzero(sources > 1).tolist():
+            own = found[slice(*np.searchsorted(found["cell"], [cell, cell + 1]))]
+            if budget.left > reserve and frame.echoes.fits["is_fitted"][frame.listed[cell]]:
+                self._part(reading, scene, own, budget)
+            else:  # Each lies somewhere in the cell's main lobe.
+                own["range"]["variance"] += own["resolution"]["range_m"] ** 2 / 4
+                own["range"]["rate_variance"] += own["resolution"]["speed_m_s"] ** 2 / 4
+        return found
+
+    def _part(
+        self, reading: CubeReading, scene: Scene, own: Table[Detection], budget: Budget
+    ) -> None:
+        """Measure each of a cell's sources through a beam with nulls on the others.
+
+        Its own Doppler corrects its direction, and its own migration checks its fold.
+        """
+        frame, folds, processor = reading.frame, reading.folds, self.processor
+        aperture, starts = scene.cells.aperture, np.flatnonzero(own["is_likeliest"]).tolist()
+        vectors = aperture.steering(
+            directions_in(own[starts]), folds["cycles"][own["fold"][starts]]
+        )
+        peak, channels = int(frame.listed[own["cell"][0]]), self.antennas.channels(reading.heard)
+        first, doppler_bin = frame.echoes.fits[peak].first_fold, frame.echoes.fits[peak].doppler_bin
+        beams = np.zeros((len(starts), len(channels)), complex)
+        beams[:, [channels.index(row) for row in aperture.rows.tolist()]] = np.linalg.pinv(
+            vectors.T
+        )
+        # A loud source speaks for all, if the nulls cost its beam under half of its gain.
+        is_clear = np.vecdot(beams, beams).real * np.vecdot(vectors, vectors).real < 2
+        is_clear &= own["snr"][starts] > FAINT_COPY * own["snr"][0]
+        is_refuted = np.zeros(len(own), bool)
+        for n, (start, stop) in enumerate(pairwise([*starts, len(own)])):
+            lobes, numbers = own[start:stop], folds["number"][own["fold"][start:stop]].tolist()
+            rivals = [numbers[0], *range(first + frame.slots, first + 2 * frame.slots)]
+            beam = beams[n] / np.linalg.norm(beams[n])
+            fit, *others = processor.fit_beam(frame, peak, beam, rivals, budget)
+            lobes["range"] = [astuple(motion_of(processor, fit, k, frame.slots)) for k in numbers]
+            self._turn(
+                lobes,
+                scene,
+                (fit.doppler_bin - doppler_bin) / (processor.waveform.chirps * frame.slots),
+            )
+            # The energies of a windowed fit and a plain one are on different scales.
+            alike = [
+                each.energy
+                for each in (fit, *others)
+                if (each.window_loss > 1) == (fit.window_loss > 1)
+            ]
+            if fit.energy - max(alike) < NEGLIGIBLE * (1 + processor.model.error * fit.energy):
+                is_refuted[start:stop] = True
+                is_refuted |= is_clear[n]
+            budget.left -= 80 * CALL
+        doubt(own, is_refuted)
+
+    def _turn(self, lobes: Table[Detection], scene: Scene, cycles: float) -> None:
+        """Had each transmitter's phase been so many `cycles` further on than the last's."""
+        view, aperture = self.antennas.view, scene.cells.aperture
+        positions = view.positions[aperture.rows] - view.positions[aperture.rows].mean(axis=0)
+        phases = math.tau * cycles * (np.arange(len(positions)) * aperture.slots // len(positions))
+        for n, (azimuth, elevation) in enumerate(directions_in(lobes).tolist()):
+            axes = np.array([[azimuth + math.pi / 2, 0], [azimuth, elevation + math.pi / 2]])
+            slopes = math.tau * unit_vectors(axes[: view.angles]) @ positions.T
+            # An angle that the array hardly sees moves by no more than a lobe's width allows.
+            prior = np.eye(view.angles) / view.beamwidth**2 / lobes["snr"][n]
+            arcs = np.linalg.solve(slopes @ slopes.T + prior, slopes @ phases).tolist()
+            turned = moved((azimuth, elevation), *[*arcs, 0.0][:2])
+            lobes["bearing"]["azimuth"][n] = turned[0]
+            lobes["bearing"]["elevation"][n] = turned[1] if view.angles == 2 else elevation
