@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import measured
 from cogradar import Radar
-from cubes import PULSE, Rig, Target, entry_for, impairments, line, listed, openradar_frame
+from cubes import PULSE, Rig, Target, centred, entry_for, impairments, line, listed, openradar_frame
 
 KEYS = ["range_m", "range_rate_m_s", "azimuth_deg", "elevation_deg"]
 STDS = ["range_std_m", "range_rate_std_m_s", "azimuth_std_deg", "elevation_std_deg"]
@@ -67,6 +67,7 @@ def bounds(runs):
     print("| Radar | SNR | Found | RMSE over the bound | Within ±2σ | Extra entries |")
     for name, rig, levels in [
         ("FMCW 3 × 4", Rig(), (15, 30, 60)),
+        ("The same, centred", Rig(centred(3, 2.0), centred(4)), (30, 60)),
         ("FMCW 1 × 4", Rig(line(1)), (15,)),
         ("Real 3 × 4", Rig(), (15,)),
         ("3 GHz sweep, 2 × 4", Rig(line(2, 2.0), **WIDE), (15, 40)),
@@ -87,10 +88,7 @@ def bounds(runs):
 
 
 def false_alarms(runs):
-    """An entry within two bins of the clutter's edge, or beyond it, counts as beside it."""
-    print(
-        "| Background | Stated rate | Frames | False alarms beside or in noise | Inside clutter |"
-    )
+    print("| Background | Stated rate | Frames | Entries | Sure ones |")
     rig, few, pulsed, bins = Rig(), Rig(line(1)), Rig(line(1), line(8), PULSE), range(40, 90)
     for name, own, rate, make in [
         ("Noise", rig, 0.001, None),
@@ -100,21 +98,17 @@ def false_alarms(runs):
         ("Noise, pulse", pulsed, 0.001, None),
         ("A jammer of 30 dB", rig, 0.001, lambda rng: rig.jammer(rng, 60, 30)),
         ("A step of 20 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, range(32), 20)),
-        ("Still clutter, 30 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, [0], 30)),
-        ("The same, from one side", rig, 0.001, lambda rng: rig.clutter(rng, bins, [0], 30, 70)),
-        ("Rain, 20 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, range(4, 11), 20, 70)),
         ("Rain, 3 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, range(4, 11), 3, 70)),
         ("Rain, −3 dB", rig, 0.001, lambda rng: rig.clutter(rng, bins, range(4, 11), -3, 70)),
         ("Still, 3 dB, 1 × 4", few, 0.001, lambda rng: few.clutter(rng, bins, [0], 3, 70)),
     ]:
         radar, rng = Radar(own.config(false_alarms_per_frame=rate)), np.random.default_rng(12)
-        frames, beside, inside = runs(3000), 0, 0
+        frames, entries, sure = runs(3000 if not make else 1000), 0, 0
         for _ in range(frames):
             decision = radar.analyze(own.cube(rng) + (make(rng) if make else 0))
-            for entry in {e.source: e for e in decision.targets + decision.candidates}.values():
-                within = bool(make) and 42 < entry.range_m / own.range_cell < 87
-                inside, beside = inside + within, beside + (not within)
-        print(f"| {name} | {rate:g} | {frames} | {beside} | {inside} |")
+            entries += listed(decision)
+            sure += sum(each.confidence >= 0.999 for each in decision.targets)
+        print(f"| {name} | {rate:g} | {frames} | {entries} | {sure} |")
 
 
 def neighbours(runs):

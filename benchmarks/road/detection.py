@@ -84,6 +84,32 @@ def beside_a_rail(runs):
             print(f"| {period} | {rail_db} dB | {does} | {sure:.1%} | {an_object:.1%} |")
 
 
+def masked(runs):
+    """Each frame is taken alone. The fainter one must be an object, within 1 m."""
+    print("| Scene | Found |")
+    radar = radar_for(RIG)
+
+    def cyclist(rng):
+        rate = 4 - 2 * RIG.greatest_speed / 3 + rng.uniform(-2, 2) * RIG.speed_cell
+        outward = np.exp(1j * np.radians(rng.uniform(55, 82)))
+        return [point(25 * outward, rate * outward, 24), box(rng, 25j, 4j, 4.5, 1.8, 20, 33)], 0j
+
+    def stroller(rng):
+        place = complex(*rng.uniform((1, 8), (4, 35)))
+        return [point(place, 1j * rng.uniform(-1.5, 1.5), 20), rail(rng, place.real + 3, 27)], 14j
+
+    for name, make in {
+        "24 dB, at the range and the folded speed of a car of 33 dB scatterers": cyclist,
+        "20 dB, at up to 1.5 m/s and 3 m from a rail of 27 dB scatterers": stroller,
+    }.items():
+        rng, found = np.random.default_rng(12), []
+        for _ in range(runs(300)):
+            scene, own = make(rng)
+            objects = first(radar, frame(RIG, rng, scene, 0, own)).objects
+            found.append(any(abs(place_of(each) - scene[0].centre) < 1 for each in objects))
+        print(f"| {name} | {np.mean(found):.1%} |")
+
+
 def clutter(runs):
     """It fills 50 of the 128 range bins. The echo is in its middle, and I and Q are unequal."""
     print("| Clutter | Sure entries | Objects | Sure objects | Echo listed | Echo sure | Image |")
@@ -183,4 +209,4 @@ def too_fast(runs):
         print(f"| {name} | {kind} | {frames} |", *(f"{p:.1%} |" for p in np.mean(rows, axis=0)))
 
 
-SECTIONS = bodies, beside_a_rail, clutter, other_radars, too_fast
+SECTIONS = bodies, beside_a_rail, masked, clutter, other_radars, too_fast

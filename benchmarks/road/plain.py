@@ -53,7 +53,7 @@ def cloud(rig, cube, cfar, threshold_db, peaks_only):
 
 
 def over_ground(places, rates):
-    """The range rates less the ground's. It is told that the radar drives forward, at over 10 m/s."""
+    """The range rates less the ground's. It is told that the radar does over 10 m/s."""
     units = np.column_stack([places.real, places.imag]) / abs(places)[:, None]
     pairs = np.random.default_rng(0).integers(len(rates), size=(200, 2))
     proposals = -(np.linalg.pinv(units[pairs]) @ rates[pairs][..., None])[..., 0]

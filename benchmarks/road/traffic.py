@@ -158,7 +158,8 @@ def drives(runs):
         followed("3 × 4 × 64 × 256", fine, (drive(fine, seed) for seed in seeds[::4])),
     ]
     print(
-        "\n| Drive | Own velocity's error: median, worst | RMSE of x, y, vx, vy | Within ±2σ | Changes of id | Still objects |"
+        "\n| Drive | Own velocity's error: median, worst | RMSE of x, y, vx, vy | Within ±2σ |",
+        "Changes of id | Still objects |",
     )
     print(*details, sep="\n")
 

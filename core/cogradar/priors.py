@@ -79,7 +79,7 @@ STILL, STILL_CELLS = 0.1, 0.02
 FOLD_APART = exp(NEGLIGIBLE)
 """The odds that two sources in a cell are a whole fold apart in speed, against at the same."""
 TOO_FAST = 1e-5
-"""The odds of a speed beyond what the chirps can tell. Its range migration or its track shows one."""
+"""The odds of a speed beyond what the chirps can tell. Its migration or its track shows one."""
 CROSSING_SHARE = 0.5
 """The standard deviation of a speed across the line of sight, as a share of the greatest speed."""
 

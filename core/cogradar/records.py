@@ -129,6 +129,8 @@ class Fold(Record):
     range: Motion
     resolution: Resolution
     scatter: Scatter
+    is_extended: bool
+    """Whether the cell's shape in range and Doppler is not that of a point."""
     aliases: Aliases
 
 
@@ -172,6 +174,7 @@ class Detection(Record):
     across_rate_variance: float
     """What is expected of an echo's direction, before it has a track."""
     scatter: Scatter
+    is_extended: bool
     aliases: Aliases
     snr: float
     noise_share: float

@@ -64,7 +64,8 @@ def test_a_body_is_seen_in_its_first_frame(rng, length_m, count, snr_db, speed):
 def test_a_lorry_that_crosses_shows_its_velocity_across_the_line_of_sight(rng):
     decision = radar_for().step(frame(RIG, rng, [box(rng, 20j, 10, 12, 2.5, 80, 30)]))
     (body,) = decision.objects
-    assert (body.vx_m_s, body.vy_m_s) == pytest.approx((10, 0), abs=1.5)
+    assert abs(body.vx_m_s - 10) < 2 * body.covariance[2][2] ** 0.5 < 5
+    assert abs(body.vy_m_s) < 0.5
     assert body.length_m > 8
     assert decision.own_velocity_m_s is None
 
@@ -123,15 +124,16 @@ def test_a_walker_beside_a_rail_is_found_from_a_radar_that_is_past_its_greatest_
     assert decision.own_velocity_m_s == pytest.approx([0, 20], abs=0.1)
 
 
-def test_a_cyclist_whose_speed_folds_onto_a_cars_is_found_by_its_direction(rng):
-    """It is a cell and a half from the car's row, and 14 dB weaker, so it makes no peak."""
-    radar, found = radar_for(), 0
-    rate = 4 - 2 * RIG.greatest_speed / 3 + 1.5 * RIG.speed_cell
-    cyclist = point(25 * np.exp(1.2j), rate * np.exp(1.2j), 24)
-    for _ in range(20):
-        decision = first(radar, frame(RIG, rng, [box(rng, 25j, 4j, 4.5, 1.8, 20, 33), cyclist]))
-        found += any(abs(place_of(each) - cyclist.centre) < 1 for each in decision.objects)
-    assert found >= 14
+def test_a_point_that_makes_no_peak_beside_a_stronger_one_is_found_by_its_direction(rng):
+    """At some of these places it is not in the stronger one's cell either."""
+    radar = radar_for()
+    for cells in np.linspace(1.2, 2.2, 11):
+        away = cells * np.array([RIG.range_cell, RIG.speed_cell / 2])
+        targets = [Target(10, 3, 60, 40), Target(*((10, 3) + away), 115, 30)]
+        decision = first(radar, RIG.cube(rng, targets))
+        for target in targets:
+            assert entry_for(RIG, decision, target, 2)
+        assert listed(decision) == 2
 
 
 @pytest.mark.parametrize(
@@ -145,7 +147,9 @@ def test_a_cyclist_whose_speed_folds_onto_a_cars_is_found_by_its_direction(rng):
     ids=["faint", "loud", "notch", "one channel"],
 )
 def test_bursts_are_taken_out_and_leave_a_target_in_their_direction(rng, rig, loud_db, keys):
-    radar, targets = radar_for(rig, **keys), [Target(12, 5, 82, 20), Target(31, -9, 110, loud_db)]
+    faint_db = 20 if rig is RIG else 25  # One channel has 11 dB less gain.
+    radar = radar_for(rig, **keys)
+    targets = [Target(12, 5, 82, faint_db), Target(31, -9, 110, loud_db)]
     for _ in range(10):
         decision = first(radar, rig.cube(rng, targets) + bursts(rig, rng, 80, 40))
         assert all(entry_for(rig, decision, each, 1 if rig is RIG else 90) for each in targets)

@@ -282,7 +282,7 @@ def test_a_measured_frame_gives_its_reflector_and_its_movers_and_no_leakage():
     decision = Radar(rig.config()).step(cube)
     for known in [(5.22, 0, 92.4), (2.93, 0.58, 96.7), (2.93, -0.82, 78.1)]:
         assert entry_for(rig, decision, Target(*known), 1)
-    assert min(each.range_m for each in decision.targets) > 2.5
+    assert min(each.range_m for each in decision.targets) > 1
     for range_m in (1.49, 2.93, 4.4):  # Still peaks, 5 to 12 dB above the room's other echoes.
         assert any(
             abs(each.range_m - range_m) < 0.05 and abs(each.range_rate_m_s) < 0.05

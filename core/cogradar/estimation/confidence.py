@@ -262,7 +262,7 @@ def _describe(cell: Cell, source: Source, mismatch: Mismatch, noise: float, own:
     own.bearing, own.snr = source.bearing, power / (noise * source.gain)
     own.has_range, own.range, own.resolution = fold.has_range, fold.range, fold.resolution
     own.resolution.beamwidth = view.beamwidth
-    own.scatter, own.aliases = fold.scatter, fold.aliases
+    own.scatter, own.is_extended, own.aliases = fold.scatter, fold.is_extended, fold.aliases
     own.across_lever = own.upward_lever = own.across_rate = own.across_rate_variance = 0.0
     own.object_id, own.is_minor, own.is_multipath = 0, False, False
     own.noise_share, own.mismatch, own.extent = source.noise_share, mismatch, source.extent

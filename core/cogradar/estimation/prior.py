@@ -40,7 +40,7 @@ def fold_evidence(fold: Fold, share: float) -> float:
 
 @subroutine
 def share_of(source: Source, sources: Table[Source]) -> float:
-    """That of all the sources on its fold, if it is the strongest of them and so speaks for them."""
+    """That of all the sources on its fold, if it is the strongest and so speaks for them."""
     total = on_its_fold = 0.0
     for each in sources:
         if each.fold == source.fold and each.power > source.power:

@@ -173,7 +173,7 @@ def _objects(surroundings: Surroundings) -> list[Fields]:
 
 def _covariance(body: Body) -> list[list[float]]:
     """With the error that does not average out: the echoes need not lie evenly on the body."""
-    covariance = np.reshape(body.covariance, (4, 4))
+    covariance = np.asarray(body.covariance).reshape(4, 4)
     covariance = (covariance + covariance.T) / 2
     for side in (body.length_m * body.axis, 1j * body.width_m * body.axis):
         bias = _UNEVEN * np.array([side.real, side.imag])

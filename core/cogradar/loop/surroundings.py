@@ -158,7 +158,7 @@ def _survey(
     if last.is_known and now.is_known:
         outcome.own_change = now.velocity - last.velocity * cmath.exp(-1j * outcome.clock.turn)
 
-    count = _predict_all(earlier, outcome, bodies)
+    count = _predict_all(earlier, outcome, platform.road != 0, bodies)
     mark_kin(bodies[:count], points, sensor.alias_m_s)
     clusters = room.clusters[: find_clusters(points, platform, room.clusters)]
     walls = room.walls[: find_walls(points, room.walls)]
@@ -193,7 +193,9 @@ def _platform_of(sensor: Sensor, own: Own, clock: Clock, points: Table[Point]) -
 
 
 @subroutine
-def _predict_all(before: Table[Body], outcome: Outcome, bodies: Table[Body]) -> int:
+def _predict_all(
+    before: Table[Body], outcome: Outcome, is_driving: bool, bodies: Table[Body]
+) -> int:
     """Fill `bodies` for this frame. Returns how many there are."""
     clock = outcome.clock
     if clock.jumped:
@@ -204,7 +206,7 @@ def _predict_all(before: Table[Body], outcome: Outcome, bodies: Table[Body]) -> 
         growth = body.resolution.speed_m_s**2 / clock.usual_gap_s
         growth = min(max(growth, _LEAST_GROWTH), _MOST_GROWTH)
         reckon(body, clock.gap_s)
-        predict(body, clock.gap_s, growth, clock.turn, outcome.own_change)
+        predict(body, clock.gap_s, growth, clock.turn, outcome.own_change, is_driving)
         body.missed += 1
     return len(before)
 

@@ -78,7 +78,7 @@ def follow(
     platform: Platform,
     owners: IndexVector,
 ) -> int:
-    """Correct the `count` predicted `bodies`, and start more after them. Returns how many there are.
+    """Correct the `count` predicted `bodies`, and start more after them. Returns their number.
 
     `owners` gets each cluster's row of them. The nearest come first, and so before their ghosts.
     """
@@ -262,7 +262,7 @@ def is_within(body: Body, others: Table[Body]) -> bool:
     """Whether a body that was not seen is now a part of one that was."""
     for other in others:
         is_alike = squared(other.velocity - body.velocity) < SURPRISE * _SLACK_M_S**2
-        if not other.missed and is_alike:
-            if not gap_to(other, body.place, complex(2 * _SLACK_M, 2 * _SLACK_M)):
-                return True
+        margin = complex(2 * _SLACK_M, 2 * _SLACK_M)
+        if is_alike and not (other.missed or gap_to(other, body.place, margin)):
+            return True
     return False

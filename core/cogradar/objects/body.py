@@ -13,17 +13,19 @@ from cogradar.objects.points import Point, cross, dot, rate_variance_at, unit
 from cogradar.priors import CROSSING_SHARE, SHORTEST_WALL_M
 from cogradar.records import Body
 from cogradar.tables import Table
-from cogradar.types import FloatVector, IndexVector
+from cogradar.types import IndexVector
 
 PLACE, VELOCITY = 0, 2
 """Where each starts in the state."""
 SURPRISE = 16.0
 """The χ² of an innovation that the filter's model does not explain."""
 _YAW_RATE = 0.03
-"""In radians a second: how fast a radar may turn without saying so."""
+"""In radians a second: how fast a radar that drives may turn without saying so."""
 _GROWS, _SHRINKS = 0.5, 0.1
 """The part of a change in size that is taken in. A frame's echoes seldom reach the very ends."""
 _AXIS_MEMORY = 0.8
+_WIDE_M = 1.2
+"""The rms distance across the line of sight of a car's echoes, when it crosses."""
 _GLINT = 0.1
 """The standard deviation of a box's centre, as a share of its size."""
 
@@ -55,7 +57,7 @@ def widen_evenly(body: Body, part: int, deviation: float) -> None:
 def start(
     body: Body, cluster: Cluster, point: Point, own: complex, road: complex, greatest_m_s: float
 ) -> None:
-    """At about the range rate of this `point`, for `correct`. Most that moves follows the `road`."""
+    """At about the range rate of `point`, for `correct`. Most that moves follows the `road`."""
     body.place, body.velocity = cluster.centre, -own
     body.moment, body.length_m, body.width_m = 0j, cluster.length_m, cluster.width_m
     for k in range(16):
@@ -69,7 +71,9 @@ def start(
 
 
 @subroutine
-def predict(body: Body, gap_s: float, growth: float, turn: float, own_change: complex) -> None:
+def predict(
+    body: Body, gap_s: float, growth: float, turn: float, own_change: complex, is_driving: bool
+) -> None:
     """For a radar that has turned by `turn`, and whose velocity has changed.
 
     White acceleration adds the variance `growth` to each part of the velocity in a second.
@@ -80,19 +84,21 @@ def predict(body: Body, gap_s: float, growth: float, turn: float, own_change: co
     body.moment *= rotation**2
     body.axis *= rotation
     for k in range(4):
-        _advance(own, k, 4, gap_s, rotation)
+        _advance(body, k, 4, gap_s, rotation)
     for k in range(4):
-        _advance(own, 4 * k, 1, gap_s, rotation)
+        _advance(body, 4 * k, 1, gap_s, rotation)
     widen_evenly(body, VELOCITY, math.sqrt(growth * gap_s))
     widen_evenly(body, PLACE, math.sqrt(growth * gap_s**3 / 3))
     for k in (2, 7, 8, 13):
         own[k] += growth * gap_s**2 / 2
-    widen(body, PLACE, 1j * body.place * _YAW_RATE * gap_s)
+    if is_driving:
+        widen(body, PLACE, 1j * body.place * _YAW_RATE * gap_s)
 
 
 @subroutine
-def _advance(values: FloatVector, first: int, step: int, gap_s: float, rotation: complex) -> None:
+def _advance(body: Body, first: int, step: int, gap_s: float, rotation: complex) -> None:
     """Multiply a row or a column of the covariance by the transition matrix."""
+    values = body.covariance[:]
     place = complex(values[first], values[first + step])
     velocity = complex(values[first + 2 * step], values[first + 3 * step])
     place, velocity = (place + gap_s * velocity) * rotation, velocity * rotation
@@ -158,15 +164,30 @@ def _correct_place(body: Body, cluster: Cluster) -> None:
 def _correct_velocity(
     body: Body, cluster: Cluster, points: Table[Point], rows: IndexVector, climb: float
 ) -> None:
-    """Whatever the echoes differ by, as limbs do, adds to the variance of each."""
+    """Whatever the echoes differ by, as limbs do, adds to the variance of each.
+
+    On a wide body, the part that grows with the direction is its velocity across the line of sight.
+    """
     count, mean, square = 0, 0.0, 0.0
+    side, side_square, product = 0.0, 0.0, 0.0
     for row in rows:
         point = points[row]
         if counts_in(point, cluster):
             miss = point.rate + point.upward * climb - dot(point.outward, body.velocity)
+            aside = cross(unit(cluster.centre), point.place)
             count, mean, square = count + 1, mean + miss, square + miss**2
-    mean /= count
-    spread = max(square - count * mean**2, 0.0) / max(count - 1, 1)
+            side, side_square, product = (
+                side + aside,
+                side_square + aside**2,
+                product + aside * miss,
+            )
+    mean, side = mean / count, side / count
+    square, side_square = square - count * mean**2, side_square - count * side**2
+    freedom = count - 1
+    if freedom > 2 and side_square > count * _WIDE_M**2:
+        square -= (product - count * side * mean) ** 2 / side_square
+        freedom -= 1
+    spread = max(square, 0.0) / max(freedom, 1)
     outward, noise = unit(cluster.centre), points[cluster.strongest].rate_variance
     if mean**2 > SURPRISE * (variance_along(body, VELOCITY, outward) + spread / count + noise):
         widen(body, VELOCITY, mean * outward)

@@ -132,7 +132,7 @@ def _least_squares(
 
 @subroutine
 def _patches(points: Table[Point], rows: IndexVector, scale: float) -> ComplexVector:
-    """Places that are far apart, with each of these points near one. They are divided by `scale`."""
+    """Places far apart, with each of these points near one. They are divided by `scale`."""
     places, count = complex_vector(len(rows)), 0
     for row in rows:
         is_new = True

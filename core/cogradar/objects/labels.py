@@ -32,7 +32,7 @@ def label(
     drops_still: bool,
     labelled: Table[Detection],
 ) -> int:
-    """Fill `labelled`, with an entry more for an alias that is in doubt. Returns how many it has."""
+    """Fill `labelled`, with one more entry for each alias in doubt. Returns how many it has."""
     points, clusters, owners, bodies = grouping
     speakers, count = _speakers(points, clusters), 0
     for each in detections[: points[0].row if len(points) else len(detections)]:  # The jammers.
@@ -42,6 +42,8 @@ def label(
         point, row = points[n], owners[points[n].cluster]
         if drops_still and (not bodies[row].is_moving if row >= 0 else point.is_still):
             continue
+        if row != GHOST and _shares_a_ghosts_path(detections, grouping, point):
+            row = GHOST
         first, speaker = count, speakers[point.cluster]
         is_minor = speaker != n + 1 and (speaker > 0 or point.scatter != Scatter.POINT)
         is_speckle, likeliest = is_minor and point.scatter != Scatter.POINT, detections[point.row]
@@ -61,6 +63,18 @@ def label(
             _add_alias(labelled[first : count + 1], bodies[row], platform.coupling_s)
             count += 1
     return count
+
+
+@subroutine
+def _shares_a_ghosts_path(detections: Table[Detection], grouping: Grouping, point: Point) -> bool:
+    """A path that meets a wall on one leg is run both ways. The two are equal echoes in one cell,
+    of which one comes from the body's own direction."""
+    for other in grouping.points[: 0 if point.is_plane_wave else len(grouping.points)]:
+        if grouping.owners[other.cluster] == GHOST and 0.5 < other.snr / point.snr < 2:
+            own, ghost = detections[point.row], detections[other.row]
+            if own.cell == ghost.cell and own.fold == ghost.fold:
+                return True
+    return False
 
 
 @subroutine

@@ -14,7 +14,7 @@ from cogradar.records import Scatter
 from cogradar.tables import Table
 from cogradar.types import IndexVector
 
-_STILL_ROUNDS, _ROUNDS = 2, 3
+_STILL_ROUNDS, _ROUNDS = 2, 4
 """Of linking what is still, and then all. Each knows the lengths from the last."""
 
 
@@ -61,7 +61,7 @@ def _link(
             own, other = _root(parents, first.cluster), _root(parents, second.cluster)
             if own == other or (kin[own] and kin[other] and kin[own] != kin[other]):
                 continue
-            if are_linked(first, second, clusters, platform, is_late):
+            if are_linked(first, second, points, clusters, platform, is_late):
                 parents[other], kin[own] = own, max(kin[own], kin[other])
     for point in points:
         point.cluster = _root(parents, point.cluster)
@@ -85,7 +85,7 @@ def _attach_the_doubtful(
             if bins > reach or not (other.is_placed or j < i):
                 continue
             distance = math.inf
-            if other.is_placed and are_linked(own, other, clusters, platform, False):
+            if other.is_placed and are_linked(own, other, points, clusters, platform, False):
                 distance = bins
             elif _are_beside(own, other, bins, platform.fold_m_s):
                 distance = bins + (reach if other.is_placed else 2 * reach)

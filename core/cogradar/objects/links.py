@@ -12,6 +12,8 @@ _BESIDE_M = 1.5
 """The widest gap across one body. Vehicles in neighbouring lanes leave more."""
 LONGEST_GAP_M = 7.0
 """Along one body. Up to there, the gap may grow with its length and with its speed."""
+_CAR_GAP_M = 4.0
+"""Between the two ends of a car that stands. Points so far apart, such as posts, stay apart."""
 _HEADWAY_S = 0.3
 """No vehicle follows another this closely."""
 _LIMB_M, _LIMB_M_S = 1.0, 3.0
@@ -38,6 +40,7 @@ nothing that moves belongs to it."""
 def are_linked(
     first: Point,
     second: Point,
+    points: Table[Point],
     clusters: Table[Cluster],
     platform: Platform,
     is_late: bool,
@@ -59,8 +62,8 @@ def are_linked(
     sway = _SWAY_M_S * platform.scale + 2 * math.sqrt(first.rate_variance + second.rate_variance)
     if abs(step) < _BESIDE_M:
         return apart_m_s < sway + max(speed, _CROSSING_M_S * platform.scale**2) * turn
-    if abs(step) < _CROSSING_GAP_M and _cross_together(first, second, platform):
-        return True
+    if is_late and abs(step) < _CROSSING_GAP_M and _cross_together(first, second, platform):
+        return _cross_together(points[own.strongest], points[other.strongest], platform)
 
     # Further apart, they must lie along an axis, and have the rates of a body that moves along it.
     axis, cone = _axis_of(own if own.length_m > other.length_m else other, platform.road)
@@ -68,6 +71,8 @@ def are_linked(
     gap = min(gap, LONGEST_GAP_M if is_late else _LONG_M)
     if first.scatter != Scatter.POINT or second.scatter != Scatter.POINT:
         gap = max(gap, SPECKLE_CELLS * first.resolution.range_m / platform.scale)
+    if is_late and first.is_extended and second.is_extended:
+        gap = max(gap, _CAR_GAP_M)
     if abs(dot(axis, step)) > gap or not _is_in_line(step, axis, cone, 0.0):
         return False
     doubt = math.sqrt(own.cross_variance + other.cross_variance)
@@ -88,9 +93,12 @@ def _miss_along(axis: complex, first: Point, second: Point) -> float:
 
 @subroutine
 def _least_step(first: Point, second: Point) -> complex:
-    """From one to the other, less what the errors of their directions could make up."""
+    """From one to the other, less what the errors of their directions could make up.
+
+    The smaller error counts for both. Or one vague echo would link all that lies around it.
+    """
     outward, step = unit(first.place + second.place), second.place - first.place
-    doubt = math.sqrt(first.cross_variance + second.cross_variance)
+    doubt = math.sqrt(2 * min(first.cross_variance, second.cross_variance))
     return step - 1j * outward * min(max(cross(outward, step), -doubt), doubt)
 
 
@@ -121,14 +129,12 @@ def _share_a_volume(first: Point, second: Point, apart_m_s: float) -> bool:
 def _cross_together(first: Point, second: Point, platform: Platform) -> bool:
     """Whether their range rates differ as on a body that crosses the line of sight, lengthwise."""
     change = folded(second.ground_rate - first.ground_rate, platform.alias_m_s)
-    if abs(change) < first.resolution.speed_m_s / 2:
+    if abs(change) < first.resolution.speed_m_s / 2 or first.is_still or second.is_still:
         return False
     across = change / (cross(first.outward, second.outward) + 1e-9)
-    if abs(across) > _FASTEST_CROSSING_M_S * platform.scale**2:
+    if not _LIMB_M_S / 2 < abs(across) < _FASTEST_CROSSING_M_S * platform.scale**2:
         return False
-    most_along = 1.5 * abs(across)
-    if platform.road:  # Neighbours in two lanes could mimic it, and so could a walker and a rail.
-        most_along = 0.0 if first.is_still or second.is_still else abs(across) / 2
+    most_along = abs(across) * (0.5 if platform.road else 1.5)  # Traffic in lanes could mimic it.
     velocity = complex(first.ground_rate + change / 2, across) * unit(first.place + second.place)
     aside = cross(unit(velocity), second.place - first.place)
     return abs(first.ground_rate) < most_along and abs(aside) < _BESIDE_M * platform.scale

@@ -35,7 +35,7 @@ class Platform(NamedTuple):
     knows_time: bool
     """Whether that gap was stated."""
     scale: float
-    """Of the bodies that it sees, against those on a road. It is less for a radar of short reach."""
+    """Of the bodies that it sees, against those on a road. It is less at a short reach."""
 
 
 class Point(Record):
@@ -59,6 +59,8 @@ class Point(Record):
     snr: float
     confidence: float
     scatter: Scatter
+    is_extended: bool
+    """Whether it is a peak of a surface or a volume, or else no point by its own shape."""
     has_direction: bool
     is_plane_wave: bool
     is_settled: bool
@@ -95,6 +97,7 @@ def fill_points(detections: Table[Detection], points: Table[Point]) -> int:
         point.rate, point.rate_variance = own.range.rate, own.range.rate_variance
         point.aliases, point.resolution = own.aliases, own.resolution
         point.snr, point.confidence, point.scatter = own.snr, own.confidence, own.scatter
+        point.is_extended = own.is_extended or own.scatter != Scatter.POINT
         point.is_settled = own.is_settled  # If not, its confidence has been halved.
         point.is_placed = own.confidence >= (1 - LISTED) * (1.0 if own.is_settled else 0.5)
         count += 1

@@ -122,7 +122,8 @@ def is_ghost_of(
     doubt = math.sqrt(variance_along(body, VELOCITY, leaving - direct) + point.rate_variance)
     direct_rate, image_rate = dot(direct, body.velocity), dot(leaving, ground) - dot(bent, own)
 
-    if abs(folded(point.rate - image_rate, fold_m_s)) < slack + 2 * doubt:
+    miss = point.rate - image_rate
+    if abs(miss if point.is_placed else folded(miss, fold_m_s)) < slack + 2 * doubt:
         is_there = squared(point.place - image) < reach**2 + 9 * point.cross_variance
         if is_there or (not point.is_placed and abs(point.range_m - abs(image)) < reach):
             return True

@@ -69,7 +69,7 @@ def background_of(
 
 
 def loud_beams(background: Background) -> ComplexArray:
-    """[beams, K], orthonormal: those that hear more than the receivers' noise, or else the loudest."""
+    """[beams, K], orthonormal: those that hear more than noise, or else the loudest."""
     values, axes = np.linalg.eigh(background.covariance)
     beams: ComplexArray = axes[:, values >= min(_LOUD, values[-1])].conj().T
     return beams

@@ -41,8 +41,11 @@ _SOME = 2048
 
 
 def take_out_bursts(space: Workspace, beams: np.ndarray, budget: Budget) -> float:
-    """From the frame in `space`, in these orthonormal `beams`. Returns the share of the samples that
-    they hit: 0 if there are none, or the budget does not pay for a repair."""
+    """From the frame in `space`, in these orthonormal `beams`.
+
+    Returns the share of the samples that they hit: 0 if there are none, or if the budget does not
+    pay for a repair.
+    """
     budget.left -= space.spectrum.size * len(beams) / 2
     again = space.spectrum.size * (3 + len(beams)) + 150 * CALL
     budget.left -= again
@@ -130,7 +133,7 @@ def _filled(heard: np.ndarray, is_hit: np.ndarray, rounds: int, budget: Budget) 
 def _taper(count: int) -> np.ndarray:
     """It keeps an echo's sidelobes from filling the spectrum, and can be divided out again."""
     cosine = np.cos(np.pi * centred(count)) ** 2 if count >= FEW_CHIRPS else np.ones(count)
-    return (_PEDESTAL + (1 - _PEDESTAL) * cosine).astype(np.float32)
+    return np.array(_PEDESTAL + (1 - _PEDESTAL) * cosine, np.float32)
 
 
 def _power(spectrum: np.ndarray) -> np.ndarray:

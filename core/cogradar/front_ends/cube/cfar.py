@@ -41,7 +41,8 @@ _NOISE_SAMPLES = 500
 _CLUTTER_CELLS = 1000
 """About how many cells of a frame are taken to hold clutter."""
 WELL_ABOVE = 2.0
-"""A peak of this many times the threshold, over noise and sidelobes, is listed in any clutter."""
+_OVER_SIDELOBES = 3.0
+"""A peak of so many times the threshold, and the sidelobes' bound, is listed in any clutter."""
 _FALSE_POINT = 3e-4
 """The probability that such a peak of a surface is labelled a point. That takes about 11 dB."""
 SPECKLE = 0.01
@@ -185,7 +186,7 @@ def _label(
     ridge = ridge_at(frame, noise, levels[1])
     over_ridge = power - margin_over(ridge, misfit, limits.clutter)[0]
     sidelobes = (frame.leakage[cell] - frame.speckle[cell]) ** 2
-    is_loud = over_ridge >= WELL_ABOVE * limits.detection * max(noise, sidelobes)
+    is_loud = over_ridge >= max(WELL_ABOVE * limits.detection * noise, _OVER_SIDELOBES * sidelobes)
 
     clutter, scatter = clutter_at(frame, cell, noise, limits.usual)
     is_on_surface = is_loud and scatter == Scatter.SURFACE

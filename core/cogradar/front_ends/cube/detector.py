@@ -120,15 +120,14 @@ def _masked_by(
     found = Peak.table(MAX_CELLS)
     rests = np.empty((MAX_CELLS, frame.spectrum[0, ..., 0].size), complex)
     count, spent = 0, 0.0
-    if len(peaks) > 1 and budget.left > 1.6 * CELL_OPERATIONS * len(peaks):
+    if len(peaks) and budget.left > 1.6 * CELL_OPERATIONS * len(peaks):
         lowest = cfar.WELL_ABOVE * limits.detection * noise
         count, spent = find_masked(frame, peaks, lowest, found, rests)
     budget.left -= spent
     if not count:
         return found[:0], rests[:0]
     order = np.argsort(-np.vecdot(rests[:count], rests[:count]).real)
-    found, own = found[order], noise[found["range_bin"][order].astype(int)]
-    found["noise"] = own + cfar.SPECKLE / 2 * found["power"]
-    found["over_noise"], found["rank"] = found["noise"] / own, 1
+    found = found[order]
+    found["noise"], found["rank"] = noise[found["range_bin"].astype(int)], 1
     found["is_detected"], found["scatter"] = True, Scatter.SURFACE
     return found, rests[order]

@@ -14,6 +14,7 @@ from cogradar.front_ends.cube.bursts import take_out_bursts
 from cogradar.front_ends.cube.detector import CELL_OPERATIONS, Detector, are_in
 from cogradar.front_ends.cube.echoes import Echo, Echoes, Model, Transforms, fit_echoes, fit_through
 from cogradar.front_ends.cube.fast_time import fast_time_of
+from cogradar.front_ends.cube.masked import weaken_the_masks
 from cogradar.front_ends.cube.transform import Workspace
 from cogradar.front_ends.cube.window import (
     FEW_CHIRPS,
@@ -127,6 +128,8 @@ class Processor:
         fits["is_wanted"] = is_wanted & (peaks["rank"] == 0)
         allowance = 0.5 * (budget.left - 1.6 * CELL_OPERATIONS * is_wanted.sum())
         budget.left -= fit_echoes(model, self._transforms(), echoes, allowance)
+        if len(rests):
+            weaken_the_masks(echoes, rests)
         is_confirmed = (fits["window_loss"] == 1) & (fits["energy"] > limits.confirmation)
         is_wanted &= peaks["is_detected"] | is_confirmed
         if notch:
@@ -157,7 +160,7 @@ class Processor:
         is_measured = is_used.sum() > 1 and len(cube) >= FEW_CHIRPS
         if self.waveform.kind != "fmcw" or (is_measured and not background):
             return 0.0
-        beams = np.eye(len(is_used))[is_used]
+        beams = np.eye(len(is_used), dtype=complex)[is_used]
         if background and not _is_real(cube):  # Real samples hold each direction's conjugate too.
             beams = loud_beams(background)
         return take_out_bursts(self._workspace, beams.astype(np.complex64), budget)

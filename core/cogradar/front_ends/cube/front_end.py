@@ -194,10 +194,7 @@ class Cubes(FrontEnd[CubeReading]):
             found["bearing"] = np.mean(self.antennas.view.field.azimuth), 0.0, ANY_DIRECTION, 0.0
             found["confidence"] = found["presence"] = found["fold_confidence"] = 1.0
             found["is_settled"] = True
-        if len(frame.rests):
-            found = self._shared.unmasked(reading, scene, found, budget)
-        if (found["is_likeliest"] & (np.diff(found["cell"], prepend=-1) == 0)).any():
-            found = self._shared.parted(reading, scene, found, budget)
+        found = self._shared.resolve(reading, scene, found, budget)
         peaks, heads = frame.listed[found["cell"]], found["is_likeliest"]
         found["snr"] *= (
             frame.echoes.peaks["over_noise"][peaks] * frame.echoes.fits["window_loss"][peaks]

@@ -7,8 +7,10 @@ from cogradar.front_ends.cube.peaks import Bin, Map, Peak, apart, sidelobe
 from cogradar.linalg import real_vector
 from cogradar.records import Scatter
 
-_LOBE_BINS = 3
-"""A main lobe ends within as many."""
+_SMEARED_BINS = 5
+"""A main lobe ends within as many, even if its echo migrates."""
+_SIDELOBE = 0.01
+"""An amplitude below this share of the peak's is past the main lobe."""
 
 
 @subroutine
@@ -24,8 +26,11 @@ def add_leakage(frame: Map, peak: Peak, notch: bool) -> None:
         share += copy * sidelobe(frame.doppler_lobes, row, 0.0, rows)
         for k in range(ranges):
             frame.leakage[row, k] += share * profile[k]
-        if peak.scatter != Scatter.POINT and abs(apart(row, peak.doppler_bin, rows)) < _LOBE_BINS:
-            for near in range(-_LOBE_BINS, _LOBE_BINS + 1):
+        if (
+            peak.scatter != Scatter.POINT
+            and abs(apart(row, peak.doppler_bin, rows)) < _SMEARED_BINS
+        ):
+            for near in range(-_SMEARED_BINS, _SMEARED_BINS + 1):
                 k = (round(peak.range_bin) + near) % ranges
                 frame.speckle[row, k] += share * profile[k]
 
@@ -39,18 +44,16 @@ def hidden_leakage(frame: Map, cell: Bin) -> float:
     """
     (rows, ranges), most = frame.power.shape, 0.0
     for row in range(rows):
-        away = abs(apart(row, cell[0], rows))
-        if away >= _LOBE_BINS:
-            lobe = sidelobe(frame.doppler_lobes, 0, away - 0.5, rows)
+        lobe = sidelobe(frame.doppler_lobes, 0, abs(apart(row, cell[0], rows)) - 0.5, rows)
+        if lobe < _SIDELOBE:
             most = max(most, lobe * _unexplained(frame, (row, cell[1])))
     for column in range(ranges):
-        away = abs(apart(column, cell[1], ranges))
-        if away >= _LOBE_BINS:
-            lobe = sidelobe(frame.range_lobes, 0, away - 0.5, ranges)
+        lobe = sidelobe(frame.range_lobes, 0, abs(apart(column, cell[1], ranges)) - 0.5, ranges)
+        if lobe < _SIDELOBE:
             most = max(most, lobe * _unexplained(frame, (cell[0], column)))
     return 2 * most
 
 
 @subroutine
 def _unexplained(frame: Map, cell: Bin) -> float:
-    return math.sqrt(frame.power[cell]) - frame.leakage[cell]
+    return math.sqrt(frame.power[cell]) - float(frame.leakage[cell])

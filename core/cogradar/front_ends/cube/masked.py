@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from cogradar.compiling import compiled, subroutine
+from cogradar.front_ends.cube.echoes import Echoes
 from cogradar.front_ends.cube.peaks import Bin, Map, Peak, apart, bin_at, local_maxima
 from cogradar.linalg import (
     add_scaled,
@@ -21,14 +22,16 @@ from cogradar.linalg import (
     set_scaled,
 )
 from cogradar.tables import Table
-from cogradar.types import ComplexMatrix, ComplexVector, FloatVector, IndexVector
+from cogradar.types import ComplexArray, ComplexMatrix, ComplexVector, FloatVector, IndexVector
 
 _BINS, _ROWS = 7, 3
 """How far from a bin the peaks lie that may mask it."""
-_FEWEST, _MOST = 2, 3
-"""Of those. Beside a single peak, an echo is found in that peak's own cell."""
-_LEAST_SHARE = 0.02
-"""Of a bin's power. Less may be left by the stronger body's own width."""
+_MOST = 3
+"""Of those."""
+_MASK_LEFT, _MISFIT = 10.0, 0.03
+"""Over the power of an echo's rest: what stays of its mask, and what is taken for errors."""
+_LEAST_SHARE, _LEAST_OF_PEAK = 0.02, 0.003
+"""Of a bin's power, and of the nearest peaks'. Less may be left by their own width."""
 
 
 @compiled
@@ -42,7 +45,7 @@ def find_masked(
     spent = 2.0 * frame.power.size
     for column in range(ranges):
         near = _near_in_range(peaks, column)
-        for row in range(rows if len(near) >= _FEWEST else 0):
+        for row in range(rows if len(near) else 0):
             if frame.power[row, column] > lowest[column]:
                 rest = _rest_at(frame, peaks, near, (row, column), vectors)
                 left[row, column] = inner(rest, rest).real / channels
@@ -65,6 +68,22 @@ def find_masked(
     return count, spent
 
 
+def weaken_the_masks(echoes: Echoes, rests: ComplexArray) -> None:
+    """In the snapshots of the last echoes, make what masks each at most 10 dB stronger than it.
+
+    The estimator then need not model a body of some width to find a faint echo beside it. Taking
+    all of it out would bend the echo's own snapshot.
+    """
+    last = slice(-len(rests), None)
+    peaks, snapshots = echoes.peaks[last], echoes.amplitudes[last, 0]
+    masks, own = snapshots - rests, np.vecdot(rests, rests).real
+    shares = np.minimum(_MASK_LEFT * own / (np.vecdot(masks, masks).real + 1e-300), 1)
+    snapshots[:] = rests + np.sqrt(shares)[:, None] * masks
+    noise = peaks["noise"] + _MISFIT * own / rests.shape[1]
+    echoes.fits["energy"][last] = np.vecdot(snapshots, snapshots).real / noise
+    peaks["over_noise"] = noise / peaks["noise"]
+
+
 @subroutine
 def _near_in_range(peaks: Table[Peak], column: int) -> IndexVector:
     near, count = index_vector(len(peaks)), 0
@@ -80,13 +99,15 @@ def _rest_at(
     frame: Map, peaks: Table[Peak], near: IndexVector, cell: Bin, vectors: ComplexMatrix
 ) -> ComplexVector:
     """The snapshot of `cell`, less its parts along the nearest peaks; zeros if nothing masks it."""
-    distances, used, rest = real_vector(len(near)), 0, vectors[_MOST]
+    distances, used = real_vector(len(near)), 0
+    rest: ComplexVector = vectors[_MOST]
     for n in range(len(near)):
         along = abs(apart(peaks[near[n]].doppler_bin, cell[0], len(frame.power)))
         distances[n] = math.hypot(peaks[near[n]].range_bin - cell[1], along)
         if along > _ROWS:
             distances[n] = math.inf
     _copy_snapshot(frame, cell, rest)
+    loudest = 0.0
     while used < min(_MOST, len(rest) // 2):
         nearest = 0
         for n in range(len(near)):
@@ -97,9 +118,9 @@ def _rest_at(
         _copy_snapshot(frame, bin_at(frame.power, peak.doppler_bin, peak.range_bin), vectors[used])
         orthonormalise(vectors, used)
         add_scaled(rest, -inner(vectors[used], rest), vectors[used])
-        used += 1
+        used, loudest = used + 1, max(loudest, peak.power)
     is_masked = frame.leakage[cell] ** 2 > _LEAST_SHARE * frame.power[cell]
-    if used < _FEWEST or not is_masked:
+    if not (used and is_masked) or inner(rest, rest).real < _LEAST_OF_PEAK * loudest * len(rest):
         set_scaled(rest, 0.0, rest)
     return rest
 

@@ -10,6 +10,7 @@ from cogradar.antennas import Antennas
 from cogradar.budget import CALL, Budget
 from cogradar.estimation.moves import FAINT_COPY
 from cogradar.estimation.scene import Scene, directions_in
+from cogradar.front_ends.cube.echoes import Echo
 from cogradar.front_ends.cube.frames import Processor
 from cogradar.front_ends.cube.reading import CubeReading
 from cogradar.front_ends.cube.speeds import motion_of
@@ -21,16 +22,30 @@ from cogradar.physics.sphere import moved, unit_vectors
 from cogradar.priors import NEGLIGIBLE, SURE
 from cogradar.records import Detection
 from cogradar.tables import Table
+from cogradar.types import BoolArray, FloatArray
 
 _OWN_SHARE = 0.15
 """A masked echo's direction explains this much of what its neighbours leave, at the least."""
+_SAME_CELLS = 1.5
+"""Two entries that are nearer in range and in speed, and on one lobe, are one echo."""
 
 
 class SharedCells:
     def __init__(self, processor: Processor, antennas: Antennas) -> None:
         self.processor, self.antennas = processor, antennas
 
-    def unmasked(
+    def resolve(
+        self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
+    ) -> Table[Detection]:
+        frame = reading.frame
+        is_masked = frame.echoes.peaks["is_masked"][frame.listed]
+        if is_masked.any():
+            found = self._unmasked(reading, scene, found, budget)
+        if (found["is_likeliest"] & (np.diff(found["cell"], prepend=-1) == 0)).any():
+            found = self._parted(reading, scene, found, budget)
+        return _without_repeats(found, is_masked[found["cell"]]) if is_masked.any() else found
+
+    def _unmasked(
         self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
     ) -> Table[Detection]:
         """A masked echo's cell holds what masks it too. Keep its own source, if that is sure."""
@@ -42,15 +57,13 @@ class SharedCells:
         vectors = aperture.steering(directions_in(own), reading.folds["cycles"][own["fold"]])
         shares = np.abs((vectors * rests).sum(axis=1)) ** 2
         shares /= np.vecdot(vectors, vectors).real * np.vecdot(rests, rests).real + 1e-300
-        best = np.zeros(len(frame.listed))
+        best = np.full(len(frame.listed), _OWN_SHARE)
         np.maximum.at(best, own["cell"], shares)
-        is_kept[rows >= 0] = (shares >= np.maximum(best[own["cell"]], _OWN_SHARE)) & (
-            own["confidence"] >= SURE
-        )
-        budget.left -= 40 * CALL + 60 * vectors.size
+        is_kept[rows >= 0] = (shares == best[own["cell"]]) & (own["confidence"] >= SURE)
+        budget.left -= 80 * CALL + 60 * vectors.size
         return found[of_each_source(found, is_kept)]
 
-    def parted(
+    def _parted(
         self, reading: CubeReading, scene: Scene, found: Table[Detection], budget: Budget
     ) -> Table[Detection]:
         """Where a cell has several sources, drop what may be leakage, and measure the rest."""
@@ -98,7 +111,9 @@ class SharedCells:
         is_refuted = np.zeros(len(own), bool)
         for n, (start, stop) in enumerate(pairwise([*starts, len(own)])):
             lobes, numbers = own[start:stop], folds["number"][own["fold"][start:stop]].tolist()
-            rivals = [numbers[0], *range(first + frame.slots, first + 2 * frame.slots)]
+            rivals = [numbers[0] + away for away in (0, -frame.slots, frame.slots)]
+            within = range(first + frame.slots, first + 2 * frame.slots)
+            rivals += [k for k in within if k not in rivals]
             beam = beams[n] / np.linalg.norm(beams[n])
             fit, *others = processor.fit_beam(frame, peak, beam, rivals, budget)
             lobes["range"] = [astuple(motion_of(processor, fit, k, frame.slots)) for k in numbers]
@@ -107,13 +122,10 @@ class SharedCells:
                 scene,
                 (fit.doppler_bin - doppler_bin) / (processor.waveform.chirps * frame.slots),
             )
-            # The energies of a windowed fit and a plain one are on different scales.
-            alike = [
-                each.energy
-                for each in (fit, *others)
-                if (each.window_loss > 1) == (fit.window_loss > 1)
-            ]
-            if fit.energy - max(alike) < NEGLIGIBLE * (1 + processor.model.error * fit.energy):
+            below, above, *leads = (_lead_of(each, fit, processor.model.error) for each in others)
+            if fit.window_loss == 1:
+                lobes["aliases"][0] = below, above
+            if max(0.0, below, above) - max(leads, default=0.0) < NEGLIGIBLE:
                 is_refuted[start:stop] = True
                 is_refuted |= is_clear[n]
             budget.left -= 80 * CALL
@@ -133,3 +145,27 @@ class SharedCells:
             turned = moved((azimuth, elevation), *[*arcs, 0.0][:2])
             lobes["bearing"]["azimuth"][n] = turned[0]
             lobes["bearing"]["elevation"][n] = turned[1] if view.angles == 2 else elevation
+
+
+def _lead_of(rival: Echo, fit: Echo, error: float) -> float:
+    """In log likelihood. A windowed fit and a plain one are on different scales, so it has none."""
+    if (rival.window_loss > 1) != (fit.window_loss > 1):
+        return NEGLIGIBLE
+    return (rival.energy - fit.energy) / (1 + error * fit.energy)
+
+
+def _without_repeats(found: Table[Detection], is_masked: BoolArray) -> Table[Detection]:
+    """An echo may be found both as masked and as a further source in its neighbour's cell."""
+    own, others = found[is_masked], found[~is_masked & found["is_likeliest"]]
+    cell = others["resolution"]
+
+    def are_within(record: str, field: str, reach: FloatArray) -> BoolArray:
+        near: BoolArray = np.abs(own[record][field][:, None] - others[record][field]) < reach
+        return near
+
+    is_same = are_within("range", "value", _SAME_CELLS * cell["range_m"])
+    is_same &= are_within("range", "rate", _SAME_CELLS * cell["speed_m_s"])
+    is_same &= are_within("bearing", "azimuth", cell["beamwidth"] / 2)
+    is_kept = ~is_masked
+    is_kept[is_masked] = ~is_same.any(axis=1)
+    return found[is_kept]

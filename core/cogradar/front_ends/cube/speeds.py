@@ -73,6 +73,7 @@ def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
         folds["range"][name] = np.broadcast_to(getattr(motion, name), is_kept.shape)[cells, columns]
     folds["resolution"] = 0.0, waveform.range_cell_m, cell
     folds["scatter"] = frame.echoes.peaks["scatter"][frame.listed][cells]
+    folds["is_extended"] = (fits["is_fitted"] & (fits["window_loss"] > 1))[cells]
     padded = np.pad(migrations, ((0, 0), (slots, slots)), constant_values=-1e6)
     folds["aliases"]["below"] = padded[cells, columns] - migrations[is_kept]
     folds["aliases"]["above"] = padded[cells, columns + 2 * slots] - migrations[is_kept]
