@@ -129,7 +129,7 @@ def test_a_point_that_makes_no_peak_beside_a_stronger_one_is_found_by_its_direct
     radar = radar_for()
     for cells in np.linspace(1.2, 2.2, 11):
         away = cells * np.array([RIG.range_cell, RIG.speed_cell / 2])
-        targets = [Target(10, 3, 60, 40), Target(*((10, 3) + away), 115, 30)]
+        targets = [Target(10, 3, 60, 40), Target(10 + away[0], 3 + away[1], 115, 30)]
         decision = first(radar, RIG.cube(rng, targets))
         for target in targets:
             assert entry_for(RIG, decision, target, 2)

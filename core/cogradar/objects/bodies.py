@@ -54,7 +54,7 @@ def mark_kin(bodies: Table[Body], points: Table[Point], alias_m_s: float) -> Non
         for other in range(b if kin[b] else 0):
             aside = cross(bodies[other].axis, body.place - bodies[other].place)
             faster = dot(unit(body.place), body.velocity - bodies[other].velocity)
-            if kin[other] and abs(aside) < WIDEST_BODY_M / 2 and abs(faster) < _SLACK_M_S:
+            if kin[other] and abs(aside) < WIDEST_BODY_M - _SLACK_M and abs(faster) < _SLACK_M_S:
                 kin[b] = kin[other]
     for point in points:
         point.kin, least = 0, SURPRISE / 2

@@ -57,9 +57,10 @@ def are_linked(
     if abs(second.place - first.place) < _LIMB_M * platform.scale and apart_m_s < _LIMB_M_S:
         return True
 
-    step, turn = _least_step(first, second) / platform.scale, abs(first.outward - second.outward)
+    turn = abs(first.outward - second.outward)
     speed = max(abs(first.ground_rate), abs(second.ground_rate))
     sway = _SWAY_M_S * platform.scale + 2 * math.sqrt(first.rate_variance + second.rate_variance)
+    step = _least_step(first, second, apart_m_s < sway) / platform.scale
     if abs(step) < _BESIDE_M:
         return apart_m_s < sway + max(speed, _CROSSING_M_S * platform.scale**2) * turn
     if is_late and abs(step) < _CROSSING_GAP_M and _cross_together(first, second, platform):
@@ -92,13 +93,15 @@ def _miss_along(axis: complex, first: Point, second: Point) -> float:
 
 
 @subroutine
-def _least_step(first: Point, second: Point) -> complex:
+def _least_step(first: Point, second: Point, have_one_speed: bool) -> complex:
     """From one to the other, less what the errors of their directions could make up.
 
-    The smaller error counts for both. Or one vague echo would link all that lies around it.
+    If their speeds differ, the smaller error counts for both. Or one vague echo would link all that
+    lies around it.
     """
     outward, step = unit(first.place + second.place), second.place - first.place
-    doubt = math.sqrt(2 * min(first.cross_variance, second.cross_variance))
+    variance = 2 * min(first.cross_variance, second.cross_variance)
+    doubt = math.sqrt(first.cross_variance + second.cross_variance if have_one_speed else variance)
     return step - 1j * outward * min(max(cross(outward, step), -doubt), doubt)
 
 

@@ -28,9 +28,11 @@ _BINS, _ROWS = 7, 3
 """How far from a bin the peaks lie that may mask it."""
 _MOST = 3
 """Of those."""
+_PLACE_BINS = 0.4
+"""The error of a peak in what is left, which the neighbours' own snapshots bend."""
 _MASK_LEFT, _MISFIT = 10.0, 0.03
 """Over the power of an echo's rest: what stays of its mask, and what is taken for errors."""
-_LEAST_SHARE, _LEAST_OF_PEAK = 0.02, 0.003
+_LEAST_SHARE, _LEAST_OF_PEAK = 0.02, 3e-4
 """Of a bin's power, and of the nearest peaks'. Less may be left by their own width."""
 
 
@@ -81,6 +83,8 @@ def weaken_the_masks(echoes: Echoes, rests: ComplexArray) -> None:
     snapshots[:] = rests + np.sqrt(shares)[:, None] * masks
     noise = peaks["noise"] + _MISFIT * own / rests.shape[1]
     echoes.fits["energy"][last] = np.vecdot(snapshots, snapshots).real / noise
+    for name in ("range_variance", "doppler_variance"):
+        echoes.fits[name][last] += _PLACE_BINS**2
     peaks["over_noise"] = noise / peaks["noise"]
 
 
