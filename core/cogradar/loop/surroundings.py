@@ -60,7 +60,6 @@ class Own(Record):
     """The radar's velocity. It is 0 unless it is known."""
 
     is_known: bool
-    is_stated: bool
     velocity: complex
     climb: float
 
@@ -108,7 +107,8 @@ class Surveyor:
             Body.table(len(before.bodies) + most),
             Detection.table(2 * most),
         )
-        own = Own.packed([_own_of(before.own_velocity, False), _own_of(stated, True)])
+        own = Own.table(2)
+        own[0], own[1] = _own_of(before.own_velocity), _own_of(stated)
         drops_still = self._drops_still and removed is None
         count, last_id, kept = _survey(
             outset,
@@ -127,9 +127,10 @@ class Surveyor:
         return after, Detection.joined(room.detections[:kept])
 
 
-def _own_of(velocity: list[float] | None, is_stated: bool) -> Own:
+def _own_of(velocity: list[float] | None) -> tuple[bool, complex, float]:
+    """The fields of an `Own`."""
     x, y, z = [*(velocity or [0.0, 0.0]), 0.0][:3]
-    return Own(bool(velocity), is_stated and bool(velocity), complex(x, y), z)
+    return velocity is not None, complex(x, y), z
 
 
 @compiled
@@ -143,13 +144,15 @@ def _survey(
     detections: Table[Detection],
     room: _Room,
 ) -> tuple[int, int, int]:
-    """`own` holds the last frame's, and gets this one's. Returns how many bodies there are, the
-    last of their ids, and how many detections are left."""
+    """`own` holds the last frame's and this one's, which is estimated unless it is known.
+
+    Returns how many bodies there are, the last of their ids, and how many detections are left.
+    """
     advance_clock(outset)
     sensor, outcome, last, now = sensors[0], outset.after[0], own[0], own[1]
     bodies, (earlier, last_id) = room.bodies, before
     points = room.points[: fill_points(detections, room.points)]
-    if not now.is_stated:
+    if not now.is_known:
         found = own_velocity(points, last.velocity, sensor.alias_m_s, sensor.scale, removed)
         now.velocity, now.is_known = found
     platform = _platform_of(sensor, now, outcome.clock, points)

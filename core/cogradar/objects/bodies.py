@@ -18,7 +18,7 @@ from cogradar.objects.body import (
 from cogradar.objects.clusters import Cluster, describe, members_of
 from cogradar.objects.points import Platform, Point, cross, dot, folded, unit
 from cogradar.objects.unfolding import align, begin_unfolding, unfold
-from cogradar.objects.walls import Wall, is_ghost_of
+from cogradar.objects.walls import Wall, is_ghost_of, lies_on
 from cogradar.priors import LONGEST_BODY_M, SHORTEST_WALL_M, SURE, WIDEST_BODY_M
 from cogradar.records import NO_TRACK, Body, Scatter
 from cogradar.tables import Table
@@ -90,6 +90,7 @@ def follow(
         row = rows[c]
         describe(points, members, _moment_of(bodies, row, platform), cluster)
         strongest = points[cluster.strongest]
+        cluster.is_on_wall = lies_on(walls, cluster.centre, math.sqrt(cluster.cross_variance))
         if not cluster.is_still and _is_ghost(
             bodies[:count], row, walls, cluster, strongest, platform
         ):
@@ -212,9 +213,23 @@ def _host_of(bodies: Table[Body], cluster: Cluster, strongest: Point) -> int:
 
 @subroutine
 def _may_begin(cluster: Cluster, strongest: Point, platform: Platform) -> bool:
-    """Echoes with no direction could be any part of the ground, once the radar drives."""
+    """Whether it is a body, rather than a stray echo of the ground.
+
+    That may have no direction, or lie on a wall with another speed, or be on a wrong fold.
+    """
     if not cluster.placed:
         return cluster.echoes >= _FEWEST and not platform.road
+    if cluster.is_on_wall and not cluster.is_still and cluster.echoes < _FEWEST:
+        return False
+    is_clear = strongest.is_settled and (strongest.is_plane_wave or cluster.placed >= _FEWEST)
+    on_ground = folded(strongest.ground_rate, platform.fold_m_s)
+    is_on_other_fold = abs(strongest.ground_rate) > platform.fold_m_s / 2
+    # Another fold would also move its direction by about a beamwidth.
+    reach = _SLACK_M_S + strongest.resolution.beamwidth * abs(
+        cross(strongest.outward, platform.velocity)
+    )
+    if platform.road and is_on_other_fold and abs(on_ground) < reach:
+        return is_clear
     return strongest.is_settled or cluster.placed > 1
 
 

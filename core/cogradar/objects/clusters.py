@@ -29,7 +29,8 @@ class Cluster(Record):
     """Rows of the points. The second is the nearest to the centre."""
     is_still: bool
     scatter: Scatter
-    """As most of its echoes are."""
+    """Both as most of its echoes are."""
+    is_on_wall: bool
 
 
 @subroutine

@@ -5,6 +5,8 @@ The echoes of one vehicle agree too, so they count by the ground that they cover
 more than a vehicle could.
 """
 
+import math
+
 from cogradar.compiling import subroutine
 from cogradar.linalg import complex_vector, index_vector, squared
 from cogradar.objects.points import Point, cross, dot, folded, rate_variance_at, unit
@@ -24,8 +26,9 @@ _BEYOND_A_BODY = 3
 """The patches that must be left when the best-placed vehicle is taken out. Two fit any velocity."""
 _FEWEST = 3
 """Echoes that confirm a velocity which was expected."""
-_MOST_ERROR_M_S = 0.05
-"""The standard deviation of an estimate that is given, in its worst direction."""
+_MOST_ERROR_M_S, _MOST_ERROR_SHARE = 0.05, 0.01
+"""The standard deviation of an estimate that is given, in its worst direction, and what the speed
+adds to that. A small array knows which way it moves less well than how fast."""
 _PROPOSAL_M_S = 0.25
 """How far the still echoes may be from a velocity that has yet to be refined."""
 _GLINT_CELLS = 0.1
@@ -72,7 +75,8 @@ def own_velocity(
     if len(agreed) < _FEWEST or most < _LEAST_SHARE * everywhere:
         return 0j, False
     _, variance = _least_squares(points, agreed, best, alias_m_s)
-    return (best, True) if variance < _MOST_ERROR_M_S**2 else (0j, False)
+    most_error = _MOST_ERROR_M_S + _MOST_ERROR_SHARE * abs(best)
+    return (best, True) if math.sqrt(variance) < most_error else (0j, False)
 
 
 @subroutine

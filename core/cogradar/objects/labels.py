@@ -8,7 +8,7 @@ from cogradar.objects.bodies import GHOST
 from cogradar.objects.clusters import Cluster
 from cogradar.objects.points import Platform, Point, cross, unit
 from cogradar.priors import CROSSING_SHARE, SURE
-from cogradar.records import Body, Detection, Scatter
+from cogradar.records import NO_TRACK, Body, Detection, Scatter
 from cogradar.tables import Table
 from cogradar.types import IndexVector
 
@@ -58,6 +58,8 @@ def label(
                 own.confidence, own.presence = own.confidence / 2, own.presence / 2
             if own.fold == likeliest.fold:
                 _shift(own, point.rate - likeliest.range.rate, platform.coupling_s)
+            if row == NO_TRACK and own.confidence >= SURE:  # It may be a stray echo of the ground.
+                own.confidence, own.fold_confidence, own.is_minor = 0.5, 0.5, True
             _expect_turn(own, point, platform)
         if row >= 0 and bodies[row].alias_odds > 1 - SURE and not is_speckle:
             _add_alias(labelled[first : count + 1], bodies[row], platform.coupling_s)

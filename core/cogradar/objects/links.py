@@ -10,6 +10,8 @@ from cogradar.tables import Table
 
 _BESIDE_M = 1.5
 """The widest gap across one body. Vehicles in neighbouring lanes leave more."""
+_VAGUE_M = 0.25
+"""The error across the line of sight from which an echo could bridge that."""
 LONGEST_GAP_M = 7.0
 """Along one body. Up to there, the gap may grow with its length and with its speed."""
 _CAR_GAP_M = 4.0
@@ -61,6 +63,12 @@ def are_linked(
     speed = max(abs(first.ground_rate), abs(second.ground_rate))
     sway = _SWAY_M_S * platform.scale + 2 * math.sqrt(first.rate_variance + second.rate_variance)
     step = _least_step(first, second, apart_m_s < sway) / platform.scale
+    if (
+        platform.road
+        and apart_m_s < sway
+        and not _share_a_lane(first, second, clusters, platform.road, is_late)
+    ):
+        return False
     if abs(step) < _BESIDE_M:
         return apart_m_s < sway + max(speed, _CROSSING_M_S * platform.scale**2) * turn
     if is_late and abs(step) < _CROSSING_GAP_M and _cross_together(first, second, platform):
@@ -82,6 +90,21 @@ def are_linked(
     sway += _YAW * speed * turn
     is_possible = apart_m_s < sway + 2 * _FASTEST_CROSSING_M_S * turn
     return apart_m_s < sway or (is_possible and _miss_along(axis, first, second) < sway)
+
+
+@subroutine
+def _share_a_lane(
+    first: Point, second: Point, clusters: Table[Cluster], road: complex, is_late: bool
+) -> bool:
+    """Only their places part two vehicles that drive abreast. So an echo whose place is vague waits
+    for a late round, and then the clusters' centres decide."""
+    if first.is_still and second.is_still:
+        return True
+    if not is_late:
+        return max(first.cross_variance, second.cross_variance) < _VAGUE_M**2
+    own, other = clusters[first.cluster], clusters[second.cluster]
+    doubt = math.sqrt(own.cross_variance + other.cross_variance)
+    return _is_in_line(other.centre - own.centre, road, _YAW, doubt + _VAGUE_M)
 
 
 @subroutine

@@ -30,19 +30,18 @@ def align(body: Body, points: Table[Point], rows: IndexVector, alias_m_s: float)
     for row in rows:
         point = points[row]
         miss = point.rate - dot(point.outward, body.velocity)
-        while abs(miss) > alias_m_s / 2:
-            step = -math.copysign(alias_m_s, miss)
-            point.rate, miss = point.rate + step, miss + step
-            point.aliases.below, point.aliases.above = _stepped(
-                point.aliases.below, point.aliases.above, step
-            )
+        step = folded(miss, alias_m_s) - miss
+        if abs(step) > alias_m_s / 2:
+            point.rate += step
+            aliases = point.aliases
+            aliases.below, aliases.above = _stepped(aliases.below, aliases.above, step / alias_m_s)
 
 
 @subroutine
-def _stepped(below: float, above: float, step: float) -> tuple[float, float]:
-    """The log likelihoods beside the next alias. They lie on a parabola."""
+def _stepped(below: float, above: float, aliases: float) -> tuple[float, float]:
+    """The log likelihoods beside the alias that is so many further up. They lie on a parabola."""
     bend = min(below + above, 0.0)
-    return (-above, above + bend) if step > 0 else (below + bend, -below)
+    return below - aliases * bend, above + aliases * bend
 
 
 @subroutine
@@ -81,7 +80,8 @@ def unfold(
     below = aliases.below + _fit_of(slip + apart) - _fit_of(slip)
     above = aliases.above + _fit_of(slip - apart) - _fit_of(slip)
 
-    if cluster.is_still and max(cluster.length_m, body.length_m) > SHORTEST_WALL_M:
+    is_wall = cluster.is_on_wall or max(cluster.length_m, body.length_m) > SHORTEST_WALL_M
+    if cluster.is_still and is_wall:
         below = above = aliases.below = aliases.above = 0.0
     ground = -dot(strongest.outward, platform.velocity)
     prior = _log_prior(strongest.rate, ground, cluster.is_still, alias_m_s)
@@ -93,7 +93,7 @@ def unfold(
     body.other_alias_m_s = -step if top > prior else step
     if top > prior:
         body.velocity += step * unit(cluster.centre)
-        below, above = _stepped(below, above, step)
+        below, above = _stepped(below, above, step / alias_m_s)
         align(body, points, rows, alias_m_s)
     if top > prior or not 0 < apart**2 < 4 * _CERTAIN:  # The reckoning begins again.
         aliases.below, aliases.above = _limited(below), _limited(above)

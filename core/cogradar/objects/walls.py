@@ -100,6 +100,16 @@ def _without(rows: IndexVector, taken: IndexVector) -> int:
 
 
 @subroutine
+def lies_on(walls: Table[Wall], place: complex, doubt_m: float) -> bool:
+    for wall in walls:
+        offset = (place - wall.start) * wall.along.conjugate()
+        is_beside = -_SLACK_M < offset.real < wall.length_m + _SLACK_M
+        if is_beside and abs(offset.imag) < 2 * _THICKNESS_M + doubt_m:
+            return True
+    return False
+
+
+@subroutine
 def is_ghost_of(
     body: Body, wall: Wall, point: Point, is_stray: bool, own: complex, fold_m_s: float
 ) -> bool:

@@ -127,7 +127,8 @@ def _filled(heard: np.ndarray, is_hit: np.ndarray, rounds: int, budget: Budget) 
         budget.left -= _round_operations(heard.size)
         if last == _LAST_ROUNDS:
             break
-    return filled / taper
+    filled /= taper
+    return filled
 
 
 def _taper(count: int) -> np.ndarray:

@@ -50,6 +50,8 @@ SPECKLE = 0.01
 scatterers at other speeds and in other directions."""
 _NEAR_BINS, _NEAR_ROWS = 10, 2
 """Peaks of a surface that are nearer than this add little to each other."""
+_NEAR_POINTS = 1
+"""A point with more such neighbours that are stronger is likely to be on a body too."""
 _QUARTILE = 4.0
 """Clutter from one direction has a mean of 3.5 times its lower quartile."""
 _SIGMAS = 3.0
@@ -208,7 +210,7 @@ def _label(
 @subroutine
 def _rank(frame: Map, peak: Peak, stronger: Table[Peak]) -> int:
     rank = 0
-    for other in stronger[: 0 if peak.scatter == Scatter.POINT else len(stronger)]:
+    for other in stronger:
         if abs(other.range_bin - peak.range_bin) < _NEAR_BINS:
             rank += abs(apart(other.doppler_bin, peak.doppler_bin, len(frame.power))) < _NEAR_ROWS
-    return rank
+    return max(rank - _NEAR_POINTS, 0) if peak.scatter == Scatter.POINT else rank

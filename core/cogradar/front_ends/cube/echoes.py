@@ -129,7 +129,7 @@ def fit_echoes(model: Model, frame: Transforms, echoes: Echoes, allowance: float
             if due[p] and spent < allowance:
                 neighbours = _neighbours(model, echoes.peaks, p, len(frame.rows))
                 for q in neighbours:
-                    is_due[q] |= echoes.fits[p].is_wanted
+                    is_due[q] |= echoes.fits[p].is_wanted and echoes.peaks[q].rank == 0
                     is_due_again[p] |= echoes.fits[p].is_wanted and q > p
                 spent += _fit_echo(model, frame, echoes, p, neighbours) + 60 * count
     return spent

@@ -35,7 +35,7 @@ class Peak(Record):
     """Whether it shows only once its neighbours are projected out. No fit could hold on to it."""
     scatter: Scatter
     rank: int
-    """Among the peaks of a surface or a volume, how many near it are stronger; 0 for a point."""
+    """How many of its body's peaks near it are stronger. Only those with none are fitted."""
 
 
 @lent

@@ -26,6 +26,8 @@ from cogradar.types import BoolArray, FloatArray
 
 _OWN_SHARE = 0.15
 """A masked echo's direction explains this much of what its neighbours leave, at the least."""
+_PART = 150 * CALL
+"""What measuring one source of a cell takes, beside its fits."""
 _SAME_CELLS = 1.5
 """Two entries that are nearer in range and in speed, and on one lobe, are one echo."""
 
@@ -60,7 +62,7 @@ class SharedCells:
         best = np.full(len(frame.listed), _OWN_SHARE)
         np.maximum.at(best, own["cell"], shares)
         is_kept[rows >= 0] = (shares == best[own["cell"]]) & (own["confidence"] >= SURE)
-        budget.left -= 80 * CALL + 60 * vectors.size
+        budget.left -= 150 * CALL + 60 * vectors.size
         return found[of_each_source(found, is_kept)]
 
     def _parted(
@@ -80,7 +82,8 @@ class SharedCells:
         reserve = budget.left / 2
         for cell in np.flatnonzero(sources > 1).tolist():
             own = found[slice(*np.searchsorted(found["cell"], [cell, cell + 1]))]
-            if budget.left > reserve and frame.echoes.fits["is_fitted"][frame.listed[cell]]:
+            is_affordable = budget.left - sources[cell] * _PART > reserve
+            if is_affordable and frame.echoes.fits["is_fitted"][frame.listed[cell]]:
                 self._part(reading, scene, own, budget)
             else:  # Each lies somewhere in the cell's main lobe.
                 own["range"]["variance"] += own["resolution"]["range_m"] ** 2 / 4
@@ -128,7 +131,7 @@ class SharedCells:
             if max(0.0, below, above) - max(leads, default=0.0) < NEGLIGIBLE:
                 is_refuted[start:stop] = True
                 is_refuted |= is_clear[n]
-            budget.left -= 80 * CALL
+            budget.left -= _PART
         doubt(own, is_refuted)
 
     def _turn(self, lobes: Table[Detection], scene: Scene, cycles: float) -> None:

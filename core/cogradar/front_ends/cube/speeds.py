@@ -12,6 +12,8 @@ from cogradar.records import Fold, Motion
 from cogradar.tables import Table
 from cogradar.types import BoolArray, FloatArray
 
+_OUT_OF_REACH = -1e6
+"""The log likelihood of a fold beyond those that were weighed."""
 _SLIGHT_LEAD, _CLEAR_LEAD = 4.0, 18.0
 """In log likelihood. With the prior, the first leaves odds of under 1 in 1,000."""
 
@@ -74,7 +76,8 @@ def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
     folds["resolution"] = 0.0, waveform.range_cell_m, cell
     folds["scatter"] = frame.echoes.peaks["scatter"][frame.listed][cells]
     folds["is_extended"] = (fits["is_fitted"] & (fits["window_loss"] > 1))[cells]
-    padded = np.pad(migrations, ((0, 0), (slots, slots)), constant_values=-1e6)
+    padded = np.full((len(migrations), 5 * slots), _OUT_OF_REACH)
+    padded[:, slots:-slots] = migrations
     folds["aliases"]["below"] = padded[cells, columns] - migrations[is_kept]
     folds["aliases"]["above"] = padded[cells, columns + 2 * slots] - migrations[is_kept]
     return folds
