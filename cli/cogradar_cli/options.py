@@ -124,6 +124,9 @@ def _file_flags(
             help="The DCA1000 recorder's reorderEnable; by default the samples show it.",
         ),
     ] = None,
+    decode_bpm: Annotated[
+        bool, Option("--decode-bpm", help="Read phase-coded chirps, whose targets are all slow.")
+    ] = False,
     motion: Annotated[
         Path | None, Option(metavar="CSV", help="The radar's heading and velocity in each scan.")
     ] = None,

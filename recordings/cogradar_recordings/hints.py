@@ -23,4 +23,5 @@ class Hints:
     iq_order: Literal["iq", "qi"] | None = None
     reordered: bool | None = None
     whole_frames: bool = False
+    decode_bpm: bool = False
     motion: Path | None = None

@@ -24,7 +24,7 @@ from captures import (
     studio_json,
 )
 from cogradar import CogradarError, analyze
-from cogradar_recordings import read_cubes
+from cogradar_recordings import RecordingError, read_cubes
 from measured import FOLDER
 from programs import cli
 from scenes import noise
@@ -183,10 +183,13 @@ TWO_AT_ONCE = TWO_AT_ONCE.replace("0 2 16", "0 1 24")
     ],
     ids=["Studio", "Studio, repeated", "bpmCfg", "bpmCfgAdvanced"],
 )
-def test_binary_phase_modulation_is_decoded(tmp_path, config):
+def test_binary_phase_modulation_is_decoded_only_on_the_users_word(tmp_path, config):
     scene = [LEAKAGE, (4.2, 3.0, 70, 0, 100)]
     first, third = (cubes(3, scene, (BOOST[0][[n, n]], BOOST[1]), 24, seed=n) for n in (0, 1))
-    frames = capture(tmp_path, on_lanes(first + third * np.reshape([1, -1], (2, 1, 1))), config)
+    data = on_lanes(first + third * np.reshape([1, -1], (2, 1, 1)))
+    with pytest.raises(RecordingError, match=r"\(BPM\).* faster than ±7.\d+ m/s.*--decode-bpm"):
+        capture(tmp_path, data, config)
+    frames = capture(tmp_path, data, config, decode_bpm=True)
     assert frames.config.transmitters == 2
     is_the_target(decided(frames))
 
@@ -269,7 +272,7 @@ def l6432(code, slot_us=34, loop_us=200):
 def low_power(folder, data, cfg=LOW_POWER, **more):
     (folder / "a.bin").write_bytes(data)
     (folder / "a.cfg").write_text(cfg)
-    return read_cubes(folder / "a.bin", chirps=folder / "a.cfg", **more)
+    return read_cubes(folder / "a.bin", chirps=folder / "a.cfg", decode_bpm=True, **more)
 
 
 @pytest.mark.parametrize(

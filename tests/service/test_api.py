@@ -160,7 +160,7 @@ def test_the_schemas_examples_work(http):
 def test_the_manual_names_every_field_and_route(http):
     manual = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
     schema = http.get("/openapi.json").json()
-    models = ("Scan", "Decision", "Source", "Track", "Command", "Timing", "RadarState")
+    models = ("Scan", "Decision", "Source", "Track", "Object", "Command", "Timing", "RadarState")
     keys = [key for name in models for key in schema["components"]["schemas"][name]["properties"]]
     assert [key for key in keys if f"`{key}`" not in manual] == []
     assert [path for path in schema["paths"] if f"{path}`" not in manual] == []

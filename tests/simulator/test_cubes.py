@@ -4,7 +4,7 @@ from pytest import approx
 
 from cogradar import ConfigError, Decision, RadarConfig, Source
 from cogradar_recordings.outputs import Outputs
-from cogradar_simulator import FrontEnd, InProcess, Scenario, play, study
+from cogradar_simulator import FrontEnd, InProcess, Scenario, play, score, study
 from cogradar_simulator.judge import Judge
 from cogradar_simulator.recorder import recording_paths, write_recording
 from cogradar_simulator.scan_table import record_cells
@@ -246,3 +246,9 @@ def test_a_study_finds_the_radar_on_all_three_bounds(waveform, range_m, rate, ha
 def test_a_bad_scenario_names_its_cause(targets, keys, cause):
     with pytest.raises(ConfigError, match=cause):
         scenario(*targets, **keys)
+
+
+def test_the_road_at_70_db_lists_no_sidelobe():
+    """Two cars share a peak in frame 45, and a lorry's Doppler nears the notch from frame 91."""
+    scenario = Scenario.load("road").at_snr(70).changed(scans=100)
+    assert score(scenario, play(scenario, InProcess())).false_targets == 0

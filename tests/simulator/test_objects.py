@@ -154,3 +154,14 @@ def test_a_study_keeps_the_objects_figures(tmp_path):
     assert again.rows == first.rows
     assert "objects_found_percent" in first.table()[0]
     assert first.plot(tmp_path / "own.png").axes[2].get_ylabel() == "GOSPA (m)"
+
+
+def test_the_motorway_gives_its_road_users_through_the_bursts():
+    scenario = Scenario.load("motorway").changed(scans=24)
+    result = score(scenario, play(scenario, InProcess()))
+    objects = result.objects
+    assert objects.found_share > 0.95
+    assert objects.extra_per_frame <= 0.2
+    assert (objects.id_changes, objects.own_velocity_share) == (0, 1)
+    assert objects.own_velocity_rmse_m_s < 0.1
+    assert result.unanswered <= 4

@@ -10,6 +10,7 @@ from cogradar.objects.body import (
     VELOCITY,
     correct,
     gap_to,
+    hold_still,
     start,
     variance_along,
     widen,
@@ -221,7 +222,7 @@ def _may_begin(cluster: Cluster, strongest: Point, platform: Platform) -> bool:
         return cluster.echoes >= _FEWEST and not platform.road
     if cluster.is_on_wall and not cluster.is_still and cluster.echoes < _FEWEST:
         return False
-    is_clear = strongest.is_settled and (strongest.is_plane_wave or cluster.placed >= _FEWEST)
+    is_clear = strongest.is_plane_wave or cluster.placed >= _FEWEST
     on_ground = folded(strongest.ground_rate, platform.fold_m_s)
     is_on_other_fold = abs(strongest.ground_rate) > platform.fold_m_s / 2
     # Another fold would also move its direction by about a beamwidth.
@@ -251,6 +252,8 @@ def _take_in(
         widen(body, PLACE, (cluster.centre - body.place) * SURPRISE)
         widen_evenly(body, VELOCITY, abs(body.velocity - before) / 4)
     correct(body, cluster, points, rows, platform.climb)
+    if cluster.is_still and cluster.is_on_wall:
+        hold_still(body, platform.velocity)
     align(body, points, rows, platform.alias_m_s)
 
     strongest = points[cluster.strongest]

@@ -26,6 +26,7 @@ _GROWS, _SHRINKS = 0.5, 0.1
 _AXIS_MEMORY = 0.8
 _WIDE_M = 1.2
 """The rms distance across the line of sight of a car's echoes, when it crosses."""
+_STILL_M_S = 0.1
 _GLINT = 0.1
 """The standard deviation of a box's centre, as a share of its size."""
 
@@ -131,6 +132,13 @@ def correct(
     body.axis = cluster.axis
     body.length_m = _resized(body.length_m, cluster.length_m)
     body.width_m = _resized(body.width_m, cluster.width_m)
+
+
+@subroutine
+def hold_still(body: Body, own: complex) -> None:
+    """Take in that it is a part of the ground, which passes the radar at the velocity `own`."""
+    for direction in (1 + 0j, 1j):
+        _measure(body, VELOCITY, direction, -dot(direction, own), _STILL_M_S**2)
 
 
 @subroutine

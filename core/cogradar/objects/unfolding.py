@@ -16,6 +16,8 @@ from cogradar.types import IndexVector
 
 _GROUND = -NEGLIGIBLE
 """The evidence for the alias at which an echo is still on the ground."""
+_WALKER, _WALKING_M_S = 4.0, 3.0
+"""The same for one at which it is no faster than a walker, past which the radar drives."""
 _CERTAIN = -4 * NEGLIGIBLE
 """No more evidence is kept than this, so that an object can recover from a mistake."""
 _IN_A_CROWD, _MIMICRY_BINS = 5.0, 0.4
@@ -83,10 +85,9 @@ def unfold(
     is_wall = cluster.is_on_wall or max(cluster.length_m, body.length_m) > SHORTEST_WALL_M
     if cluster.is_still and is_wall:
         below = above = aliases.below = aliases.above = 0.0
-    ground = -dot(strongest.outward, platform.velocity)
-    prior = _log_prior(strongest.rate, ground, cluster.is_still, alias_m_s)
-    slower = below + _log_prior(strongest.rate - alias_m_s, ground, cluster.is_still, alias_m_s)
-    faster = above + _log_prior(strongest.rate + alias_m_s, ground, cluster.is_still, alias_m_s)
+    prior = _log_prior(strongest.rate, strongest, cluster, platform)
+    slower = below + _log_prior(strongest.rate - alias_m_s, strongest, cluster, platform)
+    faster = above + _log_prior(strongest.rate + alias_m_s, strongest, cluster, platform)
     top = max(prior, slower, faster)
     step = alias_m_s if faster > slower else -alias_m_s
     body.alias_odds = math.exp(-abs(max(slower, faster) - prior))
@@ -112,7 +113,11 @@ def _fit_of(sigmas: float) -> float:
 
 
 @subroutine
-def _log_prior(rate: float, ground: float, may_be_still: bool, alias_m_s: float) -> float:
-    if may_be_still and abs(rate - ground) < alias_m_s / 2:
+def _log_prior(rate: float, point: Point, cluster: Cluster, platform: Platform) -> float:
+    """A speed is likely if it is slow over the ground, or else within the greatest speed."""
+    over_ground = abs(rate + dot(point.outward, platform.velocity))
+    if cluster.is_still and over_ground < platform.alias_m_s / 2:
         return _GROUND
-    return 0.0 if rate == folded(rate, alias_m_s) else math.log(TOO_FAST)
+    if rate == folded(rate, platform.alias_m_s):
+        return 0.0
+    return _WALKER if platform.is_known and over_ground < _WALKING_M_S else math.log(TOO_FAST)

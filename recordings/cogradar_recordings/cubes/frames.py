@@ -44,12 +44,18 @@ class Frames:
             self.transmitters = list(map(chirps.transmitters.index, chirps.firing_order))
         waveform = config.waveform
         shape = (waveform.chirps, config.transmitters, self.elements, waveform.samples)
+        self._multiplexing = code = chirps.multiplexing if chirps else None
         with blamed(self.path):
+            if code and code.is_coded and not hints.decode_bpm:
+                raise RecordingError(
+                    "its chirps have a binary phase code (BPM), with which a target faster than "
+                    f"±{code.fastest_m_s(waveform.carrier_hz):.3g} m/s gets a wrong speed and "
+                    "angle; pass --decode-bpm if none is that fast"
+                )
             self._source = _open(in_order(files), shape, chirps, hints)
         self.scans = self._source.frames
         self.motion = Motion(self.path, hints.motion, self.scans, of_cubes=True)
         self.files = [*files, *self.motion.files]
-        self._multiplexing = chirps.multiplexing if chirps else None
         if self._source.one_channel:
             # One transmitter's chirps are a whole round of turns apart.
             period_s = waveform.chirp_period_s * config.transmitters

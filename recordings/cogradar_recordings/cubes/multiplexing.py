@@ -26,8 +26,16 @@ class Multiplexing(NamedTuple):
     loop_s: float
     """T."""
 
+    @property
+    def is_coded(self) -> bool:
+        """Whether the transmitters fire together, so that a folded speed swaps them."""
+        return np.count_nonzero(self.code[0]) > 1
+
+    def fastest_m_s(self, carrier_hz: float) -> float:
+        return _DOPPLER_BAND * SPEED_OF_LIGHT_M_S / (4 * carrier_hz * self.loop_s)
+
     def describe(self, carrier_hz: float) -> str:
-        fastest = _DOPPLER_BAND * SPEED_OF_LIGHT_M_S / (4 * carrier_hz * self.loop_s)
+        fastest = self.fastest_m_s(carrier_hz)
         sent = "phase-coded (BPM)" if np.min(self.code) < 0 else "unevenly spaced"
         return (
             f"the chirps are {sent}, and are resampled to even turns, which holds up to "

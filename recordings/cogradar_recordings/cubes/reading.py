@@ -28,7 +28,7 @@ def read_cubes(
     config: the radar, with its `waveform`; or else
     chirps, board: TI's .cfg or .mmwave.json, or Infineon's config.json, and the name of a board.
     hints: the commands' flags for what a file leaves open: variable, axes, sample_type, lanes,
-        iq_order, reordered, whole_frames, motion, conjugate and reverse.
+        iq_order, reordered, whole_frames, decode_bpm, motion, conjugate and reverse.
     """
     files = sort_files([Path(path)], Path(chirps) if chirps else None, None)
     if not files.samples:
