@@ -256,3 +256,31 @@ def test_error_bars_cover_the_parallax_and_the_crossing_of_a_near_target(rng):
             abs(entry.azimuth_deg - np.angle(start, True)) < 2 * entry.azimuth_std_deg < 0.5
         )
     assert all(held)
+
+
+def test_two_chirps_find_the_still_echoes_of_a_crowded_room(rng):
+    rig = Rig(line(1), chirps=2)
+    desk = Target(20, 0, 80, 45)
+    decision = radar_for(rig).step(rig.cube(rng, [desk]) + rig.clutter(rng, range(5, 120), [0], 25))
+    assert entry_for(rig, decision, desk)
+    assert listed(decision) > 20
+
+
+@pytest.mark.parametrize("drift", [0, 3.7])
+def test_bursts_that_keep_their_phase_are_taken_out_too(rng, drift):
+    """They are lines in the range-Doppler map, and leave its noise as it is."""
+    time = np.arange(128) - (40 + drift * np.arange(96).reshape(32, 3, 1, 1)) % 128
+    arrival = np.exp(-2j * np.pi * RIG.rx[:, :1] * np.cos(np.radians(80)))
+    swept = 100 * (abs(time) < 4) * np.exp(1j * np.pi * time**2 / 8) * arrival
+    target = Target(12, 5, 82, 20)
+    decision = radar_for().step(RIG.cube(rng, [target]) + swept)
+    assert entry_for(RIG, decision, target, 1)
+    assert listed(decision) == 1
+
+
+@pytest.mark.parametrize(("count", "apart_m"), [(9, 0.5), (40, 1.0), (100, 0.39), (20, 2.0)])
+def test_an_even_row_of_posts_in_phase_is_no_burst(rng, count, apart_m):
+    row = sum(RIG.echo(Target(5 + apart_m * n, -5, 90, 45)) for n in range(count))
+    decision = radar_for().step(row + RIG.cube(rng))
+    assert decision.status == "ok"
+    assert "bursts" not in str(decision.warnings)

@@ -24,7 +24,8 @@ from captures import (
     studio_json,
 )
 from cogradar import CogradarError, analyze
-from cogradar_recordings import RecordingError, read_cubes
+from cogradar_recordings import read_cubes
+from cogradar_recordings.samples import RecordingError
 from measured import FOLDER
 from programs import cli
 from scenes import noise

@@ -222,7 +222,7 @@ def _may_begin(cluster: Cluster, strongest: Point, platform: Platform) -> bool:
         return cluster.echoes >= _FEWEST and not platform.road
     if cluster.is_on_wall and not cluster.is_still and cluster.echoes < _FEWEST:
         return False
-    is_clear = strongest.is_plane_wave or cluster.placed >= _FEWEST
+    is_clear = (strongest.is_settled and strongest.is_plane_wave) or cluster.placed >= _FEWEST
     on_ground = folded(strongest.ground_rate, platform.fold_m_s)
     is_on_other_fold = abs(strongest.ground_rate) > platform.fold_m_s / 2
     # Another fold would also move its direction by about a beamwidth.

@@ -6,7 +6,7 @@ As in DBSCAN, an echo whose direction is in doubt can join a cluster, but cannot
 import math
 
 from cogradar.compiling import subroutine
-from cogradar.linalg import index_vector
+from cogradar.linalg import falling_order, index_vector, real_vector
 from cogradar.objects.clusters import Cluster, describe, members_of
 from cogradar.objects.links import LONGEST_GAP_M, SPECKLE_CELLS, are_linked
 from cogradar.objects.points import NO_CLUSTER, Platform, Point, folded
@@ -105,14 +105,10 @@ def _are_beside(own: Point, other: Point, bins: float, fold_m_s: float) -> bool:
 
 @subroutine
 def _by_range(points: Table[Point]) -> IndexVector:
-    order = index_vector(len(points))
+    nearness = real_vector(len(points))
     for n in range(len(points)):
-        place = n
-        while place and points[order[place - 1]].range_m > points[n].range_m:
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = n
-    return order
+        nearness[n] = -points[n].range_m
+    return falling_order(nearness)
 
 
 @subroutine

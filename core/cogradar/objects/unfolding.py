@@ -22,6 +22,8 @@ _CERTAIN = -4 * NEGLIGIBLE
 """No more evidence is kept than this, so that an object can recover from a mistake."""
 _IN_A_CROWD, _MIMICRY_BINS = 5.0, 0.4
 """The most that one echo of several counts, and the migration that its neighbours can mimic."""
+_BY_ONE_STEP = 6.0
+"""The most that each frame's step counts for an alias. A centre can jump, as when a body enters."""
 _WANDER_CELLS, _WANDER_SHARE = 0.4, 0.12
 """How far a centre's range strays between two frames: in cells, and as a share of the length."""
 
@@ -79,8 +81,9 @@ def unfold(
     wander += abs(cluster.length_m - body.length_m) / 4
     slip = (abs(cluster.centre) - body.reckoned_m) / wander
     apart = alias_m_s * body.reckoned_s / wander if platform.knows_time else 0.0
-    below = aliases.below + _fit_of(slip + apart) - _fit_of(slip)
-    above = aliases.above + _fit_of(slip - apart) - _fit_of(slip)
+    most = _BY_ONE_STEP * body.reckoned_s / platform.gap_s
+    below = aliases.below + min(_fit_of(slip + apart) - _fit_of(slip), most)
+    above = aliases.above + min(_fit_of(slip - apart) - _fit_of(slip), most)
 
     is_wall = cluster.is_on_wall or max(cluster.length_m, body.length_m) > SHORTEST_WALL_M
     if cluster.is_still and is_wall:

@@ -29,7 +29,7 @@ class Multiplexing(NamedTuple):
     @property
     def is_coded(self) -> bool:
         """Whether the transmitters fire together, so that a folded speed swaps them."""
-        return np.count_nonzero(self.code[0]) > 1
+        return sum(map(abs, self.code[0])) > 1
 
     def fastest_m_s(self, carrier_hz: float) -> float:
         return _DOPPLER_BAND * SPEED_OF_LIGHT_M_S / (4 * carrier_hz * self.loop_s)

@@ -23,6 +23,8 @@ _FALSE_HIT = 1e-4
 """The probability that noise is taken for a burst in a sample, or for an echo in a bin."""
 _LEAST_ECHO = 8.0
 """Times the median. With less, the gaps' own errors would be kept as echoes."""
+_LOUD, _SWEEP = 30.0, 0.35
+"""Times the median power; and the share of that energy which lasts but changes frequency."""
 _SKIRT = 2
 """Samples on either side of a burst, in which the receiver's filter still rings."""
 _LEAST_EXCESS = 0.25
@@ -36,6 +38,8 @@ _FEWEST_ROUNDS, _LAST_ROUNDS = 3, 2
 """Those that a repair is worth starting for, and those once the threshold has reached the noise."""
 _PEDESTAL = 0.25
 """Of the taper. A lower one would raise the errors of what is filled in at the ends."""
+_FEWEST_SAMPLES = 32
+"""For each beam, to measure their covariance by."""
 _SOME = 2048
 """Samples that measure a level."""
 
@@ -65,21 +69,45 @@ def _round_operations(size: int) -> float:
 def _repair(doppler: np.ndarray, budget: Budget) -> tuple[np.ndarray, float] | None:
     """From beams after the Doppler transform: what to add to them, and the share that was hit."""
     cost = _round_operations(doppler.size)
-    if budget.left < 2 * cost * (3 + _FEWEST_ROUNDS):
+    beams = doppler.shape[2]
+    if doppler.size < _FEWEST_SAMPLES * beams**2 or budget.left < 2 * cost * (3 + _FEWEST_ROUNDS):
         return None
-    budget.left -= 2 * cost
-    spectrum = scipy.fft.fft(doppler)
+    budget.left -= 3 * cost
+    heard = scipy.fft.ifft(doppler, axis=0)
+    is_swept = swept_samples(heard)
+    spectrum = scipy.fft.fft2(heard if is_swept is None else heard * ~is_swept, axes=(0, 3))
     power = _power(spectrum)
-    residual = scipy.fft.ifft2(spectrum * (power < _least_echo(spectrum, power)), axes=(0, 3))
+    spectrum *= power > _least_echo(spectrum, power)
+    residual = heard - scipy.fft.ifft2(spectrum, axes=(0, 3), overwrite_x=True)
+    if not residual.any():
+        return None
     root, is_hit = _hits(residual)
     if is_hit is None:
         return None
 
-    heard = np.linalg.inv(root).astype(np.complex64) @ scipy.fft.ifft(doppler, axis=0)
+    heard = np.linalg.inv(root).astype(np.complex64) @ heard
     filled = _filled(heard, is_hit, int(budget.left / 2 / cost) - 1, budget)
     budget.left -= cost
     change = root.astype(np.complex64) @ scipy.fft.fft(filled - heard, axis=0)
     return change, float(is_hit.mean())
+
+
+def swept_samples(heard: np.ndarray) -> np.ndarray | None:
+    """Those that are far louder than the rest, if they sweep the band as a crossing chirp does.
+
+    Bursts that keep their phase from chirp to chirp are sparse in the spectrum, as echoes are. An
+    even row of posts makes loud samples too, but those are alone, or else keep their frequency.
+    """
+    power = (heard.real**2 + heard.imag**2).sum(axis=2, keepdims=True)
+    is_loud = power > _LOUD * _median(power)
+    if not is_loud.any():
+        return None
+    loud, total = heard * is_loud, power.sum(where=is_loud)
+    lags = (loud[..., 1:] * loud[..., :-1].conj()).sum(axis=2)
+    if np.abs(lags).sum() - np.abs(lags.sum(axis=-1)).sum() < _SWEEP * total:
+        return None
+    widened: np.ndarray = maximum_filter1d(is_loud, 2 * _SKIRT + 1)
+    return widened
 
 
 def _hits(residual: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -91,7 +119,7 @@ def _hits(residual: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     beams = residual.shape[2]
     step = residual.size // beams // _SOME | 1
     some = np.moveaxis(residual, 2, 0).reshape(beams, -1)[:, ::step].astype(complex)
-    quiet, floor = some, 1e-12 * np.vdot(some, some).real / some.size + 1e-300
+    quiet, floor = some, 1e-12 * np.vdot(some, some).real / some.size + 1e-60
     for _ in range(3):
         covariance = quiet @ quiet.conj().T / quiet.shape[1] + floor * np.eye(beams)
         levels = (np.abs(matrix_power(covariance, -0.5) @ some) ** 2).sum(axis=0)

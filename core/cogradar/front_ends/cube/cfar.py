@@ -70,7 +70,9 @@ class Thresholds(NamedTuple):
     """The probability of a false alarm in a cell of clutter."""
     usual: float
     quartile: float
-    """The median and the lower quartile of a cell of noise, over its mean."""
+    lesser: float
+    """Over the mean of a cell of noise: its median, its lower quartile, and the median of the
+    lesser of two."""
     bins: int
     """How many range bins on either side the noise is measured over."""
 
@@ -90,9 +92,9 @@ def thresholds(per_frame: float, rows: int, ranges: int, channels: int) -> Thres
     # A search between the bins has more chances: π/3 times the threshold for each (Rice's formula).
     chances = math.pi / 3 * gammainccinv(channels, min(per_frame / (rows * ranges), 0.5))
     confirmation = channels * over_noise(per_frame / 2 / float(chances))
-    usual, quartile = (gammaincinv(channels, [0.5, 0.25]) / channels).tolist()
+    usual, quartile, lesser = (gammaincinv(channels, [0.5, 0.25, 1 - 0.5**0.5]) / channels).tolist()
     clutter = per_frame / _CLUTTER_CELLS
-    return Thresholds(detection, second_look, confirmation, clutter, usual, quartile, bins)
+    return Thresholds(detection, second_look, confirmation, clutter, usual, quartile, lesser, bins)
 
 
 def noise_levels(power: np.ndarray, limits: Thresholds, least: float) -> FloatArray:
@@ -115,6 +117,8 @@ def _greater_side(
     for k in range(len(wrapped)):
         middle = ordered[k % ranges, (rows - 1) // 2] + ordered[k % ranges, rows // 2]
         wrapped[k] = middle / (2 * limits.usual)
+        if rows == 2:  # One of them holds all that is still.
+            wrapped[k] = ordered[k % ranges, 0] / limits.lesser
     for k in range(ranges):
         ahead[k] = median(wrapped[k : k + bins])
     for k in range(ranges):

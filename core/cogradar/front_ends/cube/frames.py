@@ -10,7 +10,7 @@ from cogradar.errors import ScanError
 from cogradar.estimation.estimator import MAX_CELLS
 from cogradar.front_ends.cube import cfar
 from cogradar.front_ends.cube.background import Background, background_of, loud_beams, matrix_power
-from cogradar.front_ends.cube.bursts import take_out_bursts
+from cogradar.front_ends.cube.bursts import swept_samples, take_out_bursts
 from cogradar.front_ends.cube.detector import CELL_OPERATIONS, Detector, are_in
 from cogradar.front_ends.cube.echoes import Echo, Echoes, Model, Transforms, fit_echoes, fit_through
 from cogradar.front_ends.cube.fast_time import fast_time_of
@@ -155,14 +155,17 @@ class Processor:
     ) -> float:
         """Take out another radar's bursts. Returns the share of the samples that they hit.
 
-        Any that matter show in the background, if the frame is one that can measure that.
+        They show in the background, if the frame can measure that, or else in every chirp.
         """
-        is_measured = is_used.sum() > 1 and len(cube) >= FEW_CHIRPS
-        if self.waveform.kind != "fmcw" or (is_measured and not background):
+        if self.waveform.kind != "fmcw":
             return 0.0
         beams = np.eye(len(is_used), dtype=complex)[is_used]
-        if background and not _is_real(cube):  # Real samples hold each direction's conjugate too.
-            beams = loud_beams(background)
+        if is_used.sum() > 1 and len(cube) >= FEW_CHIRPS:
+            loud = loud_beams(background) if background else _swept_beam(cube)
+            if loud is None:
+                return 0.0
+            if not _is_real(cube):  # Real samples hold each direction's conjugate too.
+                beams = loud
         return take_out_bursts(self._workspace, beams.astype(np.complex64), budget)
 
     def fit_beam(
@@ -195,6 +198,15 @@ class Processor:
         if start >= stop:
             raise ScanError("cube: real samples reach half as far, short of field_of_view.range_m")
         return slice(start, stop)
+
+
+def _swept_beam(cube: np.ndarray) -> ComplexArray | None:
+    """[1, elements]: towards the burst in the first chirp, if that has one."""
+    first = cube[:1, :1] @ [1, 1j] if cube.ndim == 5 else cube[:1, :1].astype(complex)
+    if (is_swept := swept_samples(first)) is None:
+        return None
+    beam: ComplexArray = np.linalg.svd((first * is_swept)[0, 0], full_matrices=False).U[:, :1]
+    return beam.conj().T
 
 
 def _is_real(cube: np.ndarray) -> bool:

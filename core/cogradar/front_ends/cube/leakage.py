@@ -6,11 +6,12 @@ from cogradar.compiling import subroutine
 from cogradar.front_ends.cube.peaks import Bin, Map, Peak, apart, sidelobe
 from cogradar.linalg import real_vector
 from cogradar.records import Scatter
+from cogradar.types import FloatVector
 
-_SMEARED_BINS = 5
-"""A main lobe ends within as many, even if its echo migrates."""
-_SIDELOBE = 0.01
-"""An amplitude below this share of the peak's is past the main lobe."""
+_LOBE_BINS, _SMEARED_BINS = 3, 5
+"""A main lobe ends within as many, and that of an echo which migrates within the second."""
+_SIDELOBE = 0.005
+"""The window's highest, as a share of the peak's amplitude, with a margin."""
 
 
 @subroutine
@@ -44,14 +45,18 @@ def hidden_leakage(frame: Map, cell: Bin) -> float:
     """
     (rows, ranges), most = frame.power.shape, 0.0
     for row in range(rows):
-        lobe = sidelobe(frame.doppler_lobes, 0, abs(apart(row, cell[0], rows)) - 0.5, rows)
-        if lobe < _SIDELOBE:
-            most = max(most, lobe * _unexplained(frame, (row, cell[1])))
+        lobe = _past_main_lobe(frame.doppler_lobes, row, cell[0], rows)
+        most = max(most, lobe * _unexplained(frame, (row, cell[1])))
     for column in range(ranges):
-        lobe = sidelobe(frame.range_lobes, 0, abs(apart(column, cell[1], ranges)) - 0.5, ranges)
-        if lobe < _SIDELOBE:
-            most = max(most, lobe * _unexplained(frame, (cell[0], column)))
+        lobe = _past_main_lobe(frame.range_lobes, column, cell[1], ranges)
+        most = max(most, lobe * _unexplained(frame, (cell[0], column)))
     return 2 * most
+
+
+@subroutine
+def _past_main_lobe(lobes: FloatVector, source: int, index: int, period: int) -> float:
+    away = abs(apart(source, index, period))
+    return min(sidelobe(lobes, 0, away - 0.5, period), _SIDELOBE) if away >= _LOBE_BINS else 0.0
 
 
 @subroutine
