@@ -12,6 +12,8 @@ class Settings(NamedTuple):
     """`noise` takes the map's median, and `cells` the mean of the cells around."""
     threshold_db: float
     peaks_only: bool
+    still_db: float
+    """An echo is the ground's if a fold that fits within this of the best makes it still."""
     eps_m: float
     stretch: float
     """How many times further DBSCAN reaches along the road."""
@@ -20,7 +22,7 @@ class Settings(NamedTuple):
 
 
 def cloud(rig, cube, cfar, threshold_db, peaks_only):
-    """Places as x + jy, and range rates."""
+    """[cells, folds], the best fold first: places as x + jy, range rates, and the beams' dB."""
     chirps, slots, _, samples = cube.shape
     windowed = cube * np.blackman(chirps)[:, None, None, None] * np.blackman(samples)
     spectrum = np.fft.fft2(windowed, axes=(0, 3))
@@ -43,29 +45,32 @@ def cloud(rig, cube, cfar, threshold_db, peaks_only):
     steering = np.exp(
         2j * np.pi * np.outer((rig.tx[:, :1] + rig.rx[:, 0]).ravel(), np.cos(azimuths))
     )
-    beams = abs(snapshots.reshape(len(rows), slots, -1) @ steering).reshape(len(rows), -1)
-    folds, angles = np.divmod(beams.argmax(axis=1), len(azimuths))
-    rates = unfolded[np.arange(len(rows)), folds] * rig.speed_cell
-    ranges_m = (
-        bins * rig.range_cell - rates * rig.waveform["carrier_hz"] / rig.waveform["slope_hz_per_s"]
-    )
-    return ranges_m * np.exp(1j * azimuths[angles]), rates
+    beams = abs(snapshots.reshape(len(rows), slots, -1) @ steering)
+    order = np.argsort(-beams.max(axis=2))
+    beams = np.take_along_axis(beams, order[..., None], 1)
+    rates = np.take_along_axis(unfolded, order, 1) * rig.speed_cell
+    coupling_s = rig.waveform["carrier_hz"] / rig.waveform["slope_hz_per_s"]
+    ranges_m = bins[:, None] * rig.range_cell - rates * coupling_s
+    places = ranges_m * np.exp(1j * azimuths[beams.argmax(axis=2)])
+    return places, rates, 20 * np.log10(beams.max(axis=2))
 
 
 def over_ground(places, rates):
     """The range rates less the ground's. It is told that the radar does over 10 m/s."""
-    units = np.column_stack([places.real, places.imag]) / abs(places)[:, None]
-    pairs = np.random.default_rng(0).integers(len(rates), size=(200, 2))
-    proposals = -(np.linalg.pinv(units[pairs]) @ rates[pairs][..., None])[..., 0]
-    agree = (abs(rates + proposals @ units.T) < 0.3) & (proposals[:, 1:] > 10)
+    every = np.stack([places.real, places.imag], -1) / abs(places)[..., None]
+    units, best = every[:, 0], rates[:, 0]
+    pairs = np.random.default_rng(0).integers(len(best), size=(200, 2))
+    proposals = -(np.linalg.pinv(units[pairs]) @ best[pairs][..., None])[..., 0]
+    agree = (abs(best + proposals @ units.T) < 0.3) & (proposals[:, 1:] > 10)
     still = agree[agree.sum(axis=1).argmax()]
-    return rates + units @ np.linalg.lstsq(units[still], -rates[still])[0]
+    return rates + every @ np.linalg.lstsq(units[still], -best[still])[0]
 
 
-def movers(places, ground_rates, settings):
+def movers(places, ground_rates, levels_db, settings):
     """The middle of each cluster's box."""
-    moves = abs(ground_rates) > 1
-    places, speeds = places[moves], ground_rates[moves] * abs(places[moves]) / places[moves].imag
+    is_still = (abs(ground_rates) < 1) & (levels_db >= levels_db[:, :1] - settings.still_db)
+    places, ground_rates = (each[~is_still.any(axis=1), 0] for each in (places, ground_rates))
+    speeds = ground_rates * abs(places) / places.imag
     if not len(places):
         return []
     features = [places.real, places.imag / settings.stretch, speeds * settings.metres_per_m_s]

@@ -2,6 +2,7 @@
 
 import itertools
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -58,48 +59,53 @@ def row(name, frames):
 
 
 def tuned_plain(runs):
-    """The best of a grid of settings, on other drives than those that it is scored on."""
+    """Each setting in turn is made the best, on other drives than those that it is scored on."""
     import plain
 
-    frames = [
-        each
-        for seed in range(runs(6))
-        for each in itertools.islice(drive(RIG, 1000 + seed), 0, None, 5)
-    ]
-    scores = {}
-    for front in itertools.product(("noise", "cells"), (6, 10, 14), (True, False)):
-        clouds = [plain.cloud(RIG, cube, *front) for cube, _, _ in frames]
-        if min(len(rates) for _, rates in clouds) < 2:
-            continue
-        clouds = [(places, plain.over_ground(places, rates)) for places, rates in clouds]
-        for back in itertools.product((1.5, 2, 2.5), (1, 2), (0.5, 1.5), (1, 2, 3)):
-            settings, total = plain.Settings(*front, *back), 0
-            for cloud, (_, users, time_s) in zip(clouds, frames, strict=True):
-                estimates = plain.movers(*cloud, settings)
-                pairs, apart = matched(estimates, [each.at(time_s, OWN) for each in users])
-                unpaired = len(estimates) + len(users) - 2 * len(pairs)
-                total += (
-                    sum(apart[pair] ** 2 for pair in pairs) + unpaired * CUTOFF_M**2 / 2
-                ) ** 0.5
-            scores[settings] = total
-    settings = min(scores, key=scores.get)
+    frames = [each for seed in range(runs(12)) for each in list(drive(RIG, 1000 + seed))[::6]]
+    choices = {
+        "threshold_db": (3, 4, 6, 8, 10, 13, 16, 20),
+        "still_db": (0, 1, 2, 3, 6),
+        "eps_m": (1, 1.5, 2, 2.5, 3, 4),
+        "stretch": (1, 1.5, 2, 3, 4),
+        "metres_per_m_s": (0.25, 0.5, 1, 2, 4),
+        "min_samples": (1, 2, 3, 4, 6, 9),
+    }
 
-    def movers(cube):
-        places, rates = plain.cloud(RIG, cube, *settings[:3])
-        return plain.movers(places, plain.over_ground(places, rates), settings)
+    def cloud(cube, *front):
+        places, rates, levels_db = plain.cloud(RIG, cube, *front)
+        return places, plain.over_ground(places, rates), levels_db
 
-    return settings, movers
+    @cache
+    def clouds(*front):
+        return [cloud(cube, *front) for cube, _, _ in frames]
+
+    @cache
+    def loss(settings):
+        total = 0
+        for own, (_, users, time_s) in zip(clouds(*settings[:3]), frames, strict=True):
+            estimates = plain.movers(*own, settings)
+            pairs, apart = matched(estimates, [each.at(time_s, OWN) for each in users])
+            unpaired = len(estimates) + len(users) - 2 * len(pairs)
+            total += (sum(apart[pair] ** 2 for pair in pairs) + unpaired * CUTOFF_M**2 / 2) ** 0.5
+        return total
+
+    def descended(settings):
+        for name, values in [*choices.items()] * 3:
+            if name == "threshold_db" and settings.cfar == "cells":
+                values = values[:4]  # A higher one leaves too few echoes of the ground.
+            settings = min((settings._replace(**{name: each}) for each in values), key=loss)
+        return settings
+
+    kinds = itertools.product(("noise", "cells"), (True, False))
+    starts = [plain.Settings(cfar, 8, peaks, 3, 2, 2, 1, 2) for cfar, peaks in kinds]
+    settings = min(map(descended, starts), key=loss)
+    return settings, lambda cube: plain.movers(*cloud(cube, *settings[:3]), settings)
 
 
 def followed(name, rig, drives, **keys):
-    radar, frames, errors, own_errors, changes, still = (
-        Radar(rig.config(scan_period_s=PERIOD_S, **keys)),
-        [],
-        [],
-        [],
-        0,
-        [],
-    )
+    radar = Radar(rig.config(scan_period_s=PERIOD_S, **keys))
+    frames, errors, own_errors, still, changes = [], [], [], [], 0
     for each in drives:
         radar.reset()
         ids = {}

@@ -216,3 +216,11 @@ def test_a_copy_goes_on_with_the_same_objects(rng):
     list(drive(radar, rng, POSTS, 2, 10j))
     twin, cube = pickle.loads(pickle.dumps(radar)), frame(RIG, rng, POSTS, 2 * PERIOD_S, 10j)
     assert twin.step(cube).objects == radar.step(cube).objects != []
+
+
+def test_a_slow_radar_that_stands_keeps_its_speeds_within_the_greatest(rng):
+    rig = Rig(line(1), line(8), chirp_period_s=600e-6)
+    scene = [point(2 + 12j, 1.2j, 25), *POSTS]
+    for _, decision in drive(radar_for(rig), rng, scene, 3, rig=rig, velocity_m_s=[0, 0]):
+        (walker,) = movers(decision)
+        assert (decision.status, walker.vy_m_s) == ("ok", pytest.approx(1.2, abs=0.2))

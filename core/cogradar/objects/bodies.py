@@ -39,7 +39,7 @@ _SLOWEST_M_S = 0.5
 _HEADING_M2 = 2.0
 """What a velocity says of an axis, as a moment: about as much as one frame of a car."""
 _FEWEST = 3
-"""Echoes that make an object although none has a direction."""
+"""Echoes that make a body, whatever is in doubt about them. Fewer may be strays."""
 
 
 @subroutine
@@ -92,9 +92,7 @@ def follow(
         describe(points, members, _moment_of(bodies, row, platform), cluster)
         strongest = points[cluster.strongest]
         cluster.is_on_wall = lies_on(walls, cluster.centre, math.sqrt(cluster.cross_variance))
-        if not cluster.is_still and _is_ghost(
-            bodies[:count], row, walls, cluster, strongest, platform
-        ):
+        if _is_ghost(bodies[:count], row, walls, cluster, strongest, platform):
             owners[c] = GHOST
             continue
         if row == NO_TRACK:
@@ -146,13 +144,9 @@ def _associate(
 @subroutine
 def _fit(body: Body, cluster: Cluster, middle: Point, platform: Platform) -> float:
     """A score for the pair, or 0 outside the gate. Older bodies and larger clusters come first."""
-    is_wall = max(body.length_m, cluster.length_m) > SHORTEST_WALL_M
-    if (
-        is_wall
-        and body.is_moving == cluster.is_still
-        and min(body.length_m, cluster.length_m) < SHORTEST_WALL_M
-    ):
-        return 0.0
+    shorter, longer = min(body.length_m, cluster.length_m), max(body.length_m, cluster.length_m)
+    if body.is_moving == cluster.is_still and shorter < SHORTEST_WALL_M < longer:
+        return 0.0  # A wall is not the small thing that moves beside it.
     outward = unit(cluster.centre)
     miss = folded(middle.rate - dot(middle.outward, body.velocity), platform.alias_m_s)
     variance = variance_along(body, VELOCITY, middle.outward) + middle.rate_variance
@@ -165,7 +159,7 @@ def _fit(body: Body, cluster: Cluster, middle: Point, platform: Platform) -> flo
     across = abs(turned.imag) * cluster.length_m + abs(turned.real) * cluster.width_m
     gap = gap_to(body, cluster.centre, complex(along, across) / 2)
     radial = abs(dot(outward, gap))
-    if max(body.aliases.below, body.aliases.above) > math.log(1 - SURE):
+    if max(body.aliases.below, body.aliases.above) > math.log(1 - SURE):  # It may be on another.
         radial = min(radial, abs(radial - platform.alias_m_s * platform.gap_s))
     slack = max(_SLACK_M, middle.resolution.range_m) ** 2
     radial_variance = variance_along(body, PLACE, outward) + cluster.range_variance + slack
@@ -174,9 +168,8 @@ def _fit(body: Body, cluster: Cluster, middle: Point, platform: Platform) -> flo
     if chi_square > SURPRISE:
         return 0.0
     size = body.length_m + cluster.length_m + _SLACK_M
-    chi_square += squared(cluster.centre - body.place) / (
-        size**2 + radial_variance + cross_variance
-    )
+    spread = size**2 + radial_variance + cross_variance
+    chi_square += squared(cluster.centre - body.place) / spread
     chi_square += ((body.length_m - cluster.length_m) / size) ** 2
     weight = math.sqrt(body.hits * (1 + cluster.placed) / (radial_variance * cross_variance))
     return weight * math.exp(-chi_square / 2)
@@ -192,6 +185,8 @@ def _is_ghost(
     platform: Platform,
 ) -> bool:
     """Of any body but its `own`. On the radar's side of a wall, only a stray echo can be one."""
+    if cluster.is_still:
+        return False
     is_stray = own == NO_TRACK and cluster.echoes < _FEWEST and not point.is_plane_wave
     for b in range(len(bodies)):
         body = bodies[b]
@@ -226,9 +221,8 @@ def _may_begin(cluster: Cluster, strongest: Point, platform: Platform) -> bool:
     on_ground = folded(strongest.ground_rate, platform.fold_m_s)
     is_on_other_fold = abs(strongest.ground_rate) > platform.fold_m_s / 2
     # Another fold would also move its direction by about a beamwidth.
-    reach = _SLACK_M_S + strongest.resolution.beamwidth * abs(
-        cross(strongest.outward, platform.velocity)
-    )
+    passing = abs(cross(strongest.outward, platform.velocity))
+    reach = _SLACK_M_S + strongest.resolution.beamwidth * passing
     if platform.road and is_on_other_fold and abs(on_ground) < reach:
         return is_clear
     return strongest.is_settled or cluster.placed > 1

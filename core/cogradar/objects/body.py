@@ -24,9 +24,11 @@ _YAW_RATE = 0.03
 _GROWS, _SHRINKS = 0.5, 0.1
 """The part of a change in size that is taken in. A frame's echoes seldom reach the very ends."""
 _AXIS_MEMORY = 0.8
+"""From one frame to the next."""
 _WIDE_M = 1.2
 """The rms distance across the line of sight of a car's echoes, when it crosses."""
 _STILL_M_S = 0.1
+"""The standard deviation of a wall's velocity over the ground."""
 _GLINT = 0.1
 """The standard deviation of a box's centre, as a share of its size."""
 

@@ -123,4 +123,6 @@ def _log_prior(rate: float, point: Point, cluster: Cluster, platform: Platform) 
         return _GROUND
     if rate == folded(rate, platform.alias_m_s):
         return 0.0
-    return _WALKER if platform.is_known and over_ground < _WALKING_M_S else math.log(TOO_FAST)
+    return (
+        _WALKER if over_ground < min(_WALKING_M_S, platform.alias_m_s / 2) else math.log(TOO_FAST)
+    )
