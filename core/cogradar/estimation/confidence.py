@@ -25,7 +25,7 @@ from cogradar.estimation.moves import (
     leaves_much,
     spans_folds,
 )
-from cogradar.estimation.prior import birth_intensity
+from cogradar.estimation.prior import birth_intensity, is_crowded
 from cogradar.estimation.runs import RUN_GAP, lacks_eigenvalues
 from cogradar.estimation.search import FIRST_RIVAL, LAST_STAGE
 from cogradar.linalg import falling_order, index_vector, real_vector
@@ -77,7 +77,7 @@ def detect(cell: Cell, best: Fit, noise: float, detections: Table[Detection]) ->
             _describe(cell, store.sources[lobe.row], Mismatch.NONE, noise, detections[count])
             detections[count].confidence = detections[count].presence = lobe.weight
             count += 1
-    for each in detections[: count if _may_be_a_bent_path(best) else 0]:
+    for each in detections[: count if _may_be_a_bent_path(best) and not is_crowded(cell) else 0]:
         each.confidence /= 2
         each.is_artefact = True
     is_exact = len(best.sources) == 1 and best.mismatch == Mismatch.NONE and not is_poor(best.fits)

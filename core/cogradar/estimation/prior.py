@@ -17,7 +17,7 @@ from cogradar.priors import (
     TAIL_SIGMAS,
     UNANNOUNCED,
 )
-from cogradar.records import NO_TRACK, Bearing, Fold, Mismatch, direction_of
+from cogradar.records import NO_TRACK, Bearing, Fold, Mismatch, Scatter, direction_of
 from cogradar.tables import Table
 from cogradar.tracking.association import assign, direction_density, range_likelihood
 
@@ -68,6 +68,12 @@ def is_in_tail(direction: Direction, sources: Table[Source]) -> bool:
 
 
 @subroutine
+def is_crowded(cell: Cell) -> bool:
+    """Whether it lies on a body or a wall. Those are long, so two of them often share a cell."""
+    return cell.folds[0].scatter != Scatter.POINT or cell.folds[0].is_extended
+
+
+@subroutine
 def _count_folds(sources: Table[Source]) -> int:
     count = 0
     for n in range(len(sources)):
@@ -106,7 +112,8 @@ def log_prior(cell: Cell, sources: Table[Source], mismatch: Mismatch) -> float:
         source.support += own + math.log(math.tau * source.bearing.across_variance) / 2
         if view.angles == 2:
             source.support += math.log(math.tau * source.bearing.upward_variance) / 2
-    total += math.log(FOLD_APART) * max(_count_folds(sources) - 1, 0)
+    if not is_crowded(cell):
+        total += math.log(FOLD_APART) * max(_count_folds(sources) - 1, 0)
     total += math.lgamma(new + 1)  # The more new sources there are, the likelier is another.
     if cell.subspace.noise_model == NoiseModel.UNKNOWN:
         return total + new * math.log(UNANNOUNCED)

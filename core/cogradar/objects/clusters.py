@@ -4,7 +4,7 @@ import math
 
 from cogradar.compiling import subroutine
 from cogradar.linalg import index_vector, squared
-from cogradar.objects.points import Point, unit
+from cogradar.objects.points import Point, cross, unit
 from cogradar.records import Scatter
 from cogradar.tables import Record, Table
 from cogradar.types import IndexVector
@@ -76,12 +76,16 @@ def describe(points: Table[Point], rows: IndexVector, moment: complex, cluster: 
     cluster.moment = square / count - mean**2 if count > 1 else 0j
     # With nothing else to go by, it lies along the line of sight.
     cluster.axis = unit((cluster.moment + moment + 1e-12 * mean**2) ** 0.5)
-    _enclose(points, rows, cluster)
+    _enclose(points, rows, mean, cluster)
 
 
 @subroutine
-def _enclose(points: Table[Point], rows: IndexVector, cluster: Cluster) -> None:
-    """Fill in the box along the cluster's axis, and the point in its middle."""
+def _enclose(points: Table[Point], rows: IndexVector, mean: complex, cluster: Cluster) -> None:
+    """Fill in the box along the cluster's axis, and the point in its middle.
+
+    Along it the ends show the centre best. Across it they are the echoes with the greatest errors,
+    so there the `mean` of the places does.
+    """
     back = right = nearest = math.inf
     front = left = -math.inf
     for row in rows:
@@ -89,7 +93,7 @@ def _enclose(points: Table[Point], rows: IndexVector, cluster: Cluster) -> None:
             place = points[row].place * cluster.axis.conjugate()
             back, front = min(back, place.real), max(front, place.real)
             right, left = min(right, place.imag), max(left, place.imag)
-    cluster.centre = cluster.axis * complex(back + front, left + right) / 2
+    cluster.centre = cluster.axis * complex((back + front) / 2, cross(cluster.axis, mean))
     cluster.length_m, cluster.width_m = front - back, left - right
     for row in rows:
         distance = squared(points[row].place - cluster.centre)
