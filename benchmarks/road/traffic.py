@@ -12,7 +12,7 @@ from cubes import Rig
 from roads import PERIOD_S, bursts, frame, mirrored, motorway, place_of
 
 OWN, FRAMES, CUTOFF_M = 15j, 30, 4.0
-RIG = Rig()
+RIG, FIRST_SEED = Rig(), 5000
 
 
 def drive(rig, seed, extras=lambda rng, users: (), interference=None):
@@ -64,7 +64,7 @@ def tuned_plain(runs):
 
     frames = [each for seed in range(runs(12)) for each in list(drive(RIG, 1000 + seed))[::6]]
     choices = {
-        "threshold_db": (3, 4, 6, 8, 10, 13, 16, 20),
+        "threshold_db": (2, 3, 4, 6, 8, 10, 13, 16, 20),
         "still_db": (0, 1, 2, 3, 6),
         "eps_m": (1, 1.5, 2, 2.5, 3, 4),
         "stretch": (1, 1.5, 2, 3, 4),
@@ -93,7 +93,7 @@ def tuned_plain(runs):
     def descended(settings):
         for name, values in [*choices.items()] * 3:
             if name == "threshold_db" and settings.cfar == "cells":
-                values = values[:4]  # A higher one leaves too few echoes of the ground.
+                values = values[:5]  # A higher one leaves too few echoes of the ground.
             settings = min((settings._replace(**{name: each}) for each in values), key=loss)
         return settings
 
@@ -137,7 +137,7 @@ def followed(name, rig, drives, **keys):
 
 def drives(runs):
     print("| Drive | The least found | Extra movers a frame | GOSPA |")
-    seeds, fine = range(runs(20)), Rig(samples=256, chirps=64)
+    seeds, fine = range(FIRST_SEED, FIRST_SEED + runs(24)), Rig(samples=256, chirps=64)
 
     def images(rng, users):
         return [mirrored(each, x_m, 10) for each in users[:4] for x_m in (-6.5, 8)]
@@ -175,7 +175,7 @@ def plain_chain(runs):
     print(f"{settings}\n| Drive | The least found | Extra movers a frame | GOSPA |")
     frames = [
         (movers(cube), [each.at(time_s, OWN) for each in users])
-        for seed in range(runs(20))
+        for seed in range(FIRST_SEED, FIRST_SEED + runs(24))
         for cube, users, time_s in drive(RIG, seed)
     ]
     row("The plain chain", frames)

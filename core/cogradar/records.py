@@ -130,7 +130,7 @@ class Fold(Record):
     resolution: Resolution
     scatter: Scatter
     is_extended: bool
-    """Whether the cell's shape in range and Doppler is not that of a point."""
+    """Whether the cell is no point by its shape, and has other peaks beside it on the map."""
     aliases: Aliases
 
 

@@ -82,6 +82,22 @@ def test_neither_a_lorry_nor_scattered_movers_are_the_ground(rng):
         assert radar.analyze(frame(RIG, rng, scene)).own_velocity_m_s is None
 
 
+def test_a_crowd_of_movers_never_agrees_on_a_ground(rng):
+    radar = radar_for()
+    for _ in range(25):
+        places = rng.uniform(10, 45, 64) * np.exp(1j * rng.uniform(0.7, 2.4, 64))
+        crowd = [point(each, rng.uniform(-14, 14) * each / abs(each), 25) for each in places]
+        assert radar.step(frame(RIG, rng, crowd)).own_velocity_m_s is None
+
+
+def test_a_lorry_whose_speed_folds_onto_the_rails_is_one_object_at_its_speed(rng):
+    lorry = box(rng, 3.5 + 30j, 2j * RIG.greatest_speed / 3, 12, 2.5, 50, 31)
+    scene, right = [lorry, rail(rng, -6.5, 27), rail(rng, 8, 27)], []
+    for _, decision in drive(radar_for(), rng, scene, 20, 15j):
+        right.append([round(each.vy_m_s) for each in movers(decision)] == [11])
+    assert np.mean(right) >= 0.9
+
+
 def test_a_lorry_with_more_echoes_than_the_ground_does_not_win(rng):
     scene = [box(rng, 3 + 18j, 20j, 25, 2.5, 150, 35), *POSTS[::2], *POSTS[1:4:2]]
     decision = radar_for().step(frame(RIG, rng, scene, own=14j))

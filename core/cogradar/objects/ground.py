@@ -20,8 +20,12 @@ _LEAST_TURN = 0.15
 """In radians, between the two of a pair."""
 _PATCH_M = 5.0
 """Echoes within this count as one patch, so a car is about one."""
+_ONE_BODY_M_S = 1.0
+"""Within a patch, echoes whose range rates differ by less are taken for one body's."""
 _LEAST_SHARE = 0.25
-"""Of all patches. Among many movers, a few agree by chance."""
+"""Of all patches."""
+_FALSE_GROUND = 0.01
+"""The most often that movers may agree as well by chance. Few of those pass the other tests."""
 _BEYOND_A_BODY = 3
 """The patches that must be left when the best-placed vehicle is taken out. Two fit any velocity."""
 _FEWEST = 3
@@ -70,7 +74,9 @@ def own_velocity(
             velocity, inliers = _refined(points, placed, proposal, alias_m_s)
             patches = _patches(points, inliers, scale)
             is_more = len(patches) > most and len(inliers) > removed
-            if is_more and _is_more_than_a_body(patches):
+            if not (is_more and _is_more_than_a_body(patches)):
+                continue
+            if _is_no_chance(points, _one_of_each(points, placed, scale), velocity, alias_m_s):
                 best, agreed, most = velocity, inliers, len(patches)
     if len(agreed) < _FEWEST or most < _LEAST_SHARE * everywhere:
         return 0j, False
@@ -146,6 +152,38 @@ def _patches(points: Table[Point], rows: IndexVector, scale: float) -> ComplexVe
             places[count] = points[row].place / scale
             count += 1
     return places[:count]
+
+
+@subroutine
+def _is_no_chance(
+    points: Table[Point], rows: IndexVector, velocity: complex, alias_m_s: float
+) -> bool:
+    """Whether so many agree that movers at random speeds would not, on any pair's velocity.
+
+    Beyond the pair, their number would be Poisson's, whose tail Chernoff's bound gives.
+    """
+    expected, beyond = 0.0, len(_agreeing(points, rows, velocity, alias_m_s, 0.0)) - 2
+    for row in rows:
+        expected += min(6 * math.sqrt(_variance(points[row], velocity)) / alias_m_s, 1.0)
+    if beyond <= expected:
+        return False
+    surprise = beyond * math.log(beyond / expected) - beyond + expected
+    return surprise > math.log(1.5 * len(rows) ** 2 / _FALSE_GROUND)
+
+
+@subroutine
+def _one_of_each(points: Table[Point], rows: IndexVector, scale: float) -> IndexVector:
+    """Without those that repeat an earlier one's patch and speed, and so are no new trial."""
+    kept, count = index_vector(len(rows)), 0
+    for row in rows:
+        point, is_new = points[row], True
+        for other in kept[:count]:
+            is_near = squared(point.place - points[other].place) < (scale * _PATCH_M) ** 2
+            is_new &= not (is_near and abs(point.rate - points[other].rate) < _ONE_BODY_M_S)
+        if is_new:
+            kept[count] = row
+            count += 1
+    return kept[:count]
 
 
 @subroutine

@@ -60,7 +60,7 @@ class Point(Record):
     confidence: float
     scatter: Scatter
     is_extended: bool
-    """Whether it is a peak of a surface or a volume, or else no point by its own shape."""
+    """Whether it is a peak of a surface or a volume, or else looks like a part of one."""
     has_direction: bool
     is_plane_wave: bool
     is_settled: bool

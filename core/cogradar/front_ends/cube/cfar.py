@@ -48,7 +48,7 @@ _FALSE_POINT = 3e-4
 SPECKLE = 0.01
 """The share of its power by which a surface's peak differs from a few points: it blends
 scatterers at other speeds and in other directions."""
-_NEAR_BINS, _NEAR_ROWS = 10, 2
+_NEAR_BINS, _NEAR_ROWS = 11, 2
 """Peaks of a surface that are nearer than this add little to each other."""
 _NEAR_POINTS = 1
 """A point with more such neighbours that are stronger is likely to be on a body too."""
@@ -213,8 +213,11 @@ def _label(
 
 @subroutine
 def _rank(frame: Map, peak: Peak, stronger: Table[Peak]) -> int:
+    """It also marks the peak and the `stronger` ones beside it as neighbours."""
     rank = 0
     for other in stronger:
-        if abs(other.range_bin - peak.range_bin) < _NEAR_BINS:
-            rank += abs(apart(other.doppler_bin, peak.doppler_bin, len(frame.power))) < _NEAR_ROWS
+        rows = apart(other.doppler_bin, peak.doppler_bin, len(frame.power))
+        if abs(other.range_bin - peak.range_bin) < _NEAR_BINS and abs(rows) < _NEAR_ROWS:
+            peak.has_neighbours = other.has_neighbours = True
+            rank += 1
     return max(rank - _NEAR_POINTS, 0) if peak.scatter == Scatter.POINT else rank

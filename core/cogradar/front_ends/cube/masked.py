@@ -11,7 +11,7 @@ import numpy as np
 
 from cogradar.compiling import compiled, subroutine
 from cogradar.front_ends.cube.echoes import Echoes
-from cogradar.front_ends.cube.peaks import Bin, Map, Peak, apart, bin_at, local_maxima
+from cogradar.front_ends.cube.peaks import IMAGE, Bin, Map, Peak, apart, bin_at, local_maxima
 from cogradar.linalg import (
     add_scaled,
     complex_matrix,
@@ -61,7 +61,7 @@ def find_masked(
         for other in peaks:
             along = apart(other.doppler_bin, peak.doppler_bin, rows)
             is_new &= max(abs(other.range_bin - peak.range_bin), abs(along)) > 1
-        if is_new:
+        if is_new and not _may_be_an_image(frame, peak, cell):
             near = _near_in_range(peaks, cell[1])
             set_scaled(rests[count], 1.0, _rest_at(frame, peaks, near, cell, vectors))
             found[count] = peak
@@ -86,6 +86,12 @@ def weaken_the_masks(echoes: Echoes, rests: ComplexArray) -> None:
     for name in ("range_variance", "doppler_variance"):
         echoes.fits[name][last] += _PLACE_BINS**2
     peaks["over_noise"] = noise / peaks["noise"]
+
+
+@subroutine
+def _may_be_an_image(frame: Map, peak: Peak, cell: Bin) -> bool:
+    rows, ranges = frame.power.shape
+    return bool(peak.power < IMAGE * frame.power[-cell[0] % rows, -cell[1] % ranges])
 
 
 @subroutine

@@ -10,7 +10,7 @@ from cogradar.records import Scatter
 from cogradar.tables import Record, Table
 from cogradar.types import FloatVector, SingleComplexCube, SingleMatrix
 
-SIDEBAND, _IMAGE = 10 ** (-15 / 10), 10 ** (-20 / 10)
+SIDEBAND, IMAGE = 10 ** (-15 / 10), 10 ** (-20 / 10)
 """The most power that modulation puts into a sideband, and unequal I and Q into an image."""
 _FOOT = 10.0
 """At the foot of a main lobe the power falls 20 dB in a bin, and then 10 dB less steeply."""
@@ -33,6 +33,8 @@ class Peak(Record):
     """If not, it is just short of the threshold, and may pass it without the window."""
     is_masked: bool
     """Whether it shows only once its neighbours are projected out. No fit could hold on to it."""
+    has_neighbours: bool
+    """Whether other peaks lie near it, at about its speed."""
     scatter: Scatter
     rank: int
     """How many of its body's peaks near it are stronger. Only those with none are fitted."""
@@ -135,7 +137,7 @@ def is_by_product(
         if share >= SIDEBAND:
             continue
         across, along = apart(peak.range_bin, -column, ranges), apart(peak.doppler_bin, -row, rows)
-        if share < _IMAGE and math.hypot(across, along) < 0.5:
+        if share < IMAGE and math.hypot(across, along) < 0.5:
             return True
         across, along = apart(peak.range_bin, column, ranges), apart(peak.doppler_bin, row, rows)
         if min(abs(across), abs(along)) < 1.5:
@@ -162,7 +164,7 @@ def is_image(frame: Map, cell: Bin, noise: float) -> bool:
     """
     rows, slots, elements, ranges = frame.spectrum.shape
     mirror = -cell[0] % rows, -cell[1] % ranges
-    if frame.power[cell] >= _IMAGE * frame.power[mirror]:
+    if frame.power[cell] >= IMAGE * frame.power[mirror]:
         return False
     product = 0j
     for slot in range(slots):

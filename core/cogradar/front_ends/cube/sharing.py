@@ -28,8 +28,8 @@ _OWN_SHARE = 0.15
 """A masked echo's direction explains this much of what its neighbours leave, at the least."""
 _PART = 150 * CALL
 """What measuring one source of a cell takes, beside its fits."""
-_SAME_CELLS = 1.5
-"""Two entries that are nearer in range and in speed, and on one lobe, are one echo."""
+_SAME_ECHO = ((1.5, 0.5), (2.5, 0.2))
+"""Two entries are one echo if they are nearer than either pair: in cells, and in beamwidths."""
 
 
 class SharedCells:
@@ -166,9 +166,11 @@ def _without_repeats(found: Table[Detection], is_masked: BoolArray) -> Table[Det
         near: BoolArray = np.abs(own[record][field][:, None] - others[record][field]) < reach
         return near
 
-    is_same = are_within("range", "value", _SAME_CELLS * cell["range_m"])
-    is_same &= are_within("range", "rate", _SAME_CELLS * cell["speed_m_s"])
-    is_same &= are_within("bearing", "azimuth", cell["beamwidth"] / 2)
+    is_same = np.zeros((len(own), len(others)), bool)
+    for cells, beams in _SAME_ECHO:
+        is_near = are_within("range", "value", cells * cell["range_m"])
+        is_near &= are_within("range", "rate", cells * cell["speed_m_s"])
+        is_same |= is_near & are_within("bearing", "azimuth", beams * cell["beamwidth"])
     is_kept = ~is_masked
     is_kept[is_masked] = ~is_same.any(axis=1)
     return found[is_kept]

@@ -14,7 +14,7 @@ from cogradar.types import BoolArray, FloatArray
 
 _OUT_OF_REACH = -1e6
 """The log likelihood of a fold beyond those that were weighed."""
-_SLIGHT_LEAD, _CLEAR_LEAD = 4.0, 18.0
+_SLIGHT_LEAD, _CLEAR_LEAD = 4.0, 30.0
 """In log likelihood. With the prior, the first leaves odds of under 1 in 1,000."""
 
 
@@ -74,8 +74,9 @@ def folds_of(processor: Processor, frame: Frame) -> Table[Fold]:
     for name in ("value", "rate", "variance", "rate_variance"):
         folds["range"][name] = np.broadcast_to(getattr(motion, name), is_kept.shape)[cells, columns]
     folds["resolution"] = 0.0, waveform.range_cell_m, cell
-    folds["scatter"] = frame.echoes.peaks["scatter"][frame.listed][cells]
-    folds["is_extended"] = (fits["is_fitted"] & (fits["window_loss"] > 1))[cells]
+    peaks = frame.echoes.peaks[frame.listed]
+    folds["scatter"] = peaks["scatter"][cells]
+    folds["is_extended"] = (peaks["has_neighbours"] & (fits["window_loss"] > 1))[cells]
     padded = np.full((len(migrations), 5 * slots), _OUT_OF_REACH)
     padded[:, slots:-slots] = migrations
     folds["aliases"]["below"] = padded[cells, columns] - migrations[is_kept]
