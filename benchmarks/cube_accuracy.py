@@ -3,13 +3,12 @@
 The cubes come from tests/cubes.py, which makes them from path delays. `--share 0.1` runs a tenth.
 """
 
-import argparse
 import itertools
 import sys
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from sections import run_sections
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import measured
@@ -363,25 +362,15 @@ def tracks(runs):
 
 
 if __name__ == "__main__":
-    sections = {
-        f.__name__: f
-        for f in (
-            bounds,
-            false_alarms,
-            neighbours,
-            folds,
-            error_bars,
-            faults,
-            following,
-            tracks,
-            recording,
-        )
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="section", help=", ".join(sections))
-    parser.add_argument("--share", type=float, default=1.0)
-    asked = parser.parse_args()
-    with threadpool_limits(1):
-        for section in asked.sections or sections:
-            sections[section](lambda count: max(round(count * asked.share), 1))
-            print(flush=True)
+    sections = (
+        bounds,
+        false_alarms,
+        neighbours,
+        folds,
+        error_bars,
+        faults,
+        following,
+        tracks,
+        recording,
+    )
+    run_sections(__doc__, sections)

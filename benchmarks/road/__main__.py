@@ -4,23 +4,13 @@ The frames come from tests/roads.py. `--share 0.1` runs a tenth. Its drives need
 `pip install stonesoup scikit-learn`.
 """
 
-import argparse
 import sys
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1]))
 import detection
 import traffic
+from sections import run_sections
 
-SECTIONS = {each.__name__: each for each in (*detection.SECTIONS, *traffic.SECTIONS)}
-
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("sections", nargs="*", metavar="section", help=", ".join(SECTIONS))
-parser.add_argument("--share", type=float, default=1.0)
-asked = parser.parse_args()
-with threadpool_limits(1):
-    for section in asked.sections or SECTIONS:
-        SECTIONS[section](lambda count: max(round(count * asked.share), 1))
-        print(flush=True)
+run_sections(__doc__, (*detection.SECTIONS, *traffic.SECTIONS))
